@@ -3,15 +3,18 @@ PYTHON314 ?= python3.14
 VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-LAYERS := model anatomy blocks hw codegen boards sim host
+LAYERS := base model matlab blocks anatomy hw codegen simulink boards sim host
 
-.PHONY: demo test test-slow benchmark lint typecheck compiler system clean
+.PHONY: demo test test-full test-slow benchmark lint typecheck compiler system clean
 
 demo: compiler
 	$(BIN)/bittrue hil estimate_inertia_tensor
 
 test: system $(VENV)/.dev
 	$(BIN)/pytest -n auto --dist worksteal
+
+test-full: system $(VENV)/.dev
+	$(BIN)/pytest -n auto --dist worksteal -m "full and not slow"
 
 test-slow: system $(VENV)/.dev
 	$(BIN)/pytest -n auto --dist worksteal -m slow
@@ -30,7 +33,7 @@ typecheck: $(VENV)/.dev
 	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p bittrue
 
 compiler: $(VENV)/.installed
-	@$(BIN)/python -m bittrue.sim.compiler || { \
+	@$(BIN)/python -m bittrue.sim.board.compiler || { \
 		echo "No C++ compiler found: installing the ziglang extra (about 400 MB)."; $(PIP) -e '.[ziglang]'; }
 
 system:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from bittrue.anatomy.units import Quantity, in_si, quantity
-from bittrue.model.errors import InputError
-from bittrue.model.ports import Array
+from bittrue.base.errors import InputError
+from bittrue.model.ir.ports import Array
 
 ENTRIES = {"xx": (0, 0), "yy": (1, 1), "zz": (2, 2), "xy": (0, 1), "xz": (0, 2), "yz": (1, 2)}
 _MOMENT = "kg*m**2"

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bittrue.anatomy.inertia import Inertia, in_metres, joined, tensor_of
-from bittrue.model.errors import InputError
-from bittrue.model.ports import Array
+from bittrue.base.errors import InputError
+from bittrue.model.ir.ports import Array
 
 Field = Callable[[Array, Array, Array], Any]
 _SLAB_POINTS = 1 << 17

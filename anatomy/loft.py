@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from bittrue.model.ports import Array
+from bittrue.model.ir.ports import Array
 
 Points = tuple[Array, ...]  # x, y and z, each along its own axis of a grid
 

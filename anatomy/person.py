@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from bittrue.anatomy.units import Measure, Quantity, in_si, quantity, within
-from bittrue.model.errors import InputError, unknown
+from bittrue.base.errors import InputError, unknown
 
 GIRTHS = ("thigh", "lower_thigh", "calf", "ankle")
 _STATURES = 1.2, 2.5

@@ -10,10 +10,10 @@ from bittrue.anatomy.inertia import Inertia, joined
 from bittrue.anatomy.integrator import Cells, Grid
 from bittrue.anatomy.loft import Points
 from bittrue.anatomy.person import Person, Segment, Side, member_of
-from bittrue.anatomy.template import Leg
+from bittrue.anatomy.template import LegTemplate
 from bittrue.anatomy.units import Measure, Quantity, in_si, quantity, within
-from bittrue.model.errors import InputError
-from bittrue.model.ports import Array
+from bittrue.base.errors import InputError
+from bittrue.model.ir.ports import Array
 
 STEPS = 0.002, 0.020
 # Between a cell's samples. A wider ramp swells what is tightly curved, such as toes.
@@ -52,7 +52,7 @@ class Cut:
             raise InputError(
                 f"the step must be from {STEPS[0] * 1e3:g} to {STEPS[1] * 1e3:g} mm, not {metres * 1e3:g} mm"
             )
-        self.leg = leg = Leg(person)
+        self.leg = leg = LegTemplate(person)
         samples = math.ceil(metres / _WIDEST_SAMPLING[self.segment] - 1e-9)
         self.blur = metres / samples
 

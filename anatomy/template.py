@@ -13,8 +13,8 @@ import numpy as np
 from bittrue.anatomy.loft import Loft
 from bittrue.anatomy.person import GIRTHS, Person
 from bittrue.anatomy.units import within
-from bittrue.model.errors import InputError
-from bittrue.model.ports import Array
+from bittrue.base.errors import InputError
+from bittrue.model.ir.ports import Array
 
 Y, Z = 1, 2
 SOURCE = Path(__file__).with_suffix(".toml")
@@ -55,7 +55,7 @@ def measures_of(person: Person) -> dict[str, float]:
     )
 
 
-class Leg:
+class LegTemplate:
     """A right leg in the leg frame, in metres."""
 
     def __init__(self, person: Person) -> None:

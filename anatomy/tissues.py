@@ -3,15 +3,15 @@
 import numpy as np
 
 from bittrue.anatomy.loft import Loft, Points
-from bittrue.anatomy.template import Leg, Part, template
-from bittrue.model.ports import Array
+from bittrue.anatomy.template import LegTemplate, Part, template
+from bittrue.model.ir.ports import Array
 
 
 def densities() -> dict[str, float]:
     return dict(template()["densities"])
 
 
-def shares(leg: Leg, points: Points, blur: float) -> dict[str, Array]:
+def shares(leg: LegTemplate, points: Points, blur: float) -> dict[str, Array]:
     """Each tissue's share of the space around each point of a grid.
 
     A boundary is a ramp `blur` wide, and a layer is the difference of two ramps. With `blur` as the spacing of the
@@ -51,6 +51,6 @@ def shares(leg: Leg, points: Points, blur: float) -> dict[str, Array]:
     return filled
 
 
-def density(leg: Leg, points: Points, blur: float) -> Array:
+def density(leg: LegTemplate, points: Points, blur: float) -> Array:
     filled = shares(leg, points, blur)
     return sum((value * filled[tissue] for tissue, value in densities().items()), np.zeros(()))

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import pint
 from pint.facets.plain import PlainQuantity
 
-from bittrue.model.errors import InputError
+from bittrue.base.errors import InputError
 
 Quantity: TypeAlias = Any  # pint's; its own annotations change with each release
 Measure: TypeAlias = str | PlainQuantity[Any]

@@ -17,9 +17,9 @@ import plain_kernels
 
 import bittrue as bt
 from bittrue.boards.bare_core import bare_core
-from bittrue.host.job import Subject
-from bittrue.hw.goals import AREA, BALANCED, SPEED
-from bittrue.hw.profile import profile_of
+from bittrue.host.setup.job import TracedBlock
+from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
+from bittrue.hw.schedule.profile import profile_of
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
 SAMPLES = 50
@@ -34,17 +34,17 @@ def check(case, goal):
     options = {"float": f"binary{case.bits}", "format": "float", "optimize": goal}
     report = bt.simulate(block, stimulus or None, steps=steps, **options)
     trace, plain = report.traces["verilog"], getattr(plain_kernels, case.kernel)(**case.parameters)
-    subject = Subject(block, None, *options.values())
-    got = np.hstack([trace[port.name].reshape(steps, -1) for port in subject.graph.outputs])
+    traced = TracedBlock(block, None, *options.values())
+    got = np.hstack([trace[port.name].reshape(steps, -1) for port in traced.graph.outputs])
     expected = np.array([np.ravel(plain.step(*(one[k] for one in stimulus.values()))) for k in range(steps)])
     if not report.ok or not (abs(got - expected) <= TOLERANCE[case.bits] * abs(expected).max(axis=0)).all():
         sys.exit(f"{case.title} is wrong:\n{report}")
-    return subject
+    return traced
 
 
 def ours(case, goal, seed):
-    subject = check(case, goal)
-    facts, profile = bare_core(subject.graph, subject.design, goal, seed).facts, profile_of(subject.design.program)
+    traced = check(case, goal)
+    facts, profile = bare_core(traced.graph, traced.design, goal, seed).facts, profile_of(traced.design.program)
     bound = max(profile.critical_path, *(round(unit.load * profile.cycles) for unit in profile.units))
     print(f"bittrue, {case.title}, {goal}: {facts['used']}, {facts['fmax_mhz']} MHz", file=sys.stderr, flush=True)
     return facts | facts["used"] | {"us": facts["cycles"] / facts["fmax_mhz"], "bound": bound}

@@ -3,8 +3,8 @@
 import time
 
 import bittrue as bt
-from bittrue.hw.engine import design_of
-from bittrue.model.tracing import trace
+from bittrue.hw.fast.engine import design_of
+from bittrue.model.tracing.tracer import trace
 
 
 def chain(blocks: int, *, continuous: bool) -> bt.Diagram:

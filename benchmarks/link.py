@@ -14,8 +14,8 @@ import pytest  # noqa: E402
 from pi import Pi  # noqa: E402
 
 import bittrue as bt  # noqa: E402
-from bittrue.model.floats import BINARY64  # noqa: E402
-from bittrue.sim.virtual_board import VirtualBoard, virtual_board  # noqa: E402
+from bittrue.model.ir.floats import BINARY64  # noqa: E402
+from bittrue.sim.board.virtual_board import VirtualBoard, virtual_board  # noqa: E402
 from support.blocks import computing, gateware_of  # noqa: E402
 from support.lab import Lab  # noqa: E402
 from support.serving import on_a_pty  # noqa: E402

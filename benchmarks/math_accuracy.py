@@ -6,7 +6,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from bittrue.model.floats import FloatFormat
+from bittrue.model.ir.floats import FloatFormat
 from support.math_cases import cases, within_reach
 from support.math_errors import EXACT, ULP_LIMITS, from_numpy, same_bits, worst_error
 from support.math_graphs import FORMATS, call, operation_counts, traced

@@ -3,7 +3,7 @@
 import math
 
 import bittrue as bt
-from bittrue.host.job import Subject
+from bittrue.host.setup.job import TracedBlock
 
 UNARY = "exp log log10 sin cos tan asin acos atan tanh sqrt floor ceil round sign"
 BINARY = "pow atan2 hypot mod"
@@ -24,7 +24,7 @@ class Call(bt.Block):
 
 def cycles(function: str, float_name: str, constant: float = 0.0) -> int:
     blocks = Call(function=function, constant=constant), Call()
-    with_call, without = (Subject(block, None, float_name, "float").design.program for block in blocks)
+    with_call, without = (TracedBlock(block, None, float_name, "float").design.program for block in blocks)
     return with_call.cycles - without.cycles
 
 

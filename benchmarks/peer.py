@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from bittrue.boards import cache
+from bittrue.base import cache
 from bittrue.boards.out_of_context import measure
 
 HERE = Path(__file__).resolve().parent

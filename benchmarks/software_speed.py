@@ -13,8 +13,8 @@ import kernels
 import numpy as np
 
 import bittrue as bt
-from bittrue.host.job import Subject
-from bittrue.sim.virtual_board import VirtualBoard
+from bittrue.host.setup.job import TracedBlock
+from bittrue.sim.board.virtual_board import VirtualBoard
 
 HERE = Path(__file__).resolve().parent
 BITTRUE = Path(sys.executable).with_name("bittrue")
@@ -33,7 +33,7 @@ def board_cycles_a_second(steps=5):
     """While the library's turbofan runs, with its link: in the board alone, and with the host's checking counted in."""
     block, advance, runs = bt.Turbofan(), VirtualBoard.advance, []
     inputs = {name: values[:steps] for name, values in block.stimulus().items()}
-    cycles = steps * Subject(block, None, "binary64", None).design.program.cycles
+    cycles = steps * TracedBlock(block, None, "binary64", None).design.program.cycles
 
     def timed(*arguments):
         start = time.perf_counter()

@@ -21,17 +21,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     chosen = {name: value for name in _OPTIONS if (value := config.getoption(f"bittrue_{name}"))}
     if chosen:
-        from bittrue.host.hookup import hookup_of
+        from bittrue.base.errors import InputError
+        from bittrue.host.setup.board_options import hookup_of
         from bittrue.hw.link.frames import BAUD
-        from bittrue.model.errors import InputError
 
         try:
-            hookup = hookup_of(
+            board_options = hookup_of(
                 chosen.get("board", "virtual"), chosen.get("port"), chosen.get("baud", BAUD), False, None
             )
         except InputError as error:
             raise pytest.UsageError(f"bittrue: {error}") from None
-        if (hookup.board or hookup.port) and getattr(config.option, "numprocesses", None) not in (None, 0, 1):
+        if (board_options.board or board_options.port) and getattr(config.option, "numprocesses", None) not in (
+            None,
+            0,
+            1,
+        ):
             raise pytest.UsageError("bittrue: a board serves one test at a time; leave out -n")
     earlier, testing._chosen = testing._chosen, chosen
     config.add_cleanup(lambda: setattr(testing, "_chosen", earlier))

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from bittrue.host.connection import Connection
-    from bittrue.host.files import PathLike
-    from bittrue.host.report import Report
-    from bittrue.host.stimulus import StimulusLike
-    from bittrue.host.trace import Trace
-    from bittrue.model.block import Block
+    from bittrue.base.files import PathLike
+    from bittrue.host.commands.connection import Connection
+    from bittrue.host.reports.report import Report
+    from bittrue.host.results.trace import Trace
+    from bittrue.host.stimuli.stimulus import StimulusLike
+    from bittrue.model.definition.block import Block
 
 __all__ = ["Rig", "assert_agrees"]
 
@@ -41,10 +41,10 @@ def assert_agrees(
     The report of a run that fails is saved in the folder `out`.
     """
     __tracebackhide__ = True
-    from bittrue.host import runner, verifying
-    from bittrue.host.expected_outputs import departures_from
-    from bittrue.host.legs import FPGA, LEGS
-    from bittrue.host.target_names import target_names
+    from bittrue.host.checks.expected_outputs import departures_from
+    from bittrue.host.commands import runner, verifying
+    from bittrue.host.legs.registry import FPGA, LEGS
+    from bittrue.host.setup.target_names import target_names
 
     if on is None:
         report = runner.hil(block, stimulus, **_with_chosen(options))
@@ -74,19 +74,19 @@ class Rig:
     assert_agrees = staticmethod(assert_agrees)
 
     def hil(self, block: "Block", stimulus: "StimulusLike" = None, **options: Any) -> "Report":
-        from bittrue.host import runner
+        from bittrue.host.commands import runner
 
         return runner.hil(block, stimulus, **_with_chosen(options))
 
     def run(self, block: "Block", stimulus: "StimulusLike" = None, **options: Any) -> "Trace":
         """The board's own trace."""
-        from bittrue.host import runner
+        from bittrue.host.commands import runner
 
         return runner.run(block, stimulus, target="fpga", **_with_chosen(options))
 
     def connect(self, block: "Block", **options: Any) -> "Connection":
         """It is closed when the test ends."""
-        from bittrue.host.connection import connect
+        from bittrue.host.commands.connection import connect
 
         options = _with_chosen(options, options.get("target", "fpga") == "fpga")
         return self._connections.enter_context(connect(block, **options))

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 import bittrue.model.language as bt
-from bittrue.blocks import functions
+from bittrue.base.errors import BlockError
 from bittrue.blocks.common import ONE, ZERO, Numbers, alike, check_count, signal, wave, waves
-from bittrue.model.errors import BlockError
+from bittrue.matlab import functions
 
 
 class Elementwise(bt.Block):

@@ -119,32 +119,32 @@ _FAMILIES = {
         ("transpose", "routing.Transpose", "Swaps a matrix's rows and columns."),
     ],
     "aerospace": [
-        ("atmosphere", "atmosphere.Atmosphere", "The 1976 standard atmosphere at a geopotential altitude."),
+        ("atmosphere", "physical.atmosphere.Atmosphere", "The 1976 standard atmosphere at a geopotential altitude."),
         (
             "estimate_inertia_tensor",
-            "estimate_inertia_tensor.EstimateInertiaTensor",
+            "physical.estimate_inertia_tensor.EstimateInertiaTensor",
             "Inertia tensor and its rate of change, interpolated by mass between an empty and a full vehicle.",
         ),
         (
             "mass_properties",
-            "mass_properties.MassProperties",
+            "physical.mass_properties.MassProperties",
             "Running mass, centre of mass and inertia tensor of a stream of cuboid cells.",
         ),
         (
             "rigid_body_rotation",
-            "rigid_body_rotation.RigidBodyRotation",
+            "physical.rigid_body_rotation.RigidBodyRotation",
             "Body rates and attitude of a rigid body whose inertia may change, by Euler's equations.",
         ),
         (
             "turbofan",
-            "turbofan.Turbofan",
+            "physical.turbofan.Turbofan",
             "Installed thrust and fuel flow of a turbofan, from throttle, Mach number and altitude.",
         ),
     ],
 }
 
 LIBRARY = {
-    name: Entry(family, f"bittrue.blocks.{place.partition('.')[0]}", place.partition(".")[2], summary)
+    name: Entry(family, f"bittrue.blocks.{place.rpartition('.')[0]}", place.rpartition(".")[2], summary)
     for family, blocks in _FAMILIES.items()
     for name, place, summary in blocks
 }

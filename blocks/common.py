@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import bittrue.model.language as bt
-from bittrue.model.errors import BlockError
+from bittrue.base.errors import BlockError
+from bittrue.matlab.functions import is_vector
 
 Shape = tuple[int, ...]
 Edge = Literal["rising", "falling", "either"]
@@ -44,10 +45,6 @@ UNSEEN = 2.0  # what `edge` remembers before the first sample
 def signal(description: str = "", **options: Any) -> bt.Input:
     """A float input that takes the shape of what is wired to it."""
     return bt.Input(dtype=float, inherit=True, description=description, **options)
-
-
-def is_vector(shape: Shape) -> bool:
-    return sum(length > 1 for length in shape) <= 1
 
 
 def common_shape(*values: Any) -> Shape:

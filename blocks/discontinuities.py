@@ -18,7 +18,7 @@ from bittrue.blocks.common import (
     spread,
     square,
 )
-from bittrue.blocks.functions import round_away
+from bittrue.matlab.functions import round_away
 
 _HALF = numbers(0.5)
 

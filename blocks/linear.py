@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import bittrue.model.language as bt
+from bittrue.base.errors import BlockError
 from bittrue.blocks.common import ONE, ZERO, Numbers, check_finite, expanded, numbers, signal, square, weighted_sum
-from bittrue.model.errors import BlockError
 
 
 def _polynomial(roots: Sequence[complex], what: str) -> bt.Array:

@@ -21,7 +21,7 @@ from bittrue.blocks.common import (
     wave,
     waves,
 )
-from bittrue.blocks.functions import RELATIONS
+from bittrue.matlab.functions import RELATIONS
 
 
 class RelationalOperator(bt.Block):

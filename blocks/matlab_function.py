@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 import bittrue.model.language as bt
+from bittrue.base.errors import BlockError
 from bittrue.blocks.common import signal, waves
-from bittrue.blocks.matlab import values
-from bittrue.blocks.matlab.interpreter import Frame, bounded, free_names
-from bittrue.blocks.matlab.lexer import MatlabError
-from bittrue.blocks.matlab.parser import Function, Tree, assigned_in, parse_program
-from bittrue.model.errors import BlockError
+from bittrue.matlab import values
+from bittrue.matlab.interpreter import Frame, bounded, free_names
+from bittrue.matlab.lexer import MatlabError
+from bittrue.matlab.parser import Function, Tree, assigned_in, parse_program
 
 
 def _persistent(function: Function) -> list[str]:

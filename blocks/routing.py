@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 import bittrue.model.language as bt
-from bittrue.blocks.common import check_count, is_vector, signal, waves
-from bittrue.model.errors import BlockError
+from bittrue.base.errors import BlockError
+from bittrue.blocks.common import check_count, signal, waves
+from bittrue.matlab.functions import is_vector
 
 
 def _plain(value: bt.Signal) -> bt.Signal:

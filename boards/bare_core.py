@@ -1,16 +1,16 @@
 """The exported top, measured by itself."""
 
+from bittrue.base.errors import ToolError
 from bittrue.boards.building import Products
 from bittrue.boards.chips import RESOURCES
 from bittrue.boards.out_of_context import CHIP, measure
 from bittrue.codegen.hdl.files import hdl_source
-from bittrue.hw.engine import Design
-from bittrue.hw.goals import SPEED
-from bittrue.hw.hdl_names import module_name
+from bittrue.hw.fast.engine import Design
 from bittrue.hw.link.gateware import FAST
-from bittrue.hw.profile import profile_of
-from bittrue.model.errors import ToolError
-from bittrue.model.graph import Graph
+from bittrue.hw.schedule.goals import SPEED
+from bittrue.hw.schedule.profile import profile_of
+from bittrue.hw.tops.hdl_names import module_name
+from bittrue.model.ir.graph import Graph
 
 
 def bare_core(graph: Graph, design: Design, goal: str, seed: int = 1) -> Products:

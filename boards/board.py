@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from bittrue.model.errors import InputError
+from bittrue.base.errors import InputError
 
 
 @dataclass(frozen=True)

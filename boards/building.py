@@ -8,25 +8,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bittrue.boards import cache
+from bittrue.base import cache
+from bittrue.base.errors import InputError, ToolError
 from bittrue.boards.board import Board, new_platform
 from bittrue.boards.chips import Chip, chip_of
 from bittrue.boards.clocks import clocks
 from bittrue.boards.fitting import first_clock, fit, usable_clocks
 from bittrue.boards.flow import NETLIST, Flow, write_sources
-from bittrue.hw.goals import AREA, BALANCED, SPEED
 from bittrue.hw.link import gateware as cores
 from bittrue.hw.link.frames import Identity
 from bittrue.hw.link.gateware import FAST, LOADABLE, SMALL, Gateware
-from bittrue.model.errors import InputError, ToolError
-from bittrue.model.floats import FloatFormat
-from bittrue.model.graph import Graph
+from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.graph import Graph
 
 _FACTS = "facts.json"
 
 
 @dataclass(frozen=True)
-class Order:
+class BuildRequest:
     """What to build. A loadable core has no `graph`; otherwise no `machine` and no `goal` mean what fits."""
 
     board: Board
@@ -65,20 +65,20 @@ class Products:
     bitstream: str | None  # among the files
 
 
-def products_of(order: Order) -> Products:
-    platform = new_platform(order.board)
+def products_of(request: BuildRequest) -> Products:
+    platform = new_platform(request.board)
     if not platform.default_clk:
-        raise InputError(f"the platform of {order.board.name} has no default clock")
-    usable = usable_clocks(clocks(platform, order.chip), order.baud, order.clock_mhz)
-    if not order.chip.open_flow:
-        return _project(order, usable)
-    flow = Flow(order.board, order.chip)
+        raise InputError(f"the platform of {request.board.name} has no default clock")
+    usable = usable_clocks(clocks(platform, request.chip), request.baud, request.clock_mhz)
+    if not request.chip.open_flow:
+        return _project(request, usable)
+    flow = Flow(request.board, request.chip)
 
     def build(scratch: Path) -> Path:
-        folder, candidates = scratch / "work", [functools.partial(order.gateware, *one) for one in order.choices]
-        fitted = fit(flow, order.chip, candidates, usable, order.baud, folder)
+        folder, candidates = scratch / "work", [functools.partial(request.gateware, *one) for one in request.choices]
+        fitted = fit(flow, request.chip, candidates, usable, request.baud, folder)
         bitstream, routed = flow.pack(folder), fitted.routed
-        facts = _facts(order, fitted.gateware, fitted.clock.mhz) | {"fmax_mhz": round(routed.fmax_mhz, 2)}
+        facts = _facts(request, fitted.gateware, fitted.clock.mhz) | {"fmax_mhz": round(routed.fmax_mhz, 2)}
         facts |= {"used": routed.used, "available": routed.available, "tools": [tool.version for tool in flow.tools]}
         with zipfile.ZipFile(scratch / "products.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(_FACTS, json.dumps({"facts": facts, "bitstream": bitstream.name}))
@@ -88,13 +88,13 @@ def products_of(order: Order) -> Products:
 
     pins = [platform.resources, platform.connectors, *(getattr(platform, fact, 0) for fact in ("package", "speed"))]
     wanted = [
-        order.board.name,
-        order.board.uart,
-        order.chip,
-        order.fmt,
-        order.hashes,
-        order.choices,
-        order.baud,
+        request.board.name,
+        request.board.uart,
+        request.chip,
+        request.fmt,
+        request.hashes,
+        request.choices,
+        request.baud,
         usable,
     ]
     sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
@@ -107,13 +107,13 @@ def products_of(order: Order) -> Products:
     return Products(files=files, **json.loads(files.pop(_FACTS)))
 
 
-def _project(order: Order, usable: list[Any]) -> Products:
-    gateware = order.gateware(*order.choices[0])
-    clock = first_clock(order.chip, gateware.machine, usable)
-    options = {"script_after_route": _VIVADO_TIMING} if new_platform(order.board).toolchain == "Vivado" else {}
-    plan = write_sources(order.board, order.chip, gateware, clock, order.baud, **options)
+def _project(request: BuildRequest, usable: list[Any]) -> Products:
+    gateware = request.gateware(*request.choices[0])
+    clock = first_clock(request.chip, gateware.machine, usable)
+    options = {"script_after_route": _VIVADO_TIMING} if new_platform(request.board).toolchain == "Vivado" else {}
+    plan = write_sources(request.board, request.chip, gateware, clock, request.baud, **options)
     files = {name: text.encode() if isinstance(text, str) else text for name, text in plan.files.items()}
-    return Products(_facts(order, gateware, clock.mhz), {n: t for n, t in files.items() if ".debug." not in n}, None)
+    return Products(_facts(request, gateware, clock.mhz), {n: t for n, t in files.items() if ".debug." not in n}, None)
 
 
 _VIVADO_TIMING = """
@@ -125,16 +125,16 @@ foreach kind {-setup -hold} {
 """
 
 
-def _facts(order: Order, gateware: Gateware, mhz: float) -> dict[str, Any]:
+def _facts(request: BuildRequest, gateware: Gateware, mhz: float) -> dict[str, Any]:
     identity = gateware.identity
     memories = {name: getattr(identity, name) for name in ("program_words", "data_words", "near_words")}
     return {
-        "board": order.board.name,
-        "chip": order.chip.name,
+        "board": request.board.name,
+        "chip": request.chip.name,
         "machine": gateware.machine,
         "optimize": gateware.goal,
-        "float_format": order.fmt.name,
-        "baud": order.baud,
+        "float_format": request.fmt.name,
+        "baud": request.baud,
         "clock_mhz": round(mhz, 6),
         "cycles": None if identity.loadable else gateware.cycles,
         "memories": memories if identity.loadable else None,

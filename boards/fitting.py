@@ -1,23 +1,21 @@
 """The search for a machine that fits a chip, and for a clock at which it meets timing."""
 
-import logging
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bittrue.base.errors import InputError, ToolError
+from bittrue.base.log import log
 from bittrue.boards.chips import ICE40, RESOURCES, Chip
 from bittrue.boards.clocks import Clock
 from bittrue.boards.flow import DoesNotFit, Flow, Routed
-from bittrue.hw.goals import BALANCED, SPEED
 from bittrue.hw.link.gateware import FAST, LOADABLE, Gateware
 from bittrue.hw.link.uart import REAL_CLOCKS_PER_BIT
-from bittrue.model.errors import InputError, ToolError
+from bittrue.hw.schedule.goals import BALANCED, SPEED
 
 _MARGIN = 0.96  # of a limit just found: the next placement differs
 _TRIES = 4
-
-log = logging.getLogger("bittrue")
 
 
 @dataclass(frozen=True)

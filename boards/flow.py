@@ -2,7 +2,6 @@
 """One pass through synthesis, placement and routing, at one clock."""
 
 import json
-import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,19 +10,18 @@ from typing import Any
 
 from amaranth.build import ResourceError
 
+from bittrue.base.errors import InputError, ToolError
+from bittrue.base.log import log
 from bittrue.boards import tools
 from bittrue.boards.board import Board, new_platform
 from bittrue.boards.chips import ECP5, GOWIN, ICE40, Chip
 from bittrue.boards.clocks import Clock
 from bittrue.boards.top import BoardTop
 from bittrue.hw.link.gateware import LOADABLE, Gateware
-from bittrue.model.errors import InputError, ToolError
 
 TOP = "top"
 NETLIST = "netlist.v"
 _NO_ROOM = re.compile(r"ERROR: (Unable to (find legal placement|place cell)|Failed to (route|find a route))")
-
-log = logging.getLogger("bittrue")
 
 
 @dataclass(frozen=True)

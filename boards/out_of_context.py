@@ -1,21 +1,20 @@
 """The size and speed of a Verilog module by itself, with no pins, on an ECP5-25F of speed grade 6."""
 
 import json
-import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bittrue.boards import cache, tools
+from bittrue.base import cache
+from bittrue.base.errors import ToolError
+from bittrue.base.log import log
+from bittrue.boards import tools
 from bittrue.boards.flow import tell_of_first_use
-from bittrue.model.errors import ToolError
 
 CHIP = "LFE5U-25F"
 _PART = ("--package", "CABGA381", "--speed", "6", "--freq", "100", "--out-of-context", "--timing-allow-fail")
 _RESOURCES = {"Total LUT4s": "luts", "TRELLIS_FF": "flip_flops", "MULT18X18D": "dsps", "DP16KD": "brams"}
-
-log = logging.getLogger("bittrue")
 
 
 @dataclass(frozen=True)

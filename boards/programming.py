@@ -1,14 +1,14 @@
 """Putting a bitstream on a board."""
 
-import logging
 import os
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
+from bittrue.base.errors import InputError, MissingTool, ToolError
+from bittrue.base.log import log
 from bittrue.boards.board import Board, new_platform
-from bittrue.model.errors import InputError, MissingTool, ToolError
 
 LOADER = "openFPGALoader"
 INSTALL_LOADER = "Debian and Ubuntu: apt-get install openfpgaloader; macOS: brew install openfpgaloader"
@@ -17,8 +17,6 @@ USB_RULES = (
     "log in again, and plug the board in again"
 )
 _PATIENCE = 600  # seconds; writing a large flash chip takes minutes
-
-log = logging.getLogger("bittrue")
 
 
 def find_loader() -> str:

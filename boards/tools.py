@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bittrue.model.errors import MissingTool, ToolError
+from bittrue.base.errors import MissingTool, ToolError
 
 INSTALL = "install bittrue's boards extra (in its checkout: pip install '.[boards]')"
 

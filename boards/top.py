@@ -8,13 +8,13 @@ from amaranth import Cat, ClockDomain, ClockSignal, Elaboratable, Module, ResetS
 from amaranth.build import Attrs, Pins, Resource, Subsignal
 from amaranth.lib import cdc, io
 
+from bittrue.base.errors import InputError
 from bittrue.boards.board import Board
 from bittrue.boards.chips import Chip
 from bittrue.boards.clocks import Clock, add_pll
 from bittrue.boards.lights import Lights
 from bittrue.hw.link.gateware import Gateware
 from bittrue.hw.link.uart_top import UartTop
-from bittrue.model.errors import InputError
 
 _SETTLING_BITS = 10  # an iCE40's RAM reads as zero for some microseconds after it is configured
 

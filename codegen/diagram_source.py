@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from bittrue.base.errors import InputError
+from bittrue.base.identifiers import Namer, pascal_case, snake_case, words
 from bittrue.blocks.catalog import LIBRARY
-from bittrue.codegen.module import Files
-from bittrue.codegen.printer import indented, one_line
-from bittrue.model.block import Block, changed_parameters, declared_by, timing_of
-from bittrue.model.declarations import PortDeclaration
-from bittrue.model.diagram import Diagram, port_attributes
-from bittrue.model.errors import InputError
-from bittrue.model.identifiers import Namer, pascal_case, snake_case, words
-from bittrue.model.parameters import parameters_of
-from bittrue.model.plan import Plan
+from bittrue.codegen.printing.module import Files
+from bittrue.codegen.printing.printer import indented, one_line
+from bittrue.model.definition.block import Block, changed_parameters, declared_by, timing_of
+from bittrue.model.definition.declarations import PortDeclaration
+from bittrue.model.definition.parameters import parameters_of
+from bittrue.model.diagrams.diagram import Diagram, port_attributes
+from bittrue.model.tracing.plan import Plan
 
 _LIBRARY = {(entry.module, entry.class_name) for entry in LIBRARY.values()}
 _WIDTH = 108  # of a value that stays on its line

@@ -3,18 +3,18 @@
 import functools
 from collections.abc import Callable
 
-from bittrue.codegen.c import C
-from bittrue.codegen.cpp import Cpp
 from bittrue.codegen.hdl.languages import SUFFIXES
-from bittrue.codegen.java import Java
-from bittrue.codegen.matlab import Matlab
-from bittrue.codegen.module import Files, Module
-from bittrue.codegen.plc_files import plc_files
-from bittrue.codegen.python import python_files
-from bittrue.codegen.rust import Rust
-from bittrue.codegen.vectors import Vectors
-from bittrue.hw.goals import BALANCED
-from bittrue.model.graph import Graph
+from bittrue.codegen.plc.plc_files import plc_files
+from bittrue.codegen.printing.module import Files, Module
+from bittrue.codegen.printing.vectors import Vectors
+from bittrue.codegen.software.c import C
+from bittrue.codegen.software.cpp import Cpp
+from bittrue.codegen.software.java import Java
+from bittrue.codegen.software.matlab import Matlab
+from bittrue.codegen.software.python import python_files
+from bittrue.codegen.software.rust import Rust
+from bittrue.hw.schedule.goals import BALANCED
+from bittrue.model.ir.graph import Graph
 
 # The targets that run outside bittrue's own process.
 MODULES: dict[str, type[Module]] = {"c": C, "cpp": Cpp, "rust": Rust, "java": Java, "matlab": Matlab}

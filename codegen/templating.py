@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from bittrue.codegen.printer import INDENT, wrapped
+from bittrue.codegen.printing.printer import INDENT, wrapped
 
 _NO_LINES = "\0"  # which no user's text holds by the time that it is printed
 

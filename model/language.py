@@ -1,10 +1,11 @@
 """The names that blocks are written with. The package's top level offers the same ones."""
 
-from bittrue.model.arrays import array, eye, solve, take, zeros
-from bittrue.model.block import Block, Rates, Stimulus
-from bittrue.model.declarations import DelayLine, Input, Numbered, Output, Probe, State
-from bittrue.model.diagram import Diagram, Wires
-from bittrue.model.elementary import (
+from bittrue.model.definition.block import Block, Rates, Stimulus
+from bittrue.model.definition.declarations import DelayLine, Input, Numbered, Output, Probe, State
+from bittrue.model.diagrams.diagram import Diagram, Wires
+from bittrue.model.ir.ports import Array
+from bittrue.model.signals.arrays import array, eye, solve, take, zeros
+from bittrue.model.signals.elementary import (
     acos,
     asin,
     atan,
@@ -23,12 +24,11 @@ from bittrue.model.elementary import (
     tan,
     tanh,
 )
-from bittrue.model.lookup import interp, interp2
-from bittrue.model.loops import loop
-from bittrue.model.monitors import warn_if
-from bittrue.model.ports import Array
-from bittrue.model.primitives import clip, floor, maximum, minimum, sqrt, where
-from bittrue.model.signal import Signal
+from bittrue.model.signals.lookup import interp, interp2
+from bittrue.model.signals.loops import loop
+from bittrue.model.signals.primitives import clip, floor, maximum, minimum, sqrt, where
+from bittrue.model.signals.signal import Signal
+from bittrue.model.tracing.monitors import warn_if
 
 __all__ = [
     "Array", "Block", "DelayLine", "Diagram", "Input", "Numbered", "Output", "Probe", "Rates", "Signal", "State",

@@ -16,10 +16,10 @@ import numpy as np
 
 import bittrue as bt
 from bittrue.blocks.catalog import LIBRARY
-from bittrue.host.loading import load_block
-from bittrue.model.block import declarations_of
-from bittrue.model.parameters import parameters_of
-from bittrue.model.tracing import feedthrough, trace
+from bittrue.host.setup.block_loading import load_block
+from bittrue.model.definition.block import declarations_of
+from bittrue.model.definition.parameters import parameters_of
+from bittrue.model.tracing.tracer import feedthrough, trace
 
 PAGES = Path(__file__).parents[1] / "docs/blocks"
 NOTES = "\n## Notes\n"

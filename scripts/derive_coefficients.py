@@ -1,4 +1,4 @@
-"""Derives the math library's constants, and writes them to model/elementary/coefficients.py."""
+"""Derives the math library's constants, and writes them to model/signals/elementary/coefficients.py."""
 
 import textwrap
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ mp = MPContext()
 mp.prec = 320
 
 Real = Any  # one of mpmath's numbers
-TARGET = Path(__file__).resolve().parents[1] / "model" / "elementary" / "coefficients.py"
+TARGET = Path(__file__).resolve().parents[1] / "model" / "signals" / "elementary" / "coefficients.py"
 FIT_POINTS = 96
 
 LOG_INTERVALS = 32

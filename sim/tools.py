@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bittrue.boards.cache import cached, digest
-from bittrue.model.errors import InputError, MissingTool, ToolError
+from bittrue.base.cache import cached, digest
+from bittrue.base.errors import InputError, MissingTool, ToolError
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from kalman import Kalman
 from motor_control import Drive, Motor, MotorControl
 
 import bittrue as bt
-from bittrue.model.block import input_names
+from bittrue.model.definition.block import input_names
 from support.blocks import EXAMPLES, ROOT
 
 PHASES = np.array([0.0, -2.0, 2.0]) * math.pi / 3

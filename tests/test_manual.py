@@ -10,8 +10,8 @@ import pytest
 
 import bittrue as bt
 from bittrue._cli.main import cli as commands
-from bittrue.model.numpy_names import NAMES
-from support.blocks import EXAMPLES, ROOT
+from bittrue.model.signals.numpy_names import NAMES
+from support.blocks import EXAMPLES, LAYERS, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -109,7 +109,7 @@ def test_the_readme_lists_every_page():
 def test_users_blocks_pass_strict_mypy_and_every_public_name_is_typed(tmp_path):
     package = tmp_path / "site" / "bittrue"
     package.mkdir(parents=True)
-    layers = [ROOT / name for name in ("model", "anatomy", "blocks", "hw", "codegen", "boards", "sim", "host")]
+    layers = [ROOT / name for name in LAYERS[:-1]]
     for path in [*(ROOT / "bittrue").iterdir(), *layers]:
         (package / path.name).symlink_to(path)
     (tmp_path / "names.py").write_text("import bittrue as bt\n" + "".join(f"bt.{name}\n" for name in dir(bt)))

@@ -1,7 +1,6 @@
 """The commands that deal with boards."""
 
 import contextlib
-import logging
 import signal
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,9 @@ import click
 
 from bittrue._cli import options as shared
 from bittrue._cli.common import TOOL_FAILED, prints_to_stderr
+from bittrue.base.errors import InputError
+from bittrue.base.log import log
 from bittrue.boards.catalog import BOARDS, VIRTUAL
-from bittrue.model.errors import InputError
 
 _BOARD_NAMES = f"{', '.join(BOARDS)}, or file.py:NAME."
 _clock = click.option("--clock", "clock_mhz", type=float, metavar="MHZ", help="[default: one that meets timing]")
@@ -28,7 +28,7 @@ _clock = click.option("--clock", "clock_mhz", type=float, metavar="MHZ", help="[
 @shared.json_option
 def build(board: str | None, as_json: bool, **options: Any) -> None:
     """Build a bitstream, and report its resources and timing."""
-    from bittrue.host import bitstreams
+    from bittrue.host.board import bitstreams
 
     if board is None and not options["core_only"]:
         raise InputError("name a board with --board, or measure the core by itself with --core-only")
@@ -49,8 +49,8 @@ def build(board: str | None, as_json: bool, **options: Any) -> None:
 @shared.json_option
 def flash(as_json: bool, **options: Any) -> None:
     """Program a board through openFPGALoader, after a build if need be."""
-    from bittrue.host import bitstreams
-    from bittrue.host.report import to_json
+    from bittrue.base.formatting import to_json
+    from bittrue.host.board import bitstreams
 
     with prints_to_stderr():
         result = bitstreams.flash(shared.take_optional_block(options), **options)
@@ -65,29 +65,29 @@ def flash(as_json: bool, **options: Any) -> None:
 @shared.core_options
 def serve(loadable: bool, machine: str | None, **options: Any) -> None:
     """Offer a virtual board on a pseudo-terminal, and print its path."""
-    from bittrue.host.hookup import hookup_of
-    from bittrue.host.job import Subject
+    from bittrue.host.setup.board_options import hookup_of
+    from bittrue.host.setup.job import TracedBlock
     from bittrue.hw.link.frames import BAUD
-    from bittrue.model.floats import float_format
-    from bittrue.sim import pty_server
-    from bittrue.sim.virtual_board import virtual_board
+    from bittrue.model.ir.floats import float_format
+    from bittrue.sim.board import pty_server
+    from bittrue.sim.board.virtual_board import virtual_board
 
     def announce(path: str) -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         click.echo(path)
-        logging.getLogger("bittrue").info("serving a virtual board; Ctrl-C stops it")
+        log.info("serving a virtual board; Ctrl-C stops it")
 
     hookup_of(VIRTUAL, None, BAUD, loadable, machine).check_goal(options["optimize"])
     with prints_to_stderr():
         block = shared.take_optional_block(options)
-        subject = (
-            None if block is None else Subject(block, *(options[key] for key in ("dt", "float", "format", "optimize")))
+        traced = (
+            None
+            if block is None
+            else TracedBlock(block, *(options[key] for key in ("dt", "float", "format", "optimize")))
         )
-    if not subject and not loadable:
+    if not traced and not loadable:
         raise InputError("name a block, or ask for a loadable core (--loadable)")
-    board = virtual_board(
-        float_format(options["float"]), subject.gateware(machine) if subject and not loadable else None
-    )
+    board = virtual_board(float_format(options["float"]), traced.gateware(machine) if traced and not loadable else None)
     with contextlib.suppress(KeyboardInterrupt):
         pty_server.serve(board, announce)
 
@@ -99,7 +99,7 @@ def serve(loadable: bool, machine: str | None, **options: Any) -> None:
 @shared.json_option
 def doctor(as_json: bool, **options: Any) -> int:
     """Check the tools, serial ports, permissions and link, and say how to mend what fails."""
-    from bittrue.host import doctor as examination
+    from bittrue.host.commands import doctor as examination
 
     findings = examination.examine(**options)
     click.echo(examination.as_json(findings) if as_json else examination.as_text(findings))

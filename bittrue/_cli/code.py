@@ -20,8 +20,8 @@ _OTHERS = "fmu, simulink, or block (a model as an editable Python diagram)"
 @shared.json_option
 def export(as_json: bool, **options: Any) -> None:
     """Write a block as source code, with a test bench that holds the stimulus."""
-    from bittrue.host import exporting
-    from bittrue.host.report import to_json
+    from bittrue.base.formatting import to_json
+    from bittrue.host.commands import exporting
 
     with prints_to_stderr():
         paths = [str(path) for path in exporting.export(shared.take_block(options), **options)]
@@ -37,7 +37,7 @@ def export(as_json: bool, **options: Any) -> None:
 @shared.comparison_options
 def verify(on: tuple[str, ...], **options: Any) -> int:
     """Run a block's code on all ten targets, and compare every bit."""
-    from bittrue.host import verifying
+    from bittrue.host.commands import verifying
 
     return print_comparison(verifying.verify, on=on or None, **options)
 

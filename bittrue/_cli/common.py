@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bittrue._cli import options as shared
-from bittrue.model.errors import BittrueError
+from bittrue.base.errors import BittrueError
 
 if TYPE_CHECKING:
-    from bittrue.host.job import Subject
-    from bittrue.host.report import Report
+    from bittrue.host.reports.report import Report
+    from bittrue.host.results.trace import Trace
+    from bittrue.host.setup.job import TracedBlock
     from bittrue.host.sweeps.results import Sweep
-    from bittrue.host.trace import Trace
 
 NOT_OK, BAD_INPUT, TOOL_FAILED = 1, 2, 3
 
@@ -26,12 +26,12 @@ def prints_to_stderr() -> contextlib.AbstractContextManager[Any]:
     return contextlib.redirect_stdout(sys.stderr)
 
 
-def subject_of(options: dict[str, Any]) -> "Subject":
-    from bittrue.host.job import Subject
+def subject_of(options: dict[str, Any]) -> "TracedBlock":
+    from bittrue.host.setup.job import TracedBlock
 
     with prints_to_stderr():
         block = shared.take_block(options)
-        return Subject(block, options["dt"], options["float"], options["format"], options["optimize"])
+        return TracedBlock(block, options["dt"], options["float"], options["format"], options["optimize"])
 
 
 @contextlib.contextmanager
@@ -51,7 +51,7 @@ def saving_partial(save: Callable[["Trace"], object]) -> Iterator[None]:
 
 
 def save_stopped_run(trace: "Trace", out: Path | None = None) -> Path:
-    from bittrue.host.saving import save_stopped
+    from bittrue.host.reports.saving import save_stopped
 
     folder = out or Path(tempfile.mkdtemp(prefix="bittrue-"))
     return save_stopped(trace, folder)
@@ -65,15 +65,15 @@ def print_result(result: "Report | Sweep", as_json: bool) -> None:
 
 def _legs_of(options: dict[str, Any]) -> list[str]:
     """Those of sim, verify or hil."""
-    from bittrue.host.legs import HIL_LEGS
-    from bittrue.host.verifying import legs_named
+    from bittrue.host.commands.verifying import legs_named
+    from bittrue.host.legs.registry import HIL_LEGS
 
     return [options["hdl"]] if "hdl" in options else legs_named(options["on"]) if "on" in options else HIL_LEGS
 
 
 def print_comparison(comparison: Callable[..., "Report"], out: Path | None, as_json: bool, **options: Any) -> int:
     if out:
-        from bittrue.host.saving import check_folder
+        from bittrue.host.reports.saving import check_folder
 
         shared.refuse_to_overwrite_inputs(options, *check_folder(out, _legs_of(options)))
     with saving_partial(lambda trace: save_stopped_run(trace, out)), prints_to_stderr():

@@ -25,7 +25,7 @@ from bittrue.codegen.hdl.languages import SUFFIXES
 @shared.comparison_options
 def sim(**options: Any) -> int:
     """Simulate a block's exported HDL under cocotb, and compare it with the reference."""
-    from bittrue.host import simulating
+    from bittrue.host.commands import simulating
 
     if options["waves"] == "":
         options["waves"] = Path(options["out"] or "", "waves.vcd")

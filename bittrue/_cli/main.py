@@ -20,11 +20,12 @@ from bittrue._cli.common import (
     saving_partial,
     subject_of,
 )
+from bittrue.base.errors import BittrueError, BittrueWarning, InputError
+from bittrue.base.log import log
 from bittrue.blocks.catalog import LIBRARY
-from bittrue.model.errors import BittrueError, BittrueWarning, InputError
 
 if TYPE_CHECKING:
-    from bittrue.host.trace import Trace
+    from bittrue.host.results.trace import Trace
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -59,8 +60,8 @@ def list_blocks(as_json: bool) -> None:
 @shared.json_option
 def show(as_json: bool, **options: Any) -> None:
     """Show a block's ports, parameters and cycles a step."""
-    from bittrue.host.description import describe, description_text
-    from bittrue.host.report import to_json
+    from bittrue.base.formatting import to_json
+    from bittrue.host.commands.description import describe, description_text
 
     facts = describe(subject_of(options))
     click.echo(to_json(facts) if as_json else description_text(facts))
@@ -76,8 +77,10 @@ def show(as_json: bool, **options: Any) -> None:
 @shared.json_option
 def run(out: Path | None, as_json: bool, **options: Any) -> int:
     """Run a block on one target, and write its trace as CSV."""
-    from bittrue.host import files, runner
-    from bittrue.host.report import RESULT_VERSION, to_json
+    from bittrue.base import files
+    from bittrue.base.formatting import to_json
+    from bittrue.host.commands import runner
+    from bittrue.host.reports.report import RESULT_VERSION
 
     if out:
         files.check_writable(out, folder=False)
@@ -107,7 +110,7 @@ def run(out: Path | None, as_json: bool, **options: Any) -> int:
 @shared.comparison_options
 def hil(**options: Any) -> int:
     """Run a block on a board, and compare it with the reference, Python and Structured Text."""
-    from bittrue.host import runner
+    from bittrue.host.commands import runner
 
     return print_comparison(runner.hil, **options)
 
@@ -140,7 +143,7 @@ def _status(arguments: list[str] | None) -> int:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    log, handler = logging.getLogger("bittrue"), logging.StreamHandler()
+    handler = logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bittrue.base.errors import InputError
 from bittrue.boards.catalog import BOARDS
-from bittrue.hw.goals import GOALS
-from bittrue.model.errors import InputError
+from bittrue.hw.schedule.goals import GOALS
 
 if TYPE_CHECKING:
-    from bittrue.host.recipe import BlockName
-    from bittrue.model.block import Block
+    from bittrue.host.setup.invocation import BlockName
+    from bittrue.model.definition.block import Block
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -98,8 +98,8 @@ def take_optional_block(options: dict[str, Any]) -> "Block | None":
 
 def take_block_name(options: dict[str, Any]) -> "BlockName":
     """Removes the options that make the block, and leaves the rest as keyword arguments."""
-    from bittrue.host.recipe import BlockName
-    from bittrue.model.tracing import EVERY_PORT
+    from bittrue.host.setup.invocation import BlockName
+    from bittrue.model.tracing.tracer import EVERY_PORT
 
     name = BlockName(options.pop("block"), options.pop("params"), options.pop("set"))
     pairs = (text.rpartition("=") for text in options["format"])
@@ -114,9 +114,9 @@ def take_block(options: dict[str, Any]) -> "Block":
 
 
 def _stimulus(texts: tuple[str, ...]) -> Any:
-    from bittrue.host.parameter_files import parse_value
-    from bittrue.host.stimulus import Layers, is_kind
-    from bittrue.model.tracing import EVERY_PORT
+    from bittrue.host.setup.parameter_files import parse_value
+    from bittrue.host.stimuli.stimulus import Layers, is_kind
+    from bittrue.model.tracing.tracer import EVERY_PORT
 
     bases, ports = [], {}
     for text in texts:

@@ -8,7 +8,7 @@ import click
 
 from bittrue._cli import options as shared
 from bittrue._cli.common import NOT_OK, save_stopped_run, saving_partial
-from bittrue.model.errors import InputError
+from bittrue.base.errors import InputError
 
 
 def _one_of(*names: str) -> click.Choice[str]:
@@ -32,10 +32,10 @@ def segment(context: click.Context, /, report: Path | None, hil: bool, as_json: 
     """Estimate the mass, centre and inertia tensor of a thigh, shank or foot."""
     from bittrue.anatomy.person import Person
     from bittrue.anatomy.segments import Cut
-    from bittrue.host import segment_report
-    from bittrue.host.hookup import hookup_of
-    from bittrue.host.report import to_json
-    from bittrue.host.segment_loop import stream_cells
+    from bittrue.base.formatting import to_json
+    from bittrue.host.segments import report as segment_report
+    from bittrue.host.segments.loop import stream_cells
+    from bittrue.host.setup.board_options import hookup_of
 
     pairs = [text.partition("=") for text in options.pop("girths")]
     girths = {name.strip(): girth for name, _, girth in pairs}

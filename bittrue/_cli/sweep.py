@@ -7,7 +7,7 @@ import click
 
 from bittrue._cli import options as shared
 from bittrue._cli.common import NOT_OK, print_result
-from bittrue.model.errors import InputError
+from bittrue.base.errors import InputError
 
 
 @click.command()

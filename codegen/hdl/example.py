@@ -1,11 +1,11 @@
 """The instantiation example: a small design of its own, which compiles as it is."""
 
+from bittrue.base.identifiers import Namer
 from bittrue.codegen.hdl import verilog, vhdl
 from bittrue.codegen.hdl.interface import Interface
 from bittrue.codegen.hdl.text import code, listed, paragraphs
-from bittrue.codegen.printer import indented
-from bittrue.hw.hdl_names import is_reserved
-from bittrue.model.identifiers import Namer
+from bittrue.codegen.printing.printer import indented
+from bittrue.hw.tops.hdl_names import is_reserved
 
 
 class Example:

@@ -4,21 +4,21 @@ import functools
 import textwrap
 
 from bittrue.codegen.hdl.bench import Bench, brief_length
-from bittrue.codegen.hdl.circuit import Module
 from bittrue.codegen.hdl.example import Example
-from bittrue.codegen.hdl.hierarchy import circuit_of
 from bittrue.codegen.hdl.interface import Interface
 from bittrue.codegen.hdl.languages import SUFFIXES
+from bittrue.codegen.hdl.netlist.circuit import Module
+from bittrue.codegen.hdl.netlist.hierarchy import circuit_of
 from bittrue.codegen.hdl.ports_page import ports_page
 from bittrue.codegen.hdl.text import comment
 from bittrue.codegen.hdl.verilog import verilog_text
 from bittrue.codegen.hdl.vhdl import vhdl_text
-from bittrue.codegen.printer import INDENT, header, header_line
-from bittrue.hw.engine import Design, design_of
-from bittrue.hw.goals import BALANCED
-from bittrue.hw.parallel_top import parallel_top
-from bittrue.model.graph import Graph
-from bittrue.model.ports import Array
+from bittrue.codegen.printing.printer import INDENT, header, header_line
+from bittrue.hw.fast.engine import Design, design_of
+from bittrue.hw.schedule.goals import BALANCED
+from bittrue.hw.tops.parallel_top import parallel_top
+from bittrue.model.ir.graph import Graph
+from bittrue.model.ir.ports import Array
 
 _COMMANDS = {
     "verilog": ["iverilog -o {bench}.vvp {files} && vvp {bench}.vvp"],

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bittrue.hw.engine import Design
-from bittrue.hw.hdl_names import FLAGS, HANDSHAKE, bus_names, module_name
-from bittrue.hw.parallel_top import patience
-from bittrue.model.graph import Graph
-from bittrue.model.ops import Type
-from bittrue.model.ports import Port, spans
+from bittrue.hw.fast.engine import Design
+from bittrue.hw.tops.hdl_names import FLAGS, HANDSHAKE, bus_names, module_name
+from bittrue.hw.tops.parallel_top import patience
+from bittrue.model.ir.graph import Graph
+from bittrue.model.ir.ops import Type
+from bittrue.model.ir.ports import Port, spans
 
 PREFIX = "dut_"
 

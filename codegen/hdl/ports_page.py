@@ -3,9 +3,9 @@
 import re
 
 from bittrue.codegen.hdl.interface import Bus, Interface
-from bittrue.codegen.printer import MARK, one_line
+from bittrue.codegen.printing.printer import MARK, one_line
 from bittrue.codegen.templating import render
-from bittrue.hw.hdl_names import inner_name
+from bittrue.hw.tops.hdl_names import inner_name
 
 # What Markdown or HTML could act on: some signs anywhere, others only where a line starts or a link could.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@{}]|^[-+=]|(?<=\d)[.)](?= |$)|:(?=//)|(?<=www)\.")

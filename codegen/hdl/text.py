@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from bittrue.codegen.printer import INDENT
+from bittrue.codegen.printing.printer import INDENT
 
 WIDTH = 120
 

@@ -2,10 +2,10 @@
 
 import json
 
-from bittrue.codegen.hdl.circuit import Assign, Body, Expr, If, Kind, Memory, Module, Net, Process
-from bittrue.codegen.hdl.expressions import resize
+from bittrue.codegen.hdl.netlist.circuit import Assign, Body, Expr, If, Kind, Memory, Module, Net, Process
+from bittrue.codegen.hdl.netlist.expressions import resize
 from bittrue.codegen.hdl.text import code, listed, packed, paragraphs
-from bittrue.codegen.printer import INDENT, indented
+from bittrue.codegen.printing.printer import INDENT, indented
 
 _INFIX = {
     Kind.AND: "&",

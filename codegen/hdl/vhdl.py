@@ -2,12 +2,12 @@
 
 import dataclasses
 
-from bittrue.codegen.hdl.circuit import Assign, Body, Expr, If, Kind, Memory, Module, Net, Process
+from bittrue.base.identifiers import Namer
+from bittrue.codegen.hdl.netlist.circuit import Assign, Body, Expr, If, Kind, Memory, Module, Net, Process
 from bittrue.codegen.hdl.text import code, listed, packed, paragraphs
-from bittrue.codegen.printer import INDENT, indented
+from bittrue.codegen.printing.printer import INDENT, indented
 from bittrue.codegen.templating import render
-from bittrue.hw.hdl_names import SUPPORT, inner_name
-from bittrue.model.identifiers import Namer
+from bittrue.hw.tops.hdl_names import SUPPORT, inner_name
 
 LIBRARIES = ["library ieee;", "use ieee.std_logic_1164.all;", "use ieee.numeric_std.all;"]
 

@@ -6,7 +6,7 @@ Verilator makes a C++ member of each port of its top, and so cannot take one cal
 from bittrue.codegen.hdl import verilog
 from bittrue.codegen.hdl.interface import Interface
 from bittrue.codegen.hdl.text import code, listed
-from bittrue.codegen.printer import indented
+from bittrue.codegen.printing.printer import indented
 
 
 def wrapper_source(top: Interface, name: str) -> str:

@@ -9,34 +9,35 @@ from typing import Any
 
 import numpy as np
 
-from bittrue.host.recipe import BlockName, bittrue_version
-from bittrue.host.sweeps.order import Order
+from bittrue.base.errors import BittrueError
+from bittrue.base.version import bittrue_version
+from bittrue.host.setup.invocation import BlockName
+from bittrue.host.sweeps.spec import SweepSpec
 from bittrue.host.sweeps.variables import Draw
-from bittrue.model.block import Block, parameter_values
-from bittrue.model.errors import BittrueError
-from bittrue.model.fingerprint import fingerprint
-from bittrue.model.tracing import trace
+from bittrue.model.definition.block import Block, parameter_values
+from bittrue.model.ir.fingerprint import fingerprint
+from bittrue.model.tracing.tracer import trace
 
 
-def identity_of(order: Order, draws: Sequence[Draw]) -> dict[str, str]:
+def identity_of(spec: SweepSpec, draws: Sequence[Draw]) -> dict[str, str]:
     """Where and how fast it runs is no part of it. The files that it reads are checked apart."""
-    options = {f"--{name}": _text(value) for name, value in order.options.items() if name not in ("port", "baud")}
+    options = {f"--{name}": _text(value) for name, value in spec.options.items() if name not in ("port", "baud")}
     return {
         "release of bittrue": bittrue_version(),
-        "block": " ".join(order.block.words()) if isinstance(order.block, BlockName) else _block(order),
-        "stimulus": _digest(_text(order.stimulus)),
+        "block": " ".join(spec.block.words()) if isinstance(spec.block, BlockName) else _block(spec),
+        "stimulus": _digest(_text(spec.stimulus)),
         "cases": _digest(_text(draws)),
         **options,
     }
 
 
-def _block(order: Order) -> str:
+def _block(spec: SweepSpec) -> str:
     """It may have no file, so what it computes stands for its code."""
-    assert isinstance(order.block, Block)
+    assert isinstance(spec.block, Block)
     computed = b""
     with contextlib.suppress(BittrueError):
-        computed = fingerprint(trace(order.block, order.options["dt"]).graph)
-    return f"{type(order.block).__name__} {_digest(_text(order.block) + computed.hex())}"
+        computed = fingerprint(trace(spec.block, spec.options["dt"]).graph)
+    return f"{type(spec.block).__name__} {_digest(_text(spec.block) + computed.hex())}"
 
 
 def _text(value: Any) -> str:

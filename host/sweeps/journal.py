@@ -9,8 +9,8 @@ from typing import Any
 
 import filelock
 
-from bittrue.host import files
-from bittrue.model.errors import InputError
+from bittrue.base import files
+from bittrue.base.errors import InputError
 
 JOURNAL, JOURNAL_VERSION = "journal.jsonl", 1
 _KIND = "bittrue sweep"

@@ -5,7 +5,6 @@ Either way a case runs in a process of bittrue's own, so that it cannot take dow
 
 import concurrent.futures
 import contextlib
-import logging
 import os
 import pickle
 import queue
@@ -20,9 +19,10 @@ from collections import Counter
 from collections.abc import Generator, Mapping
 from typing import Any
 
+from bittrue.base.errors import InputError, MissingTool, ToolError
+from bittrue.base.log import log
 from bittrue.host.sweeps import worker
-from bittrue.host.sweeps.parcel import Parcel
-from bittrue.model.errors import InputError, MissingTool, ToolError
+from bittrue.host.sweeps.worker_bundle import WorkerBundle
 
 Outcomes = Generator[tuple[int, dict[str, Any]], None, None]
 
@@ -38,8 +38,8 @@ class _Died(Exception):
 class Worker:
     """Starts its process when it is needed, and again if that dies."""
 
-    def __init__(self, parcel: Parcel, timeout: float | None) -> None:
-        self._parcel, self._timeout = parcel, timeout
+    def __init__(self, bundle: WorkerBundle, timeout: float | None) -> None:
+        self._bundle, self._timeout = bundle, timeout
         self._process: subprocess.Popen[bytes] | None = None
         self._lock, self._scratch, self._served = threading.Lock(), "", 0
         self._started = self._closed = False
@@ -94,7 +94,7 @@ class Worker:
             self._process = process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
             )
-        if refusal := _exchange(process, pickle.dumps(self._parcel)):
+        if refusal := _exchange(process, pickle.dumps(self._bundle)):
             raise refusal
         self._started = True
         return process
@@ -133,8 +133,8 @@ def _exchange(process: "subprocess.Popen[bytes]", request: bytes) -> Any:
 class _Pool:
     """Has a worker for each thread that asks at once."""
 
-    def __init__(self, parcel: Parcel, timeout: float | None) -> None:
-        self._parcel, self._timeout = parcel, timeout
+    def __init__(self, bundle: WorkerBundle, timeout: float | None) -> None:
+        self._bundle, self._timeout = bundle, timeout
         self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
         self._all: list[Worker] = []
         self._closed = False
@@ -143,7 +143,7 @@ class _Pool:
         try:
             one = self._idle.get_nowait()
         except queue.Empty:
-            self._all.append(one := Worker(self._parcel, self._timeout))
+            self._all.append(one := Worker(self._bundle, self._timeout))
         if self._closed:
             one.close()
         try:
@@ -157,8 +157,10 @@ class _Pool:
             one.close()
 
 
-def on_this_machine(parcel: Parcel, requests: Mapping[int, bytes], timeout: float | None, workers: int) -> Outcomes:
-    pool = _Pool(parcel, timeout)
+def on_this_machine(
+    bundle: WorkerBundle, requests: Mapping[int, bytes], timeout: float | None, workers: int
+) -> Outcomes:
+    pool = _Pool(bundle, timeout)
     with concurrent.futures.ThreadPoolExecutor(workers) as threads:
         try:
             numbers = {threads.submit(pool.ask, request): number for number, request in requests.items()}
@@ -173,9 +175,9 @@ def on_this_machine(parcel: Parcel, requests: Mapping[int, bytes], timeout: floa
 _POOLS: dict[str, _Pool] = {}
 
 
-def _ask_there(request: bytes, key: str, parcel: bytes, timeout: float | None) -> dict[str, Any]:
+def _ask_there(request: bytes, key: str, bundle: bytes, timeout: float | None) -> dict[str, Any]:
     if key not in _POOLS:
-        _POOLS.setdefault(key, _Pool(pickle.loads(parcel), timeout))
+        _POOLS.setdefault(key, _Pool(pickle.loads(bundle), timeout))
     return _POOLS[key].ask(request)
 
 
@@ -210,14 +212,14 @@ def client_of(cluster: Any) -> Generator[Any, None, None]:
         yield client
 
 
-def on_a_cluster(parcel: Parcel, requests: Mapping[int, bytes], timeout: float | None, client: Any) -> Outcomes:
+def on_a_cluster(bundle: WorkerBundle, requests: Mapping[int, bytes], timeout: float | None, client: Any) -> Outcomes:
     import distributed
 
     key = f"bittrue-{secrets.token_hex(8)}"
     if not client.nthreads():
-        logging.getLogger("bittrue").info("the cluster has no workers yet; waiting for one")
+        log.info("the cluster has no workers yet; waiting for one")
     # A task, unlike scattered data, is made again when the worker that held it dies.
-    shared = client.submit(bytes, pickle.dumps(parcel), key=f"{key}-parcel")
+    shared = client.submit(bytes, pickle.dumps(bundle), key=f"{key}-bundle")
     tries: Counter[int] = Counter()
     numbers: dict[Any, int] = {}
 

@@ -11,14 +11,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bittrue.host import files, junit
-from bittrue.host.recipe import described
-from bittrue.host.report import Report, to_json
-from bittrue.host.report_text import table
-from bittrue.host.sweeps.order import Order
+from bittrue.base import files
+from bittrue.base.formatting import table, to_json
+from bittrue.host.commands.verifying import verify
+from bittrue.host.reports import junit
+from bittrue.host.reports.report import Report
+from bittrue.host.results.trace import spreadsheet_text
+from bittrue.host.setup.invocation import described
+from bittrue.host.sweeps.spec import SweepSpec
 from bittrue.host.sweeps.variables import Draw
-from bittrue.host.trace import spreadsheet_text
-from bittrue.host.verifying import verify
 
 SWEEP_VERSION = 1
 TABLE, SUMMARY, JUNIT = "table.csv", "sweep.json", "junit.xml"
@@ -65,7 +66,7 @@ class Sweep:
     cases: tuple[Case, ...]
     worst: tuple[Case, ...]
     rank: str
-    _order: Order
+    _spec: SweepSpec
 
     @property
     def ok(self) -> bool:
@@ -88,7 +89,7 @@ class Sweep:
     def report(self, number: int) -> Report:
         """Runs one case again, here, for its full report."""
         draw = Draw(number, dict(self.cases[number].values), self.cases[number].seed)
-        return verify(self._order.block_of(draw), self._order.stimulus_of(draw), **self._order.options_of(draw))
+        return verify(self._spec.block_of(draw), self._spec.stimulus_of(draw), **self._spec.options_of(draw))
 
     def to_json(self) -> str:
         cases = [

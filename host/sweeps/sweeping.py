@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-import logging
 import math
 import numbers
 import os
@@ -13,31 +12,31 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from bittrue.base import files
+from bittrue.base.errors import InputError, ToolError, unknown
+from bittrue.base.log import log
+from bittrue.base.progress import Progress
 from bittrue.boards.catalog import VIRTUAL
-from bittrue.host import files
-from bittrue.host.comparison import Tolerance
-from bittrue.host.hdl_leg import HDLS
-from bittrue.host.hookup import BoardLike, Hookup, hookup_of
-from bittrue.host.job import Formats
-from bittrue.host.legs import FPGA, HIL_LEGS, LEGS
-from bittrue.host.progress import Progress
-from bittrue.host.recipe import BlockName
-from bittrue.host.runner import warn
-from bittrue.host.stimulus import Layers, StimulusLike
+from bittrue.host.commands.comparison import Tolerance
+from bittrue.host.commands.runner import warn
+from bittrue.host.commands.verifying import check_options, verify
+from bittrue.host.legs.hdl_leg import HDLS
+from bittrue.host.legs.registry import FPGA, HIL_LEGS, LEGS
+from bittrue.host.setup.board_options import BoardLike, BoardOptions, hookup_of
+from bittrue.host.setup.invocation import BlockName
+from bittrue.host.setup.job import Formats
+from bittrue.host.setup.target_names import target_names
+from bittrue.host.stimuli.stimulus import Layers, StimulusLike
 from bittrue.host.sweeps import journal, pools, results, worker
 from bittrue.host.sweeps.identity import identity_of
-from bittrue.host.sweeps.order import Order, is_parameter
-from bittrue.host.sweeps.parcel import Parcel, packed, users_import_path
 from bittrue.host.sweeps.results import WORST_ERROR, Sweep
+from bittrue.host.sweeps.spec import SweepSpec, is_parameter
 from bittrue.host.sweeps.variables import Draw, draws_of, variable_of
-from bittrue.host.target_names import target_names
-from bittrue.host.verifying import check_options, verify
+from bittrue.host.sweeps.worker_bundle import WorkerBundle, packed, users_import_path
 from bittrue.hw.link.frames import BAUD
-from bittrue.model.block import Block
-from bittrue.model.errors import InputError, ToolError, unknown
+from bittrue.model.definition.block import Block
 
 _PROBES = 16  # cases that are tried before a sweep is refused
-_log = logging.getLogger("bittrue")
 
 
 def sweep(
@@ -79,59 +78,59 @@ def sweep(
     loadable = FPGA in on and machine is None
     options = {name: value for name, value in locals().items() if name in inspect.signature(verify).parameters}
     del options["block"], options["stimulus"]
-    hookup = hookup_of(board, port, baud, loadable, machine)
-    check_options(on, hookup, plc)
+    board_options = hookup_of(board, port, baud, loadable, machine)
+    check_options(on, board_options, plc)
     Tolerance(atol, rtol)
-    workers = _worker_count(workers, cluster, hookup)
+    workers = _worker_count(workers, cluster, board_options)
     _check_limits(timeout, worst)
     if not isinstance(block, Block | BlockName | str | os.PathLike) or not isinstance(vary or {}, Mapping):
         raise InputError("a sweep takes a block, as an instance or by name, and then a dict of what to vary")
-    order = Order(block if isinstance(block, Block | BlockName) else BlockName(os.fspath(block)), stimulus, options)
+    spec = SweepSpec(block if isinstance(block, Block | BlockName) else BlockName(os.fspath(block)), stimulus, options)
     draws = draws_of([variable_of(name, values) for name, values in (vary or {}).items()], cases, seed)
-    commands = list(map(order.command_of, draws))
+    commands = list(map(spec.command_of, draws))
     if optimize and not set(on) & set(HDLS) and (loadable or FPGA not in on):
         warn(["--optimize shapes a block's own core, and no leg of this sweep has one; --machine fast gives it one"])
 
     with _folder(out) as folder, journal.opened(folder) as record, contextlib.ExitStack() as stack:
         client = None if cluster is None else stack.enter_context(pools.client_of(cluster))
-        sent, *all_requests = packed([order, *((worker.RUN, draw) for draw in draws)])
-        parcel = Parcel(sent, os.getcwd(), users_import_path())
-        identity = identity_of(order, draws)
+        sent, *all_requests = packed([spec, *((worker.RUN, draw) for draw in draws)])
+        bundle = WorkerBundle(sent, os.getcwd(), users_import_path())
+        identity = identity_of(spec, draws)
         if record.header:
             record.check_is_for(identity)
-            header, parcel = record.header, parcel.with_files(record.header["sha256"], record.header["import_path"])
+            header, bundle = record.header, bundle.with_files(record.header["sha256"], record.header["import_path"])
         else:
             for name in (name for name in (results.TABLE, results.SUMMARY, results.JUNIT) if (folder / name).exists()):
                 raise files.not_ours(folder / name)
-            header, parcel = _probed(order, draws, parcel, timeout, here=not client)
+            header, bundle = _probed(spec, draws, bundle, timeout, here=not client)
         _check_rank(rank, header["outputs"])
         if not record.header:
             record.begin({"sweep": identity, **header})
         done = {number for number, outcome in record.outcomes.items() if "exact" in outcome or not retry}
         requests = {number: request for number, request in enumerate(all_requests) if number not in done}
         if done:
-            _log.info("%s of %s cases are done already", f"{len(done):,}", f"{len(draws):,}")
+            log.info("%s of %s cases are done already", f"{len(done):,}", f"{len(draws):,}")
         if client:
-            outcomes = pools.on_a_cluster(parcel, requests, timeout, client)
+            outcomes = pools.on_a_cluster(bundle, requests, timeout, client)
         else:
-            outcomes = pools.on_this_machine(parcel, requests, timeout, workers)
+            outcomes = pools.on_this_machine(bundle, requests, timeout, workers)
         with Progress("sweep", len(draws), "cases") as progress, contextlib.closing(outcomes):
             for finished, (number, outcome) in enumerate(outcomes, len(done) + 1):
                 record.add(number, outcome)
                 progress.reached(finished)
         found = [results.case_of(draw, commands[draw.number], record.outcomes[draw.number]) for draw in draws]
-        legs = {name: _board_text(hookup) if name == FPGA else "" for name in on}
-        result = Sweep(header["name"], legs, tuple(found), tuple(results.ranked(found, rank)[:worst]), rank, order)
+        legs = {name: _board_text(board_options) if name == FPGA else "" for name in on}
+        result = Sweep(header["name"], legs, tuple(found), tuple(results.ranked(found, rank)[:worst]), rank, spec)
         results.save(result, folder)
     return result
 
 
-def _worker_count(workers: int | None, cluster: Any, hookup: Hookup) -> int:
+def _worker_count(workers: int | None, cluster: Any, board_options: BoardOptions) -> int:
     if workers is not None and (not isinstance(workers, numbers.Integral) or workers < 1):
         raise InputError(f"workers must be a whole number of 1 or more, not {workers!r}")
     if workers and cluster is not None:
         raise InputError("a cluster has its own workers; give --workers or --cluster")
-    if hookup.board or hookup.port:
+    if board_options.board or board_options.port:
         if cluster is not None or (workers or 1) > 1:
             raise InputError("a real board runs one case at a time, on this machine; leave out --workers and --cluster")
         return 1
@@ -151,10 +150,10 @@ def _check_rank(rank: str, is_array: Mapping[str, bool]) -> None:
         raise InputError(f"cannot rank by an {unknown('column', str(rank), [WORST_ERROR, *measures])}")
 
 
-def _board_text(hookup: Hookup) -> str:
-    board = f"board {hookup.board.name}" if hookup.board else "virtual board (simulated gateware)"
-    core = "a loadable core" if hookup.loadable else f"the {hookup.machine} machine"
-    return f"{f'whatever answers on {hookup.port}' if hookup.port else board}, with {core}"
+def _board_text(board_options: BoardOptions) -> str:
+    board = f"board {board_options.board.name}" if board_options.board else "virtual board (simulated gateware)"
+    core = "a loadable core" if board_options.loadable else f"the {board_options.machine} machine"
+    return f"{f'whatever answers on {board_options.port}' if board_options.port else board}, with {core}"
 
 
 @contextlib.contextmanager
@@ -165,7 +164,7 @@ def _folder(out: files.PathLike | None) -> Iterator[Path]:
         yield folder
     except (KeyboardInterrupt, ToolError):
         if (folder / journal.JOURNAL).exists():
-            _log.warning(
+            log.warning(
                 "the finished cases are kept; run the same sweep with --out %s to go on", shlex.quote(str(folder))
             )
             out = folder
@@ -176,15 +175,15 @@ def _folder(out: files.PathLike | None) -> Iterator[Path]:
 
 
 def _probed(
-    order: Order, draws: Sequence[Draw], parcel: Parcel, timeout: float | None, *, here: bool
-) -> tuple[dict[str, Any], Parcel]:
+    spec: SweepSpec, draws: Sequence[Draw], bundle: WorkerBundle, timeout: float | None, *, here: bool
+) -> tuple[dict[str, Any], WorkerBundle]:
     """Loads one case that works, to learn which files the sweep reads. If it is to run `here`, builds what it needs."""
-    stimuli = {path for draw in draws if (path := Layers.of(order.stimulus_of(draw)).file)}
+    stimuli = {path for draw in draws if (path := Layers.of(spec.stimulus_of(draw)).file)}
     for path in sorted(path for path in stimuli if not os.path.isfile(path)):
         raise InputError(f"there is no file {path}, or it is a pipe, which only one case could read")
     spread = sorted({k * (len(draws) - 1) // (_PROBES - 1) for k in range(_PROBES)})
     failures = []
-    with contextlib.closing(pools.Worker(parcel, timeout)) as scout:
+    with contextlib.closing(pools.Worker(bundle, timeout)) as scout:
         for draw in (draws[k] for k in spread):
             probe, warm = packed([(worker.PROBE, draw), (worker.WARM, draw)])
             facts = scout.ask(probe)
@@ -196,14 +195,14 @@ def _probed(
                 raise ToolError(warmed["problem"])
         else:
             raise _refusal(failures[0], draws[0])
-    parcel = parcel.with_files([*facts["files"], *map(str, stimuli)], facts["import_path"])
+    bundle = bundle.with_files([*facts["files"], *map(str, stimuli)], facts["import_path"])
     header = {
         "name": facts["name"],
         "outputs": facts["outputs"],
-        "sha256": {_portable(path): digest for path, digest in parcel.digests.items()},
+        "sha256": {_portable(path): digest for path, digest in bundle.digests.items()},
         "import_path": list(map(_portable, facts["import_path"])),
     }
-    return header, parcel
+    return header, bundle
 
 
 def _portable(path: str) -> str:

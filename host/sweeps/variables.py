@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from bittrue.host.parameter_files import parse_value
-from bittrue.host.spelling import split_call, split_list
-from bittrue.model.errors import InputError
+from bittrue.base.errors import InputError
+from bittrue.host.setup.parameter_files import parse_value
+from bittrue.host.stimuli.spelling import split_call, split_list
 
 MAX_CASES = 100_000
 

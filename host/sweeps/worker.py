@@ -15,13 +15,14 @@ import traceback
 import warnings
 from typing import Any, BinaryIO
 
-from bittrue.host.sweeps.order import Order
-from bittrue.host.sweeps.parcel import Parcel, noting_files, users_import_path
+from bittrue.base.errors import BittrueError, BittrueWarning, InputError, ToolError
+from bittrue.base.log import log
+from bittrue.host.sweeps.spec import SweepSpec
 from bittrue.host.sweeps.variables import Draw
-from bittrue.model.errors import BittrueError, BittrueWarning, InputError, ToolError
+from bittrue.host.sweeps.worker_bundle import WorkerBundle, noting_files, users_import_path
 
 RUN, PROBE, WARM = "run", "probe", "warm"
-STALE = "stale"  # the reply once a file has been edited: the next worker takes the parcel's copy
+STALE = "stale"  # the reply once a file has been edited: the next worker takes the bundle's copy
 
 
 def _listen(requests: BinaryIO, inbox: "queue.SimpleQueue[bytes]", scratch: str) -> None:
@@ -35,21 +36,21 @@ def _listen(requests: BinaryIO, inbox: "queue.SimpleQueue[bytes]", scratch: str)
         os._exit(0)
 
 
-def _answer(order: Order, verb: str, draw: Draw) -> dict[str, Any]:
+def _answer(spec: SweepSpec, verb: str, draw: Draw) -> dict[str, Any]:
     if verb == RUN:
-        return order.outcome_of(draw)
+        return spec.outcome_of(draw)
     read: set[str] = set()
     with noting_files(read):
-        subject = order.prepared(draw)[0]
+        traced = spec.prepared(draw)[0]
     if verb == WARM:
-        log, handler = logging.getLogger("bittrue"), logging.StreamHandler()
+        handler = logging.StreamHandler()
         log.handlers[:] = [handler]
         log.setLevel(logging.INFO)
-        with order.legs_of(subject, draw.seed):
+        with spec.legs_of(traced, draw.seed):
             pass
-    outputs = {port.name: bool(port.shape) for port in subject.watched.outputs}
+    outputs = {port.name: bool(port.shape) for port in traced.watched.outputs}
     import_path = users_import_path()
-    return {"name": subject.graph.name, "outputs": outputs, "files": sorted(read), "import_path": import_path}
+    return {"name": traced.graph.name, "outputs": outputs, "files": sorted(read), "import_path": import_path}
 
 
 def _failure(error: BaseException, root: str) -> dict[str, Any]:
@@ -70,10 +71,10 @@ def main(scratch: str) -> None:
         pickle.dump(answer, replies)
         replies.flush()
 
-    parcel: Parcel = pickle.loads(inbox.get())
+    bundle: WorkerBundle = pickle.loads(inbox.get())
     try:
-        stamps, root = parcel.stamps(), parcel.unpack()
-        order = dataclasses.replace(pickle.loads(parcel.order), root=root)
+        stamps, root = bundle.stamps(), bundle.unpack()
+        spec = dataclasses.replace(pickle.loads(bundle.spec), root=root)
     except Exception as error:
         return reply(error if isinstance(error, ToolError) else ToolError(f"a worker cannot take the block: {error!r}"))
     reply(None)
@@ -81,10 +82,10 @@ def main(scratch: str) -> None:
     while True:
         request = inbox.get()
         try:
-            answer = _answer(order, *pickle.loads(request))
+            answer = _answer(spec, *pickle.loads(request))
         except (Exception, SystemExit) as error:
             answer = _failure(error, root)
-        if not root and parcel.stamps() != stamps:  # only now, since the edit may have come as the case began
+        if not root and bundle.stamps() != stamps:  # only now, since the edit may have come as the case began
             return reply(STALE)
         if root and "warnings" in answer:
             answer["warnings"] = [warning.replace(root, "") for warning in answer["warnings"]]

@@ -6,14 +6,14 @@ import importlib.metadata
 from dataclasses import dataclass
 from pathlib import Path
 
-from bittrue.hw.engine import Design, design_of
-from bittrue.hw.goals import BALANCED
+from bittrue.hw.fast.engine import Design, design_of
 from bittrue.hw.link.frames import Identity
+from bittrue.hw.schedule.goals import BALANCED
 from bittrue.hw.small.assembler import image_of
 from bittrue.hw.small.instructions import Memories
 from bittrue.hw.small.processor import SmallDesign
-from bittrue.model.floats import FloatFormat
-from bittrue.model.graph import Graph
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.graph import Graph
 
 FAST, SMALL, LOADABLE = "fast", "small", "loadable"
 

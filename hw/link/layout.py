@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bittrue.hw.link.frames import HASH_BYTES, Identity
-from bittrue.model.fingerprint import fingerprint
-from bittrue.model.graph import Graph
-from bittrue.model.ports import Port
-from bittrue.model.rewrite import inlined
+from bittrue.model.ir.fingerprint import fingerprint
+from bittrue.model.ir.graph import Graph
+from bittrue.model.ir.ports import Port
+from bittrue.model.ir.rewrite import inlined
 
 
 def flag_bytes(outputs: Sequence[Port]) -> int:

@@ -7,11 +7,11 @@ from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from bittrue.hw.engine import Design, Engine, port_of_element
+from bittrue.hw.fast.engine import Design, Engine, port_of_element
+from bittrue.hw.fast.operands import choose
 from bittrue.hw.link.frames import Command
 from bittrue.hw.link.layout import flag_bytes
-from bittrue.hw.operands import choose
-from bittrue.model.ports import Port
+from bittrue.model.ir.ports import Port
 
 
 class Stepper(wiring.Component):

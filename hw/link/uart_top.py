@@ -6,7 +6,7 @@ from amaranth import Module, ResetInserter
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from bittrue.hw.engine import Design
+from bittrue.hw.fast.engine import Design
 from bittrue.hw.link.commander import Commander
 from bittrue.hw.link.frames import Identity
 from bittrue.hw.link.stepper import Stepper

@@ -4,17 +4,17 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bittrue.hw.actions import Transfer
-from bittrue.hw.machine import INT_BITS, sequential_machine, word_of
-from bittrue.hw.program import Issue, Operand, Place, Program, Repeat
-from bittrue.hw.scheduler import Schedule
+from bittrue.hw.schedule.description import INT_BITS, sequential_machine, word_of
+from bittrue.hw.schedule.program import Issue, Operand, Place, Program, Repeat
+from bittrue.hw.schedule.scheduler import Schedule
 from bittrue.hw.small.instructions import STEP_ENTRY, WITHOUT_RESULT, Instruction, Memories, Opcode
 from bittrue.hw.small.processor import SmallDesign, instruction_cycles
-from bittrue.model.floats import FloatFormat
-from bittrue.model.graph import Graph
-from bittrue.model.ops import INT_MAX, Op, Type
-from bittrue.model.ports import Port, element_ports, spans
-from bittrue.model.rewrite import inlined
+from bittrue.hw.units.actions import Transfer
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.graph import Graph
+from bittrue.model.ir.ops import INT_MAX, Op, Type
+from bittrue.model.ir.ports import Port, element_ports, spans
+from bittrue.model.ir.rewrite import inlined
 
 
 @dataclass(frozen=True)

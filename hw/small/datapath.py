@@ -12,7 +12,7 @@ from bittrue.hw.units.fields import Fields, ones, special_exponent, zeros
 from bittrue.hw.units.rounding import Truncated, pack, rounds_up
 from bittrue.hw.units.shifters import Normalizer, saturate, shift_right
 from bittrue.hw.units.stage import Stage
-from bittrue.model.floats import FloatFormat
+from bittrue.model.ir.floats import FloatFormat
 
 Choice = tuple[Value, Value]
 

@@ -6,14 +6,14 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from bittrue.hw.machine import INT_BITS
+from bittrue.hw.schedule.description import INT_BITS
 from bittrue.hw.small.instructions import OPCODE_BITS, SENDS, WITHOUT_RESULT, Memories, Opcode
 from bittrue.hw.small.recipes import unit_cycles
 from bittrue.hw.small.shared_unit import SharedUnit
 from bittrue.hw.units.fields import Fields
 from bittrue.hw.units.stage import Stage
-from bittrue.model.floats import FloatFormat
-from bittrue.model.ports import MAX_WIDTH
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.ports import MAX_WIDTH
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import enum
 
 from bittrue.hw.small.instructions import Opcode
-from bittrue.model.floats import FloatFormat
+from bittrue.model.ir.floats import FloatFormat
 
 DIGIT_BITS = 16  # what the narrowest DSP block multiplies
 

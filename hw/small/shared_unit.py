@@ -15,8 +15,8 @@ from bittrue.hw.units.products import multiply
 from bittrue.hw.units.rounding import Truncated
 from bittrue.hw.units.simple import SimpleUnit
 from bittrue.hw.units.stage import Stage
-from bittrue.model.floats import FloatFormat
-from bittrue.model.ops import Op
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.ops import Op
 
 
 class SharedUnit(wiring.Component):

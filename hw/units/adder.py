@@ -2,14 +2,14 @@
 
 from amaranth import Cat, Module, Mux, Value
 
-from bittrue.hw.actions import Variant
+from bittrue.hw.units.actions import Variant
 from bittrue.hw.units.fields import Fields, ones, special_exponent, zeros
 from bittrue.hw.units.rounding import pack
 from bittrue.hw.units.shifters import Normalizer, saturate, shift_right, shifts_allowed
 from bittrue.hw.units.stage import Stage
 from bittrue.hw.units.unit import Unit
-from bittrue.model.floats import FloatFormat
-from bittrue.model.ops import Op
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.ops import Op
 
 
 class Adder(Unit):

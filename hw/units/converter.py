@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from amaranth import Cat, Const, Module, Mux, signed
 
-from bittrue.hw.actions import Action
+from bittrue.hw.units.actions import Action
 from bittrue.hw.units.fields import Fields, ones, zeros
 from bittrue.hw.units.integers import absolute, pack_normalized
 from bittrue.hw.units.rounding import NEVER, Truncated
 from bittrue.hw.units.shifters import Normalizer, saturate
 from bittrue.hw.units.stage import Stage
 from bittrue.hw.units.unit import Unit
-from bittrue.model.floats import FloatFormat
-from bittrue.model.ops import Op
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.ops import Op
 
 
 class Converter(Unit):

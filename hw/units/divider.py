@@ -10,8 +10,8 @@ from bittrue.hw.units.rounding import overflows, pack, shift_once
 from bittrue.hw.units.shifters import Normalizer
 from bittrue.hw.units.stage import Stage
 from bittrue.hw.units.unit import Unit
-from bittrue.model.floats import FloatFormat
-from bittrue.model.ops import Op
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.ops import Op
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from amaranth import Cat, Const, Value
 
 from bittrue.hw.units.stage import Stage
-from bittrue.model.floats import FloatFormat
+from bittrue.model.ir.floats import FloatFormat
 
 
 class Fields:

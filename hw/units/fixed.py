@@ -11,7 +11,7 @@ from bittrue.hw.units.integers import absolute, pack_normalized
 from bittrue.hw.units.rounding import Truncated, rounds_up
 from bittrue.hw.units.shifters import Normalizer, saturate, shift_right
 from bittrue.hw.units.stage import Stage
-from bittrue.model.floats import FloatFormat
+from bittrue.model.ir.floats import FloatFormat
 
 
 class FromFixed(wiring.Component):

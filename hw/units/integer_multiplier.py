@@ -5,8 +5,8 @@ from amaranth import Module
 from bittrue.hw.units.products import multiply
 from bittrue.hw.units.stage import Stage
 from bittrue.hw.units.unit import Unit
-from bittrue.model.floats import FloatFormat
-from bittrue.model.ops import Op
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.ops import Op
 
 
 class IntegerMultiplier(Unit):

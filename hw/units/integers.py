@@ -6,7 +6,7 @@ from bittrue.hw.units.fields import special_exponent
 from bittrue.hw.units.rounding import NEVER, Truncated, pack
 from bittrue.hw.units.shifters import Normalizer
 from bittrue.hw.units.stage import Stage
-from bittrue.model.floats import FloatFormat
+from bittrue.model.ir.floats import FloatFormat
 
 
 def absolute(word: Value) -> Value:

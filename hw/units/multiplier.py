@@ -2,15 +2,15 @@
 
 from amaranth import Cat, Const, Module, Mux, Signal
 
-from bittrue.hw.actions import Variant
+from bittrue.hw.units.actions import Variant
 from bittrue.hw.units.fields import Fields, zeros
 from bittrue.hw.units.products import multiply
 from bittrue.hw.units.rounding import overflows, pack, shift_once
 from bittrue.hw.units.shifters import leading_zeros, saturate, shift_right
 from bittrue.hw.units.stage import Stage
 from bittrue.hw.units.unit import Unit
-from bittrue.model.floats import FloatFormat
-from bittrue.model.ops import Op
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.ops import Op
 
 
 class Multiplier(Unit):

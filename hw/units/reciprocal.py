@@ -10,7 +10,7 @@ pass drops, so the tie shows. Elsewhere those bits may be all that tells a quoti
 
 from typing import NamedTuple
 
-from bittrue.model.floats import FloatFormat
+from bittrue.model.ir.floats import FloatFormat
 
 
 class Half(NamedTuple):

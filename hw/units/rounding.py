@@ -6,7 +6,7 @@ from amaranth import Cat, Const, Mux, Value
 
 from bittrue.hw.units.fields import ones, special_exponent, zeros
 from bittrue.hw.units.stage import Stage
-from bittrue.model.floats import FloatFormat
+from bittrue.model.ir.floats import FloatFormat
 
 NEVER = Const(0)
 

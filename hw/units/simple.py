@@ -5,12 +5,12 @@ from typing import ClassVar
 
 from amaranth import Cat, Const, Module, Mux, Value
 
-from bittrue.hw.actions import Action
+from bittrue.hw.units.actions import Action
 from bittrue.hw.units.fields import Fields, zeros
 from bittrue.hw.units.stage import Stage
 from bittrue.hw.units.unit import Unit
-from bittrue.model.floats import FloatFormat
-from bittrue.model.ops import Op
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.ops import Op
 
 FLOAT_TESTS = (Op.LT, Op.LE, Op.EQ, Op.NE)
 INTEGER_TESTS = (Op.ILT, Op.ILE, Op.IEQ, Op.INE)

@@ -7,8 +7,8 @@ from amaranth import Const, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from bittrue.hw.actions import Action
-from bittrue.model.floats import FloatFormat
+from bittrue.hw.units.actions import Action
+from bittrue.model.ir.floats import FloatFormat
 
 
 class Unit(wiring.Component):

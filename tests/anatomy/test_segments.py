@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 import bittrue as bt
 from bittrue.anatomy import de_leva, tissues
 from bittrue.anatomy.segments import Cut
-from bittrue.anatomy.template import Leg, template
+from bittrue.anatomy.template import LegTemplate, template
 from support.blocks import ROOT
 
 MALE, FEMALE = bt.Sex
@@ -37,7 +37,7 @@ def test_left_mirrors_right(segment, step):
 def test_segments_compose_to_the_whole_limb():
     parts = [bt.segment_inertia(SIX_FEET, segment) for segment in bt.Segment]
     assert (parts[0].distal == parts[1].proximal).all()
-    leg = Leg(SIX_FEET)
+    leg = LegTemplate(SIX_FEET)
     box = (-0.13, leg.floor - 0.01, -0.16), (0.13, leg.hip, 0.23)
     whole = bt.integrate_density(lambda *points: tissues.density(leg, points, 0.0025), *box, 0.0025)
     mass = sum(part.mass.m for part in parts)
@@ -106,7 +106,7 @@ def girth(leg, across, upward, through):
 
 @pytest.mark.parametrize("sex", bt.Sex)
 def test_the_skin_has_the_surveys_girths_and_the_bones_their_lengths(sex):
-    leg = Leg(average(sex))
+    leg = LegTemplate(average(sex))
     calf = girth(leg, 1, 0, (0.3 * leg.ankle, 0))
     ball = girth(leg, 0, 1, (leg.floor, leg.heel + 0.74 * (leg.toe - leg.heel)))
     heel = min(girth(leg, np.cos(a), np.sin(a), (leg.floor + 0.008, leg.heel + 0.01)) for a in np.radians([40, 45]))
@@ -142,7 +142,7 @@ def test_body_mass_and_girths_fit_the_template():
     assert 1.2 > thigh > shank > foot > 1
     thigh, shank, foot = masses(girths={"calf": "44 cm"}) / usual
     assert shank > 1.1 and max(thigh, foot) < 1.001
-    leg = Leg(bt.Person("1.6 m", FEMALE, mass="50 kg", girths={"calf": "15 in"}))
+    leg = LegTemplate(bt.Person("1.6 m", FEMALE, mass="50 kg", girths={"calf": "15 in"}))
     assert girth(leg, 1, 0, (0.3 * leg.ankle, 0)) == pytest.approx(381, rel=0.01)
 
 

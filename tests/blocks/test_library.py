@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import bittrue as bt
 from bittrue.blocks.catalog import LIBRARY
-from bittrue.model.block import with_parameters
+from bittrue.model.definition.block import with_parameters
 from support.blocks import ROOT
 from support.library import DEFAULTS, MODES, side_by_side
 from support.models import SHARED

@@ -14,12 +14,12 @@ from pi import Pi
 import bittrue as bt
 from bittrue.boards import fitting, flow, tools
 from bittrue.boards.board import new_platform
-from bittrue.boards.building import Order
+from bittrue.boards.building import BuildRequest
 from bittrue.boards.chips import chip_of
 from bittrue.boards.clocks import clocks
 from bittrue.boards.flow import DoesNotFit, Routed
 from bittrue.boards.lights import Lights
-from bittrue.model.tracing import trace
+from bittrue.model.tracing.tracer import trace
 from support.blocks import EXAMPLES, gateware_of
 
 PI = f"{EXAMPLES}/pi.py:Pi"
@@ -178,7 +178,7 @@ def test_the_search_for_a_machine_and_a_clock(tmp_path):
 )
 def test_a_build_falls_back_only_as_far_as_was_left_open(board, asked, choices):
     graph = trace(Pi()).graph
-    assert Order(bt.BOARDS[board], graph.fmt, 10**6, graph, **asked).choices == choices
+    assert BuildRequest(bt.BOARDS[board], graph.fmt, 10**6, graph, **asked).choices == choices
 
 
 def test_timing_against_another_clock_proves_nothing(tmp_path):

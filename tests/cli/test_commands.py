@@ -6,7 +6,7 @@ import pytest
 
 import bittrue as bt
 from bittrue.blocks.catalog import LIBRARY
-from bittrue.host.loading import block_class
+from bittrue.host.setup.block_loading import block_class
 from support.blocks import EXAMPLES
 
 MINE = """\

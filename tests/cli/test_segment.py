@@ -11,8 +11,8 @@ from PIL import Image, ImageColor
 
 import bittrue as bt
 from bittrue.anatomy.segments import Cut
-from bittrue.host.segment_loop import stream_cells
-from bittrue.host.segment_pictures import COLOURS
+from bittrue.host.segments.loop import stream_cells
+from bittrue.host.segments.pictures import COLOURS
 from support.blocks import EXAMPLES
 
 MAN = "--stature", "6ft", "--sex", "male"

@@ -7,10 +7,10 @@ import pytest
 from pi import Pi
 
 import bittrue as bt
-from bittrue.codegen import rust
+from bittrue.codegen.software import rust
 from bittrue.codegen.targets import TARGETS
-from bittrue.host.hdl_leg import HDLS
-from bittrue.host.software_legs import SOFTWARE
+from bittrue.host.legs.hdl_leg import HDLS
+from bittrue.host.legs.software_legs import SOFTWARE
 from support.blocks import EXAMPLES
 
 PI = f"{EXAMPLES / 'pi.py'}:Pi"

@@ -10,8 +10,8 @@ from loops import Fir
 from pi import Pi
 
 import bittrue as bt
-from bittrue.host.software_legs import SOFTWARE
-from bittrue.model import primitives
+from bittrue.host.legs.software_legs import SOFTWARE
+from bittrue.model.signals import primitives
 from support.agreement import agreed, outputs, same_bits
 from support.blocks import computing
 

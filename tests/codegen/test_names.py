@@ -3,7 +3,7 @@
 import pytest
 
 import bittrue as bt
-from bittrue.model.identifiers import words
+from bittrue.base.identifiers import words
 from support.agreement import outputs, same_bits
 from support.awkward import awkward
 from support.benches import run_bench

@@ -3,9 +3,9 @@ import tempfile
 
 import pytest
 
-from bittrue.codegen import c
-from bittrue.host.legs import LEGS
-from bittrue.model.ops import Op
+from bittrue.codegen.software import c
+from bittrue.host.legs.registry import LEGS
+from bittrue.model.ir.ops import Op
 from support.campaign import bundles, disagreement, failure, member
 from support.toolchains import TARGETS
 

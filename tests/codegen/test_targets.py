@@ -9,7 +9,7 @@ import pytest
 from pi import Pi
 
 import bittrue as bt
-from bittrue.model import primitives
+from bittrue.model.signals import primitives
 from support.agreement import same_bits
 from support.blocks import Lorenz, Mixed, computing, dense_inertia
 from support.random_blocks import EDGES

@@ -10,8 +10,8 @@ from pi import Pi
 from vehicle import Vehicle
 
 import bittrue as bt
-from bittrue.codegen.simulink.reading import read_document
-from bittrue.host.loading import load_block
+from bittrue.host.setup.block_loading import load_block
+from bittrue.simulink.files.reading import read_document
 from support.agreement import same_bits
 from support.library import DEFAULTS, MODES, side_by_side
 from support.models import load

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bittrue.host.comparison import Tolerance, compare_legs
-from bittrue.host.job import Inputs, prepare
-from bittrue.host.legs import open_leg
-from bittrue.host.model_legs import ModelLeg
-from bittrue.host.trace import typed_rows
-from bittrue.model.ports import element_ports
+from bittrue.host.commands.comparison import Tolerance, compare_legs
+from bittrue.host.legs.model_legs import ModelLeg
+from bittrue.host.legs.registry import open_leg
+from bittrue.host.results.trace import typed_rows
+from bittrue.host.setup.job import Inputs, prepare
+from bittrue.model.ir.ports import element_ports
 from support.program_model import ProgramModel
 
 
@@ -19,14 +19,14 @@ def same_bits(got, expected):
 
 def agreed(block, stimulus=None, *, dt=None, steps=None, float="binary64", program=True, optimize=None):
     """Runs the reference, Python, ST and the scheduled program, and returns the report once they agree."""
-    subject, samples, _ = prepare(block, stimulus, dt, steps, float, "float", 0, optimize)
-    graph = subject.graph
+    traced, samples, _ = prepare(block, stimulus, dt, steps, float, "float", 0, optimize)
+    graph = traced.graph
     inputs = Inputs.of(graph, samples[:], through_ports=False)
-    report = compare_legs(subject, samples, {name: open_leg(name, subject) for name in ("python", "st")}, Tolerance())
+    report = compare_legs(traced, samples, {name: open_leg(name, traced) for name in ("python", "st")}, Tolerance())
     assert report.exact, str(report)
     if program:
-        model = ProgramModel(subject.design.program)
-        expected = ModelLeg(subject).run(inputs).values[:, : len(graph.results)]
+        model = ProgramModel(traced.design.program)
+        expected = ModelLeg(traced).run(inputs).values[:, : len(graph.results)]
         for row, wanted in zip(typed_rows(graph.inputs, inputs.floats), expected, strict=True):
             words = model.step(
                 [model.word(x, port.type) for x, port in zip(row, element_ports(graph.inputs), strict=True)]

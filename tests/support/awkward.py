@@ -1,7 +1,7 @@
 """Blocks whose names and text are as troublesome as a user's can be."""
 
 import bittrue as bt
-from bittrue.model.identifiers import words
+from bittrue.base.identifiers import words
 
 _WORDS = words(
     """in out signal reg type end time step_ I i θ theta self math clk done setpoint_held =1+1 _ 3d out_nan 温度 state

@@ -3,9 +3,24 @@ from pathlib import Path
 import numpy as np
 
 import bittrue as bt
-from bittrue.host.job import Subject
+from bittrue.host.setup.job import TracedBlock
 
 ROOT = Path(__file__).parents[2]
+# From the bottom: each imports only from those before it.
+LAYERS = (
+    "base",
+    "model",
+    "matlab",
+    "blocks",
+    "anatomy",
+    "hw",
+    "codegen",
+    "simulink",
+    "boards",
+    "sim",
+    "host",
+    "bittrue",
+)
 EXAMPLES = ROOT / "examples"
 
 
@@ -26,7 +41,7 @@ def dense_inertia():
 
 
 def gateware_of(block, machine=None, float="binary64", format=None):
-    return Subject(block, None, float, format).gateware(machine)
+    return TracedBlock(block, None, float, format).gateware(machine)
 
 
 class Lorenz(bt.Block):

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 import bittrue as bt
-from bittrue.model.fingerprint import fingerprint
-from bittrue.model.floats import float_format
-from bittrue.model.tracing import trace
+from bittrue.model.ir.fingerprint import fingerprint
+from bittrue.model.ir.floats import float_format
+from bittrue.model.tracing.tracer import trace
 from support.random_blocks import RandomBlock
 
 BUNDLED = 6

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from bittrue.host import bringup, link
-from bittrue.host.serial_line import CannotOpen
+from bittrue.host.board import bringup, link
+from bittrue.host.board.serial_line import CannotOpen
 
 TICK = 1e-4  # seconds
 _POLL = 0.025

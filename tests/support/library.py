@@ -6,7 +6,7 @@ import numpy as np
 
 import bittrue as bt
 from bittrue.blocks.catalog import LIBRARY
-from bittrue.model.plan import Plan
+from bittrue.model.tracing.plan import Plan
 
 
 def _each(cls, name):

@@ -7,8 +7,8 @@ import zlib
 import mpmath
 import numpy as np
 
-from bittrue.model.floats import FloatFormat
-from bittrue.model.ops import INT_MAX, INT_MIN
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.ops import INT_MAX, INT_MIN
 from support.math_graphs import arity, float_type
 
 TRIGONOMETRY_REACH = {32: 1e4, 64: 1e7}

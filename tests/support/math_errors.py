@@ -5,7 +5,7 @@ from typing import NamedTuple
 import mpmath
 import numpy as np
 
-from bittrue.model.floats import BINARY32, FloatFormat
+from bittrue.model.ir.floats import BINARY32, FloatFormat
 from support.math_graphs import call
 
 ULP_LIMITS = dict.fromkeys(["exp", "log", "sin", "cos", "log10"], 1.0)

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from numpy.typing import ArrayLike
 
-from bittrue.model import elementary, scalars
-from bittrue.model.builder import Builder
-from bittrue.model.floats import BINARY32, BINARY64, FloatFormat
-from bittrue.model.functions import Elementwise
-from bittrue.model.graph import Function, Loop, Node, bodies, reachable
-from bittrue.model.ops import INT_MAX, INT_MIN, Op, Type
-from bittrue.model.signal import Signal, data_of
+from bittrue.model.ir.builder import Builder
+from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
+from bittrue.model.ir.graph import Function, Loop, Node, bodies, reachable
+from bittrue.model.ir.ops import INT_MAX, INT_MIN, Op, Type
+from bittrue.model.signals import elementary, scalars
+from bittrue.model.signals.functions import Elementwise
+from bittrue.model.signals.signal import Signal, data_of
 
 FORMATS = (BINARY32, BINARY64)
 each_format = pytest.mark.parametrize("fmt", FORMATS, ids=lambda fmt: fmt.name)

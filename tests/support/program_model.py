@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bittrue.hw.actions import Transfer, Variant
-from bittrue.hw.program import Place
+from bittrue.hw.schedule.program import Place
+from bittrue.hw.units.actions import Transfer, Variant
 from bittrue.hw.units.reciprocal import reciprocal
-from bittrue.model import arithmetic
-from bittrue.model.ops import RESULT_TYPE, Op, Type
+from bittrue.model.ir import arithmetic
+from bittrue.model.ir.ops import RESULT_TYPE, Op, Type
 
 _INT_OPERANDS = {Op.TO_FLOAT, Op.POW2, Op.IADD, Op.ISUB, Op.IMUL, Op.ILT, Op.ILE, Op.IEQ, Op.INE}
 _BOOL_OPERANDS = {Op.AND, Op.OR, Op.XOR, Op.NOT}

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import bittrue as bt
-from bittrue.host.software_legs import SOFTWARE
+from bittrue.host.legs.software_legs import SOFTWARE
 
 TARGETS = list(SOFTWARE)
 FLOATS = ["binary64", "binary32"]

@@ -4,8 +4,8 @@ import ctypes
 
 import numpy as np
 
-from bittrue.codegen import yosys
-from bittrue.sim import cxxrtl
+from bittrue.codegen.hdl import yosys
+from bittrue.sim.board import cxxrtl
 
 _DRIVER = """
 extern "C" __attribute__((visibility("default")))

@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from bittrue.hw.actions import Variant
+from bittrue.hw.units.actions import Variant
 from bittrue.hw.units.reciprocal import reciprocal
-from bittrue.model.ops import Op
+from bittrue.model.ir.ops import Op
 from support.unit_bench import Bench
 from support.unit_bench_cases import hard_quotients, noise, operands
 from support.unit_bench_oracle import Oracle

@@ -5,8 +5,8 @@ A double has over twice the digits of every narrower format used here, so roundi
 
 import numpy as np
 
-from bittrue.hw.actions import Variant
-from bittrue.model.ops import Op
+from bittrue.hw.units.actions import Variant
+from bittrue.model.ir.ops import Op
 
 
 def decode(fmt, words):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bittrue.hw.units.fixed import FromFixed, ToFixed
-from bittrue.model.floats import BINARY32, BINARY64, FloatFormat
+from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
 from support.unit_bench import Bench
 from support.unit_bench_cases import all_of, patterns, rounding_cases
 from support.unit_bench_oracle import decode, encode, to_double, to_signed

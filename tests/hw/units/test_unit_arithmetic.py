@@ -2,15 +2,15 @@
 
 import pytest
 
-from bittrue.codegen import yosys
+from bittrue.codegen.hdl import yosys
 from bittrue.hw.units.adder import Adder
 from bittrue.hw.units.converter import Converter
 from bittrue.hw.units.divider import Divider, NarrowDivider
 from bittrue.hw.units.integer_multiplier import IntegerMultiplier
 from bittrue.hw.units.multiplier import Multiplier
 from bittrue.hw.units.simple import IntegerUnit, SimpleUnit
-from bittrue.model.floats import BINARY32, BINARY64, FloatFormat
-from bittrue.model.ops import Op
+from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
+from bittrue.model.ir.ops import Op
 from support.unit_bench_checks import bench_for, single_ops
 
 UNITS = (Adder, Multiplier, Divider, NarrowDivider, SimpleUnit, IntegerUnit, Converter, IntegerMultiplier)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from apytypes import APyFloatArray
 
-from bittrue.model.arithmetic import operations
-from bittrue.model.floats import BINARY32, BINARY64, FloatFormat
-from bittrue.model.ops import Op
+from bittrue.model.ir.arithmetic import operations
+from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
+from bittrue.model.ir.ops import Op
 from support.unit_bench_cases import operands
 from support.unit_bench_oracle import Oracle, decode, encode, to_signed
 

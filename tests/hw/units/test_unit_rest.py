@@ -7,7 +7,7 @@ from amaranth.hdl import Fragment
 from amaranth.sim import Simulator
 
 from bittrue.codegen.hdl.files import hdl_text
-from bittrue.codegen.hdl.hierarchy import circuit_of
+from bittrue.codegen.hdl.netlist.hierarchy import circuit_of
 from bittrue.hw.units.adder import Adder
 from bittrue.hw.units.converter import Converter
 from bittrue.hw.units.divider import Divider
@@ -15,7 +15,7 @@ from bittrue.hw.units.fixed import FromFixed, ToFixed
 from bittrue.hw.units.integer_multiplier import IntegerMultiplier
 from bittrue.hw.units.multiplier import Multiplier
 from bittrue.hw.units.simple import SimpleUnit
-from bittrue.model.floats import BINARY32
+from bittrue.model.ir.floats import BINARY32
 
 PIPELINED = (Adder, Multiplier, Divider, Converter, IntegerMultiplier)
 

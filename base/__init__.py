@@ -1,0 +1,1 @@
+"""What every layer uses: errors, files, the cache, and outside tools."""

@@ -1,0 +1,5 @@
+"""The one logger. The command line shows its messages on standard error."""
+
+import logging
+
+log = logging.getLogger("bittrue")

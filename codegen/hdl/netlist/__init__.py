@@ -1,0 +1,1 @@
+"""An Amaranth design as a circuit that each HDL can print."""

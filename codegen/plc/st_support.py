@@ -1,0 +1,148 @@
+"""Structured Text's literals, and the operations that it lacks, written without bit casts."""
+
+import math
+from collections.abc import Sequence
+
+from bittrue.codegen.plc.st_units import Unit, Variable
+from bittrue.codegen.printing.printer import shortest
+from bittrue.model.ir.floats import BINARY32, FloatFormat
+from bittrue.model.ir.ops import Number, Type
+
+_POWER_STEP = 32
+
+# Each has a line that describes it, and then its body.
+_FUNCTIONS = {
+    "infinity": """
+Infinity has no literal. The argument, 1.0 or -1.0, gives the sign.
+{name} := (x * largest[0]) * largest[0];
+""",
+    "not_a_number": """
+NaN has no literal. The argument is 0.0.
+{name} := x / x;
+""",
+    "magnitude": """
+Some compilers' ABS leaves a negative zero as it is.
+IF x = {real}#0.0 THEN
+    {name} := {real}#0.0;
+ELSE
+    {name} := ABS(x);
+END_IF;
+""",
+    "floor": """
+Adding the first power of two that has no fraction bits rounds to a whole number.
+whole := x;
+IF (ABS(x) < {real}#{no_fraction}) AND (x <> {real}#0.0) THEN
+    shifter := {real}#{no_fraction};
+    IF x < {real}#0.0 THEN
+        shifter := -shifter;
+    END_IF;
+    whole := x + shifter;
+    whole := whole - shifter;
+    IF whole > x THEN
+        whole := whole - {real}#1.0;
+    END_IF;
+END_IF;
+{name} := whole;
+""",
+    "truncate": """
+Toward zero, saturating. NaN gives 0.
+IF ABS(x) < {real}#2147483648.0 THEN
+    {name} := TRUNC(x);
+ELSIF x > {real}#0.0 THEN
+    {name} := 2147483647;
+ELSIF x < {real}#0.0 THEN
+    {name} := (-2147483647) - 1;
+ELSE
+    {name} := 0;
+END_IF;
+""",
+    "exponent": """
+floor(log2(ABS(x))), by exact scaling. Zero, infinity and NaN give 0.
+size := ABS(x);
+found := 0;
+IF (size > {real}#0.0) AND (size <= largest[0]) THEN
+    FOR k := 0 TO {last_scale} DO
+        IF size >= scales[k] THEN
+            size := size / scales[k];
+            found := found + shifts[k];
+        ELSIF size * scales[k] < {real}#2.0 THEN
+            size := size * scales[k];
+            found := found - shifts[k];
+        END_IF;
+    END_FOR;
+END_IF;
+{name} := found;
+""",
+    "power_of_two": """
+2 to the power n, with n clamped to the exponents of normal numbers.
+IF n < {lowest} THEN
+    above_lowest := 0;
+ELSIF n > {highest} THEN
+    above_lowest := {span};
+ELSE
+    above_lowest := n + {bias};
+END_IF;
+{name} := coarse[above_lowest / {step}] * fine[above_lowest MOD {step}];
+""",
+}
+
+
+def type_name(type_: Type, fmt: FloatFormat) -> str:
+    return {Type.FLOAT: "REAL" if fmt == BINARY32 else "LREAL", Type.INT: "DINT", Type.BOOL: "BOOL"}[type_]
+
+
+def is_literal(value: Number) -> bool:
+    """matiec holds every number to the range of a normal REAL, except in an array's initialiser."""
+    return not value or 2.0**-125 <= abs(value) <= 3.4e38
+
+
+def untyped(value: Number, fmt: FloatFormat) -> str:
+    """As an initialiser. Infinity and NaN have no spelling, and stand as 0.0 for the caller to replace."""
+    if not isinstance(value, float):
+        return str(value).upper()
+    digits, _, exponent = (shortest(value, fmt) if math.isfinite(value) else "0.0").partition("e")
+    return (digits if "." in digits else f"{digits}.0") + (f"E{int(exponent)}" if exponent else "")
+
+
+def constant_array(name: str, values: Sequence[Number], type_: Type, fmt: FloatFormat) -> Variable:
+    return Variable(name, type_name(type_, fmt), (len(values),), [untyped(value, fmt) for value in values])
+
+
+def support_function(kind: str, name: str, fmt: FloatFormat) -> Unit:
+    real = type_name(Type.FLOAT, fmt)
+    # The largest shift comes twice, to reach the subnormal numbers.
+    shifts = [1 << k for k in (fmt.exponent_bits - 2, *range(fmt.exponent_bits - 2, -1, -1))]
+    coarse = [2.0**n for n in range(fmt.min_exponent, fmt.max_exponent + 1, _POWER_STEP)]
+    largest = constant_array("largest", [fmt.largest], Type.FLOAT, fmt)
+    constants = {
+        "infinity": [largest],
+        "exponent": [
+            largest,
+            constant_array("shifts", shifts, Type.INT, fmt),
+            constant_array("scales", [2.0**shift for shift in shifts], Type.FLOAT, fmt),
+        ],
+        "power_of_two": [
+            constant_array("coarse", coarse, Type.FLOAT, fmt),
+            constant_array("fine", [2.0**n for n in range(_POWER_STEP)], Type.FLOAT, fmt),
+        ],
+    }
+    variables = {
+        "floor": [Variable("shifter", real), Variable("whole", real)],
+        "exponent": [Variable("size", real), Variable("found", "DINT"), Variable("k", "DINT")],
+        "power_of_two": [Variable("above_lowest", "DINT")],
+    }
+    text = _FUNCTIONS[kind].format(
+        name=name,
+        real=real,
+        no_fraction=untyped(2.0**fmt.fraction_bits, fmt),
+        last_scale=len(shifts) - 1,
+        lowest=fmt.min_exponent,
+        highest=fmt.max_exponent,
+        span=fmt.max_exponent - fmt.min_exponent,
+        bias=-fmt.min_exponent,
+        step=_POWER_STEP,
+    )
+    description, *body = text.strip().splitlines()
+    argument = Variable("n", "DINT") if kind == "power_of_two" else Variable("x", real)
+    sections = {"VAR_INPUT": [argument], "VAR": variables.get(kind, []), "VAR CONSTANT": constants.get(kind, [])}
+    return Unit(name, "DINT" if kind in ("truncate", "exponent") else real, [description], sections, body)

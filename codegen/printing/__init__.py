@@ -1,0 +1,1 @@
+"""What the printers share: statements, names, and templates."""

@@ -1,5 +1,0 @@
-"""What each of Simulink's blocks becomes. Importing the package registers them all."""
-
-from bittrue.codegen.simulink.translators import aerospace, code, dynamic, sources, static, structure, subsystems
-
-__all__ = ["aerospace", "code", "dynamic", "sources", "static", "structure", "subsystems"]

@@ -1,0 +1,1 @@
+"""The targets for processors, and the FMU."""

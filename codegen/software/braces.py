@@ -1,0 +1,73 @@
+"""What C, C++, Java and Rust have in common."""
+
+import re
+from collections.abc import Sequence
+from typing import ClassVar
+
+from bittrue.codegen.printing.module import Field, Module, ModuleRoutine
+from bittrue.codegen.printing.printer import indented, operators
+from bittrue.codegen.printing.statements import Copy, For, If
+from bittrue.model.ir.graph import Node
+from bittrue.model.ir.ops import Op
+
+BRACE_OPERATORS = ("DIV", "/"), ("EQ IEQ", "=="), ("NE INE", "!="), ("AND", "&&"), ("OR", "||"), ("XOR", "^")
+
+
+def block_comment(lines: Sequence[str], opening: str = "/*") -> list[str]:
+    # Two question marks may start a trigraph.
+    text = [re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", line) for line in lines]
+    return [f"{opening} {text[0]} */"] if len(text) == 1 else [opening, *(f" * {t}".rstrip() for t in text), " */"]
+
+
+class BraceModule(Module):
+    COUNTING: ClassVar[str] = "for (int {0} = 0; {0} < {1}; {0}++) {{"
+
+    def each_element(self, port: Field, statement: str) -> list[str]:
+        """Loops around a statement, in which a $ stands for an element of the port."""
+        counters = [f"i{axis}" for axis in range(len(port.shape))]
+        lines = [statement.replace("$", self.element(port.name, counters))]
+        for counter, length in reversed(list(zip(counters, port.shape, strict=True))):
+            lines = [self.COUNTING.format(counter, length), *indented(lines), "}"]
+        return lines
+
+
+class BraceRoutine(ModuleRoutine):
+    INFIX = operators(*BRACE_OPERATORS)
+    PREFIX = {Op.NEG: "-", Op.NOT: "!"}  # noqa: RUF012
+    CONSTANT: ClassVar[str] = "const"
+
+    def assign(self, target: str, value: str) -> str:
+        return f"{target} = {value};"
+
+    def define(self, node: Node, value: str) -> str:
+        declared = f"{self.module.type_name(node.type)} {self.name(node)}"
+        return self.assign(declared if node in self.reassigned else f"{self.CONSTANT} {declared}", value)
+
+    def declare(self, node: Node) -> list[str]:
+        return [f"{self.module.type_name(node.type)} {self.name(node)};"]
+
+    def choice(self, condition: str, if_true: str, if_false: str) -> str:
+        return f"{condition} ? {if_true} : {if_false}"
+
+    def branch(self, statement: If) -> list[str]:
+        match statement.if_true, statement.if_false:
+            case [Copy(target, if_true)], [Copy(_, if_false)]:
+                value = self.choice(*map(self.expression, (statement.condition, if_true, if_false)))
+                return [self.define(target, value) if statement.declares else self.assign(self.name(target), value)]
+        declarations = [line for node in statement.declares for line in self.declare(node)]
+        return [*declarations, *self.if_else(statement), "}"]
+
+    def if_else(self, statement: If) -> list[str]:
+        return self.ladder(statement, "if ({}) {{", "}} else if ({}) {{", "} else {")
+
+    def repeat(self, statement: For) -> list[str]:
+        opening = self.counting(statement.loop.index, statement.loop.trips)
+        marks = [line for carry in statement.unread for line in self.mark_used(self.name(carry))]
+        return [opening, *indented(self.block(statement.body)), "}", *marks]
+
+    def counting(self, index: Node, trips: int) -> str:
+        name = self.name(index)
+        return f"for ({self.module.type_name(index.type)} {name} = 0; {name} < {trips}; {name}++) {{"
+
+    def mark_used(self, variable: str) -> list[str]:
+        return []

@@ -1,0 +1,207 @@
+"""The Rust target: one module, without `unsafe` or crates."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from bittrue.base.identifiers import snake_case, words
+from bittrue.codegen.printing.module import Field, Files, Index
+from bittrue.codegen.printing.printer import COMPARISON, LOOSE, WHOLE, indented
+from bittrue.codegen.printing.statements import Copy, If, Statement
+from bittrue.codegen.printing.vectors import Vectors
+from bittrue.codegen.software.braces import BraceModule, BraceRoutine
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.graph import Graph, Node
+from bittrue.model.ir.ops import Op, Type
+
+_KEYWORDS = words(
+    """abstract as async await become box break const continue crate do dyn else enum extern false final fn for gen if
+    impl in let loop macro match mod move mut override priv pub ref return self Self static struct super trait true try
+    type typeof unsafe unsized use virtual where while yield"""
+)
+_METHODS = {
+    Op.SQRT: "sqrt",
+    Op.ABS: "abs",
+    Op.FLOOR: "floor",
+    Op.IADD: "wrapping_add",
+    Op.ISUB: "wrapping_sub",
+    Op.IMUL: "wrapping_mul",
+}
+_CASTS = (Op.TO_INT, Op.TO_FLOAT)
+_LARGEST_ON_THE_STACK = 4096  # entries of a delay line
+
+
+class _Routine(BraceRoutine):
+    CALLEES: ClassVar[Mapping[Op, str]] = {Op.EXPONENT: "exponent_of", Op.POW2: "power_of_two"}
+    module: "Rust"
+
+    def call(self, node: Node) -> str:
+        first, *others = node.args
+        if node.op not in (*_METHODS, *_CASTS):
+            return super().call(node)
+        text = self.expression(first) + ("_i32" if first.op is Op.CONST else "")
+        text = text if self.rank(first) == WHOLE else f"({text})"
+        if node.op in _CASTS:
+            return f"{text} as {self.module.type_name(node.type)}"
+        return f"{text}.{_METHODS[node.op]}({', '.join(map(self.expression, others))})"
+
+    def rank(self, node: Node) -> int:
+        return LOOSE if node.op in _CASTS and node in self.inlined else super().rank(node)
+
+    def operand_of(self, node: Node, position: int) -> str:
+        arg = node.args[position]
+        if arg.op is Op.CONST and math.isnan(arg.detail) and self.RANKS.get(node.op) == COMPARISON:
+            self.module.helpers.add("NOT_A_NUMBER")  # rustc warns of a comparison with its own NAN
+            return "NOT_A_NUMBER"
+        return super().operand_of(node, position)
+
+    def index_of(self, node: Node) -> str:
+        text = self.expression(node)
+        return text if node.op is Op.CONST else f"{text} as usize" if self.rank(node) == WHOLE else f"({text}) as usize"
+
+    def define(self, node: Node, value: str) -> str:
+        return self.assign(self._binding(node), value)
+
+    def declare(self, node: Node) -> list[str]:
+        return [f"{self._binding(node)};"]
+
+    def _binding(self, node: Node) -> str:
+        # Where a literal may be all that is assigned, it does not settle the type.
+        vague = node.op in (Op.CARRY, Op.SELECT) and node.type is not Type.BOOL
+        type_ = f": {self.module.type_name(node.type)}" if vague else ""
+        return f"let {'mut ' if node in self.reassigned else ''}{self.name(node)}{type_}"
+
+    def choice(self, condition: str, if_true: str, if_false: str) -> str:
+        return f"if {condition} {{ {if_true} }} else {{ {if_false} }}"
+
+    def branch(self, statement: If) -> list[str]:
+        if len(statement.declares) != 1 or not _ends_in_one_value([statement]) or _is_plain(statement):
+            return super().branch(statement)
+        first, *rest = self._value([statement])
+        return [f"{self._binding(statement.declares[0])} = {first}", *rest[:-1], "};"]
+
+    def _value(self, statements: list[Statement]) -> list[str]:
+        """A block whose last line is its value."""
+        *work, last = statements
+        lines = self.block(work)
+        if isinstance(last, Copy):
+            return [*lines, self.expression(last.source)]
+        assert isinstance(last, If)
+        lines += [f"if {self.expression(last.condition)} {{", *indented(self._value(last.if_true))]
+        otherwise = self._value(last.if_false)
+        if len(last.if_false) == 1 and isinstance(last.if_false[0], If):
+            return [*lines, f"}} else {otherwise[0]}", *otherwise[1:]]
+        return [*lines, "} else {", *indented(otherwise), "}"]
+
+    def if_else(self, statement: If) -> list[str]:
+        return self.ladder(statement, "if {} {{", "}} else if {} {{", "} else {")
+
+    def counting(self, index: Node, trips: int) -> str:
+        return f"for {self.name(index)} in 0..{trips}_i32 {{" if index in self.used else f"for _ in 0..{trips} {{"
+
+    def mark_used(self, variable: str) -> list[str]:
+        return [f"let _ = {variable};"]
+
+    def publish(self, outputs: Sequence[str], values: Sequence[str]) -> list[str]:
+        lines, start = [], 0
+        for port in self.module.outputs:
+            lines += _member(port, values[start : start + port.size])
+            start += port.size
+        return ["let outputs = Outputs {", *indented(lines), "};"]
+
+
+def _is_plain(statement: If) -> bool:
+    return all(len(side) == 1 and isinstance(side[0], Copy) for side in (statement.if_true, statement.if_false))
+
+
+def _ends_in_one_value(statements: list[Statement]) -> bool:
+    match statements[-1]:
+        case If(_, if_true, if_false, _, selects=1):
+            return _ends_in_one_value(if_true) and _ends_in_one_value(if_false)
+        case Copy():
+            return True
+    return False
+
+
+def _member(field: Field, values: Sequence[str]) -> list[str]:
+    """Its line or lines in a struct expression."""
+    if not field.shape:
+        return [f"{field.name}," if values[0] == field.name else f"{field.name}: {values[0]},"]
+    first, *rest = _array(field.shape, values)
+    *lines, last = f"{field.name}: {first}", *rest
+    return [*lines, f"{last},"]
+
+
+def _array(shape: Index, values: Sequence[str]) -> list[str]:
+    size = len(values) // shape[0]
+    if len(shape) == 1:
+        line = f"[{', '.join(values)}]"
+        return [line] if len(line) < 80 else ["[", *indented(f"{value}," for value in values), "]"]
+    rows = [_array(shape[1:], values[start : start + size]) for start in range(0, len(values), size)]
+    return ["[", *indented(line for *lines, last in rows for line in (*lines, f"{last},")), "]"]
+
+
+class Rust(BraceModule):
+    TEMPLATES = "rust"
+    RESERVED = _KEYWORDS | words(
+        "Default Err Inputs None NOT_A_NUMBER Ok Outputs Some Vec exponent_of f32 f64 i32 power_of_two usize"
+    )
+    OWN_VARIABLES = words("inputs outputs")
+    TYPES: ClassVar[Mapping[str, str]] = {"binary64": "f64", "binary32": "f32", "int": "i32", "bool": "bool"}
+    INPUT, OUTPUT, state_prefix = "inputs.", "outputs.", "self."
+    COUNTING = "for {0} in 0..{1} {{"
+
+    def __init__(self, graph: Graph) -> None:
+        name = snake_case(graph.name)
+        self.stem = f"{name}_block" if self.is_reserved(name) or name in words("bool core lib main std") else name
+        self._routines: list[_Routine] = []
+        super().__init__(graph)
+
+    def sources(self) -> Files:
+        usage = f"Declare `mod {self.stem};`, make one {self.class_name}::new(), and call its step() once a sample."
+        names = [f.name for f in (*self.inputs, *self.outputs, *self.state)]
+        names += [name for routine in self._routines for name in routine.variables]
+        capitals = any(name != name.lower() for name in names)
+        return {f"{self.stem}.rs": self.render("source", top=self.header(usage), capitals=capitals)}
+
+    def bench(self, vectors: Vectors) -> Files:
+        test = f"{self.stem}_test"
+        return {f"{test}.rs": self.render_bench("bench", vectors, f"rustc {test}.rs && ./{test}")}
+
+    def driver(self) -> Files:
+        return {f"{self.stem}_driver.rs": self.render("driver")}
+
+    def routine(self, places: Mapping[Node, str]) -> _Routine:
+        self._routines.append(_Routine(self, places))
+        return self._routines[-1]
+
+    def comment(self, lines: Sequence[str]) -> list[str]:
+        return [f"// {line}".rstrip() for line in lines]
+
+    def special(self, value: float, fmt: FloatFormat) -> str:
+        return f"f{fmt.width}::{'INFINITY' if value > 0 else 'NEG_INFINITY' if value < 0 else 'NAN'}"
+
+    def narrowed(self, digits: str) -> str:
+        return digits
+
+    def field_type(self, field: Field) -> str:
+        text = self.type_name(field.type)
+        if self._on_the_heap(field):
+            return f"Vec<{text}>"
+        for length in reversed(field.shape):
+            text = f"[{text}; {length}]"
+        return text
+
+    def initialiser(self, field: Field) -> list[str]:
+        zero = text = self.literal({Type.FLOAT: 0.0, Type.INT: 0, Type.BOOL: False}[field.type])
+        values = {index: self.literal(value) for index, value in field.values.items()}
+        if set(values.values()) - {zero}:
+            return _member(field, [values.get(index, zero) for index in np.ndindex(field.shape)])
+        for length in reversed(field.shape):
+            text = f"[{text}; {length}]"
+        return [f"{field.name}: {'vec!' if self._on_the_heap(field) else ''}{text},"]
+
+    def _on_the_heap(self, field: Field) -> bool:
+        return field in self.delay_lines and field.size > _LARGEST_ON_THE_STACK

@@ -1,0 +1,205 @@
+"""Building bitstreams, and programming boards with them."""
+
+import functools
+import json
+import numbers
+import os
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bittrue.base import files
+from bittrue.base.errors import InputError, LinkError, ToolError
+from bittrue.boards import programming
+from bittrue.boards.board import Board
+from bittrue.boards.catalog import VIRTUAL
+from bittrue.host.board import usb_ports
+from bittrue.host.board.build_report import Build, build_of
+from bittrue.host.setup.board_options import BoardLike, BoardOptions, hookup_of
+from bittrue.host.setup.job import Formats, TracedBlock
+from bittrue.hw.link.frames import BAUD
+from bittrue.model.definition.block import Block
+from bittrue.model.ir.floats import FloatFormat, float_format
+
+if TYPE_CHECKING:
+    from bittrue.boards.building import BuildRequest, Products
+
+_RECORD = "build.json"
+
+
+def build(
+    block: Block | None = None,
+    board: BoardLike = VIRTUAL,
+    out: files.PathLike | None = None,
+    *,
+    dt: float | None = None,
+    float: str = "binary64",
+    format: Formats = None,
+    optimize: str | None = None,
+    baud: int = BAUD,
+    loadable: bool = False,
+    machine: str | None = None,
+    clock_mhz: float | None = None,
+    core_only: bool = False,
+) -> Build:
+    """Writes a bitstream that meets timing into the folder `out`, or for a chip without open tools, a project.
+
+    A `loadable` core needs no block; one that is given is checked to fit it. With `core_only` there is no board: it
+    measures the exported top by itself on an ECP5-25F, and writes its Verilog and a log only if `out` is given.
+    """
+    from bittrue.boards.bare_core import bare_core  # Amaranth is slow to load
+    from bittrue.boards.building import products_of
+
+    board_options = hookup_of(board, None, baud, loadable, machine)
+    traced = None if block is None else TracedBlock(block, dt, float, format, optimize)
+    if core_only:
+        if traced is None:
+            raise InputError("name the block whose core is to be measured")
+        if board_options not in (BoardOptions(), BoardOptions(machine="fast")) or clock_mhz is not None:
+            raise InputError("a core by itself is the fast machine on an ECP5-25F; it takes no board, link or clock")
+        make = functools.partial(bare_core, traced.graph, traced.design, traced.goal)
+    else:
+        make = functools.partial(products_of, order_of(traced, float_format(float), board_options, clock_mhz))
+        out = Path("build", _real_board(board_options).name) if out is None else out
+    if out is None:
+        return build_of(make(), traced, None)
+    files.check_writable(out := Path(out), folder=True)
+    ours = _written_before(out)
+    products = make()
+    written = {name: data for name, data in products.files.items() if name != "netlist.v"}
+    for name in written.keys() - ours:
+        if (out / name).exists():
+            raise files.not_ours(out / name)
+    result = build_of(products, traced, out)
+    # The record goes first, so that a build that is cut short leaves no file that the next takes for a stranger's.
+    files.write_bytes(out / _RECORD, result.to_json(files=sorted(ours | written.keys())).encode() + b"\n")
+    for name, data in written.items():
+        files.write_bytes(out / name, data)
+    return result
+
+
+def flash(
+    block: Block | None = None,
+    board: BoardLike = VIRTUAL,
+    *,
+    to_flash: bool = False,
+    bitstream: files.PathLike | None = None,
+    port: str | None = None,
+    dt: float | None = None,
+    float: str = "binary64",
+    format: Formats = None,
+    optimize: str | None = None,
+    baud: int = BAUD,
+    loadable: bool = False,
+    machine: str | None = None,
+    clock_mhz: float | None = None,
+) -> Build | None:
+    """Builds if need be, and programs the board: its SRAM where it can, or with `to_flash`, so that it lasts.
+
+    `bitstream` is a file to program instead, such as Vivado's. `port` tells the board from others like it.
+    """
+    board_options = hookup_of(board, port, baud, loadable, machine)
+    if bitstream is None:
+        traced = None if block is None else TracedBlock(block, dt, float, format, optimize)
+        request = order_of(traced, float_format(float), board_options, clock_mhz)
+        return build_of(build_and_program(request, port, to_flash=to_flash), traced, None)
+    if (
+        block is not None
+        or loadable
+        or (machine, optimize, clock_mhz, baud, float) != (None, None, None, BAUD, "binary64")
+    ):
+        raise InputError("give a bitstream to program, or what to build and how, and not both")
+    if not (data := files.read_bytes(Path(bitstream))):
+        raise InputError(f"{bitstream} is empty")
+    real = _real_board(board_options)
+    programming.check_programmable(real, to_flash=to_flash)
+    _program(real, Path(bitstream).name, data, _which_device(real, port), to_flash=to_flash)
+    return None
+
+
+def order_of(
+    traced: TracedBlock | None, fmt: FloatFormat, board_options: BoardOptions, clock_mhz: float | None = None
+) -> "BuildRequest":
+    from bittrue.boards.building import BuildRequest
+    from bittrue.host.board.program_loader import check_fits
+
+    board = _real_board(board_options)
+    board_options.check_goal(traced.optimize if traced else None)
+    if clock_mhz is not None and not (isinstance(clock_mhz, numbers.Real) and clock_mhz > 0):
+        raise InputError(f"the clock must be a number of MHz above 0, not {clock_mhz!r}")
+    if board_options.loadable:
+        request = BuildRequest(board, fmt, board_options.baud, clock_mhz=clock_mhz)
+        if traced:
+            check_fits(traced.graph.name, traced.image, request.chip.memories)
+        return request
+    if traced is None:
+        raise InputError("name a block, or ask for a loadable core (--loadable)")
+    return BuildRequest(
+        board, fmt, board_options.baud, traced.graph, traced.hashes, board_options.machine, clock_mhz, traced.optimize
+    )
+
+
+def build_and_program(request: "BuildRequest", port: str | None, *, to_flash: bool = False) -> "Products":
+    from bittrue.boards.building import products_of
+
+    board = request.board
+    if not request.chip.open_flow:
+        raise ToolError(
+            f"{board.name} needs its vendor's tools: `bittrue build` writes a project for them, "
+            f"and `bittrue flash --board {board.name} --bitstream FILE` programs what they make"
+        )
+    programming.check_programmable(board, to_flash=to_flash)
+    device = _which_device(board, port)
+    products = products_of(request)
+    assert products.bitstream
+    _program(board, products.bitstream, products.files[products.bitstream], device, to_flash=to_flash)
+    return products
+
+
+def _program(board: Board, name: str, data: bytes, device: str | None, *, to_flash: bool) -> None:
+    """From a folder of its own, since a platform's programmer picks the file's suffix itself."""
+    with tempfile.TemporaryDirectory(prefix="bittrue-") as folder:
+        files.write_bytes(path := Path(folder, name), data)
+        programming.program(board, path, to_flash=to_flash, device=device)
+
+
+def _real_board(board_options: BoardOptions) -> Board:
+    if board_options.board is None:
+        raise InputError("the virtual board has no bitstream; name a real one, as in --board icebreaker")
+    return board_options.board
+
+
+def _which_device(board: Board, port: str | None) -> str | None:
+    """Boards of different makes share USB ids, and the programmer takes the first that it meets."""
+    if port and "://" in port:
+        raise InputError(f"a board cannot be programmed through {port}; run `bittrue flash` where it is plugged in")
+    if port:
+        _check_leads_to(board, port)
+    ports = usb_ports.candidates(board)
+    if board.uart or len({one.bridge for one in ports}) <= 1:  # a moved UART's bridge is not the programmer
+        return None
+    if port is None:
+        names = ", ".join(one.device for one in ports)
+        raise InputError(f"several USB devices look like {board.name} ({names}); say which to program with --port")
+    return port
+
+
+def _check_leads_to(board: Board, port: str) -> None:
+    named = [one for one in usb_ports.usb_ports() if os.path.realpath(one.device) == os.path.realpath(port)]
+    if not named and os.name == "posix" and not os.path.exists(port):
+        raise LinkError(f"there is no serial port {port}; `bittrue doctor` lists them")
+    if named and board.usb_ids and named[0].usb_id not in board.usb_ids:
+        ids = " or ".join(board.usb_ids)
+        raise InputError(f"{port} has the USB id {named[0].usb_id}, and {board.name} has {ids}; is it another device?")
+
+
+def _written_before(out: Path) -> set[str]:
+    if not (out / _RECORD).exists():
+        return set()
+    try:
+        record = json.loads(files.read_bytes(out / _RECORD))
+        if "clock_mhz" in record:
+            return set(map(str, record["files"]))
+    except (ValueError, TypeError, KeyError):
+        pass
+    raise files.not_ours(out / _RECORD)

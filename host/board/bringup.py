@@ -1,0 +1,150 @@
+"""From a board's name or port to a link with a core that can run the block."""
+
+import dataclasses
+import time
+import warnings
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bittrue.base.errors import BittrueWarning, LinkError
+from bittrue.base.log import log
+from bittrue.boards.board import Board
+from bittrue.boards.catalog import VIRTUAL
+from bittrue.host.board import bitstreams, usb_ports
+from bittrue.host.board.link import Link
+from bittrue.host.board.serial_line import CannotOpen, SerialLine
+from bittrue.host.setup.board_options import BoardOptions
+from bittrue.host.setup.job import TracedBlock
+from bittrue.hw.link import frames
+from bittrue.hw.link.frames import Identity
+from bittrue.hw.schedule.goals import BALANCED, SPEED
+from bittrue.model.ir.floats import FloatFormat
+
+if TYPE_CHECKING:
+    from bittrue.hw.link.gateware import Gateware
+
+_GLANCE = 0.5  # seconds for a port to answer while boards are searched for
+REAPPEARING = 10.0  # seconds that a port may be gone after programming
+
+
+def open_link(traced: TracedBlock, board_options: BoardOptions) -> Link:
+    board_options.check_goal(traced.optimize)
+    if board_options.board and not (board_options.port and "://" in board_options.port):
+        return _on_board(traced, board_options, board_options.board)
+    if board_options.port is None:
+        return virtual_link(
+            traced.graph.fmt, None if board_options.loadable else traced.gateware(board_options.machine)
+        )
+    link = Link(SerialLine(board_options.port, board_options.baud))
+    if not (objection := _objection(link.identity, traced, board_options)):
+        return link
+    if not board_options.loadable and not board_options.machine and _from_another_release(link.identity, traced):
+        warnings.warn(
+            f"the board on {link.url} was built by another release of bittrue, so an edit to the block's code "
+            "since then shows only as a mismatch",
+            BittrueWarning,
+            stacklevel=2,
+        )
+        return link
+    link.close()
+    raise LinkError(f"the board on {link.url} {objection}")
+
+
+def virtual_link(fmt: FloatFormat, gateware: "Gateware | None") -> Link:
+    from bittrue.sim.board.protocol_bittrue import url_of  # Amaranth is slow to load
+    from bittrue.sim.board.virtual_board import virtual_board
+
+    board = virtual_board(fmt, gateware)  # named, since its URL lasts only while something holds it
+    return Link(SerialLine(url_of(board), frames.BAUD))
+
+
+def answering(board: Board, port: str | None, baud: int, troubles: list[LinkError]) -> Iterator[Link]:
+    """Links to the boards of this kind that answer. The caller closes each; `troubles` gathers the other ports'."""
+    for device in [port] if port else [one.device for one in usb_ports.candidates(board)]:
+        try:
+            link = Link(SerialLine(device, baud), _GLANCE)
+        except LinkError as error:
+            troubles.append(error)
+            continue
+        if port or link.identity.board in (board.name, VIRTUAL):
+            yield link
+        else:
+            link.close()
+            troubles.append(LinkError(f"the board on {device} is {link.identity.board}"))
+
+
+def _on_board(traced: TracedBlock, board_options: BoardOptions, board: Board) -> Link:
+    if not board_options.port and not board.usb_ids:
+        raise LinkError(f"{board.name} has no USB id to be found by; give its serial port with --port")
+    troubles: list[LinkError] = []
+    others: list[Link] = []
+    for link in answering(board, board_options.port, board_options.baud, troubles):
+        if not _objection(link.identity, traced, board_options):
+            log.info("%s on %s needs no programming", board.name, link.url)
+            return link
+        link.close()
+        others.append(link)
+    if not others and (closed := [trouble for trouble in troubles if isinstance(trouble, CannotOpen)]):
+        raise closed[0]  # programming would not help, and might end someone's run
+    device = board_options.port
+    if len(others) == 1:
+        device = others[0].url
+        # A board that was made loadable stays so.
+        board_options = dataclasses.replace(
+            board_options,
+            loadable=board_options.loadable
+            or (others[0].identity.loadable and not board_options.machine and not traced.optimize),
+        )
+    bitstreams.build_and_program(bitstreams.order_of(traced, traced.graph.fmt, board_options), device)
+    return _await(traced, board_options, board)
+
+
+def _await(traced: TracedBlock, board_options: BoardOptions, board: Board) -> Link:
+    deadline = time.monotonic() + REAPPEARING
+    while True:
+        troubles: list[LinkError] = []
+        for link in answering(board, board_options.port, board_options.baud, troubles):
+            if not (objection := _objection(link.identity, traced, board_options)):
+                return link
+            link.close()
+            troubles.append(LinkError(f"the board on {link.url} {objection}"))
+        if time.monotonic() > deadline:
+            causes = "; ".join(map(str, troubles)) or f"no serial port has its USB id, {' or '.join(board.usb_ids)}"
+            raise LinkError(f"{board.name} was programmed, but does not answer: {causes}")
+        time.sleep(0.2)
+
+
+def _objection(identity: Identity, traced: TracedBlock, board_options: BoardOptions) -> str | None:
+    """Why a board with this identity will not do."""
+    fmt = traced.graph.fmt
+    if identity.loadable:
+        if _needs_fast(traced, board_options):
+            return "runs a loadable core, and not the fast machine"
+        if identity.float_bits != fmt.width:
+            return f"runs a loadable core for binary{identity.float_bits}, and this run is in {fmt.name} (--float)"
+        return None
+    if board_options.loadable:
+        return "runs one block, and not a loadable core; `bittrue flash --loadable` puts one on it"
+    if identity.design_hash != traced.hashes.design_hash:
+        return (
+            "runs another design: the block, its parameters, dt, float format and port formats must all be those "
+            "that it was built with"
+        )
+    if not board_options.machine and not traced.optimize:
+        return None
+    # The handshake tells cores apart only by their cycles.
+    if identity.cycles == traced.gateware("small").identity.cycles:
+        return "runs this design, but not on the fast machine" if _needs_fast(traced, board_options) else None
+    if board_options.machine == "small":
+        return "runs this design, but not on the small machine"
+    if traced.optimize and identity.cycles != traced.gateware().identity.cycles:
+        return f"runs this design, but not optimized for {traced.optimize!r}"
+    return None
+
+
+def _needs_fast(traced: TracedBlock, board_options: BoardOptions) -> bool:
+    return board_options.machine == "fast" or traced.optimize in (SPEED, BALANCED)
+
+
+def _from_another_release(identity: Identity, traced: TracedBlock) -> bool:
+    return identity.revision != frames.REVISION and identity.interface_hash == traced.hashes.interface_hash

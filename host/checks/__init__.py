@@ -1,0 +1,1 @@
+"""What decides the verdict, and finds the cause of a failure."""

@@ -1,0 +1,77 @@
+"""The bit-true model's run, and what it shows about ranges and stability."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from bittrue.base.spool import Rows, Spool, stretches
+from bittrue.host.checks.causes.not_finite import origins_of_not_finite
+from bittrue.host.checks.ranges import RangeWatch
+from bittrue.host.legs.model_legs import MODEL, ModelLeg
+from bittrue.host.legs.recording import Recording, record
+from bittrue.host.reports.report import Cause, OutOfRange
+from bittrue.host.reports.text import range_message
+from bittrue.host.results.trace import Trace
+from bittrue.host.setup.job import Job
+from bittrue.model.ir.ports import Array
+
+
+class ModelRun:
+    """`model` goes on from earlier inputs, of which there were `first_sample`."""
+
+    def __init__(self, job: Job, *, model: ModelLeg | None = None, first_sample: int = 0) -> None:
+        self._job, self._first_sample = job, first_sample
+        graph, watched, model = job.traced.graph, job.traced.watched, model or ModelLeg(job.traced)
+        model.alarms.clear()
+        self.results = record(MODEL, model, job, Recording(watched, hardware=False)).values
+        self._inputs, self._probes = Spool(len(graph.arguments)), Spool(len(watched.results) - len(graph.results))
+        inputs = RangeWatch(graph.inputs, "input", graph.fmt, through_ports=job.through_ports)
+        outputs = RangeWatch(graph.outputs, "output", graph.fmt, through_ports=job.through_ports)
+        for rows in stretches(len(job), job.width):
+            given, results = job.inputs(rows), self.results[rows]
+            inputs.add(given.given)
+            outputs.add(results)
+            self._inputs.append(given.doubles)
+            self._probes.append(results[:, len(graph.results) :])
+        self.out_of_range = [*inputs.problems, *outputs.problems]
+        # A check in derivative() has a monitor for each stage.
+        latest_first = sorted(model.alarms.values(), key=lambda alarm: (-alarm.sample, alarm.message))
+        self.alarms = list({alarm.message: alarm for alarm in latest_first}.values())
+        self.unstable = [str(alarm) for alarm in self.alarms if alarm.diverges]
+        self.warnings = [str(alarm) for alarm in self.alarms if not alarm.diverges]
+
+    def values(self, rows: slice) -> Array:
+        return self.results[rows][:, : len(self._job.traced.graph.results)]
+
+    @functools.cached_property
+    def origins(self) -> list[Cause]:
+        """Of the first NaN and the first infinity among the outputs and probes of a job that starts from reset."""
+        first_seen: dict[int, list[int]] = {}
+        for test in () if self.unstable else (np.isnan, np.isinf):
+            for rows in stretches(len(self._job), self._job.width):
+                if len(found := np.argwhere(test(self.results[rows]))):
+                    first_seen.setdefault(rows.start + int(found[0, 0]), []).append(int(found[0, 1]))
+                    break
+        return origins_of_not_finite(self._job, first_seen) if first_seen else []
+
+    def nans_in(self, outputs: Rows) -> list[OutOfRange]:
+        graph = self._job.traced.graph
+        watch = RangeWatch(graph.outputs, "output", graph.fmt, through_ports=False)
+        for rows in stretches(len(outputs), self._job.width):
+            watch.add(outputs[rows])
+        return watch.problems
+
+    def trace(self, outputs: Rows, *, hardware: bool, warnings: Sequence[str] = ()) -> Trace:
+        graph = self._job.traced.watched
+        parts = self._inputs, outputs, self._probes
+        trace = Trace(graph.dt, (*graph.inputs, *graph.outputs), parts, self._first_sample)
+        problems = self.out_of_range
+        if not hardware:  # software has no ports, and its own NaNs
+            problems = [problem for problem in problems if problem.direction == "input"] + self.nans_in(outputs)
+        trace.chosen_formats = self._job.traced.chosen_formats
+        trace.unstable = bool(self.unstable)
+        trace.ok = not problems and not self.unstable
+        messages = self.unstable or [range_message(problem, self._first_sample) for problem in problems]
+        trace.warnings = (*warnings, *self.warnings, *messages)
+        return trace

@@ -1,0 +1,57 @@
+"""The cocotb driver that users take into their own benches."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bittrue.host.setup.job import Formats, TracedBlock
+from bittrue.host.stimuli.stimulus import one_sample
+from bittrue.model.definition.block import Block
+from bittrue.model.ir.floats import BINARY64
+from bittrue.model.ir.ports import decode_rows, encode_rows, named_values
+from bittrue.sim.hdl.word_driver import TopPorts, WordDriver
+
+
+class Driver:
+    """Drives an exported top under cocotb. Give it the block and the options that the top was exported with.
+
+    `stall` is the chance that a handshake is held up in any one cycle. After each step, `saturated` and `nan`
+    hold the names of the ports, inputs included, that saturated or were NaN.
+    """
+
+    def __init__(
+        self,
+        dut: Any,
+        block: Block,
+        *,
+        dt: float | None = None,
+        float: str = "binary64",
+        format: Formats = None,
+        optimize: str | None = None,
+        stall: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        traced = TracedBlock(block, dt, float, format, optimize)
+        self._graph = traced.graph
+        self._words = WordDriver(dut, TopPorts.of(traced.design), stall=stall, seed=seed)
+        self.saturated: set[str] = set()
+        self.nan: set[str] = set()
+
+    async def start(self) -> None:
+        """Starts a 100 MHz clock, and resets. A bench with its own clock calls `reset` instead."""
+        await self._words.start()
+
+    async def reset(self) -> None:
+        await self._words.reset()
+
+    async def step(self, inputs: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> dict[str, Any]:
+        """Runs one sample, and returns the outputs by name."""
+        graph = self._graph
+        sent = encode_rows(graph.inputs, one_sample(graph.inputs, {**(inputs or {}), **named}), graph.fmt)
+        got = await self._words.run(sent.words)
+        names = np.array([port.name for port in (*graph.inputs, *graph.outputs)])
+        self.saturated = set(names[np.concatenate([sent.saturated[0], got.saturated[0]])].tolist())
+        self.nan = set(names[np.concatenate([sent.nan[0], got.nan[0]])].tolist())
+        return named_values(graph.outputs, decode_rows(graph.outputs, got.words, graph.fmt, into=BINARY64)[0])

@@ -1,0 +1,133 @@
+"""Runs the legs of a comparison, and makes its report."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from bittrue.base.spool import Rows, stretches
+from bittrue.host.checks.causes.departure import CannotRerun, first_departure
+from bittrue.host.checks.comparator import Comparator
+from bittrue.host.checks.comparator import Tolerance as Tolerance
+from bittrue.host.checks.model_run import ModelRun
+from bittrue.host.checks.precision import in_binary32
+from bittrue.host.legs.base import Leg
+from bittrue.host.legs.model_legs import REFERENCE, ReferenceLeg
+from bittrue.host.legs.recording import Recording, record
+from bittrue.host.reports.plot_data import PlotData
+from bittrue.host.reports.report import Cause, Comparison, Report
+from bittrue.host.setup.invocation import STIMULUS_FILE, Invocation
+from bittrue.host.setup.job import Job, TracedBlock
+from bittrue.model.ir.floats import BINARY64
+
+
+@dataclasses.dataclass(frozen=True)
+class MismatchSearch:
+    """With one, a comparison goes beyond its verdict: to the cause of a mismatch, binary32, and how to repeat it."""
+
+    invocation: Invocation
+    reopen: Callable[[str, Leg, TracedBlock], Leg]  # a leg like this one, which has run, for another block
+
+
+def compare_legs(
+    traced: TracedBlock,
+    samples: Rows,
+    legs: Mapping[str, Leg],
+    tolerance: Tolerance,
+    *,
+    warnings: Sequence[str] = (),
+    not_run: Mapping[str, str] | None = None,
+    search: MismatchSearch | None = None,
+) -> Report:
+    """Runs the samples through the reference and the legs, and compares. `not_run` says why others are absent."""
+    job = Job(traced, samples, through_ports=any(leg.hardware for leg in legs.values()))
+    return compare(job, legs, {}, tolerance, warnings=warnings, not_run=not_run, search=search)
+
+
+def compare(
+    job: Job,
+    legs: Mapping[str, Leg],
+    ran: Mapping[str, Recording],
+    tolerance: Tolerance,
+    *,
+    warnings: Sequence[str] = (),
+    not_run: Mapping[str, str] | None = None,
+    search: MismatchSearch | None = None,
+) -> Report:
+    """`ran` has the answers of those legs that have run the job already."""
+    graph = job.traced.graph
+    legs = {REFERENCE: ReferenceLeg(job.traced), **legs}
+    recordings = {name: ran[name] if name in ran else record(name, leg, job) for name, leg in legs.items()}
+    expected = ModelRun(job)
+    comparator = Comparator(graph, tolerance, through_ports=job.through_ports)
+    for rows in stretches(len(job), job.width):
+        comparator.add(job.inputs(rows), expected.values(rows), {name: kept[rows] for name, kept in recordings.items()})
+
+    known = {(problem.port, problem.cause) for problem in expected.out_of_range}
+    of_reference = [p for p in expected.nans_in(recordings[REFERENCE].values) if (p.port, p.cause) not in known]
+    out_of_range = (*expected.out_of_range, *of_reference)
+    notes = [*warnings, *expected.warnings]
+    if not expected.unstable:
+        notes += [warning for leg in legs.values() for warning in leg.warnings()]
+        wrong = {c.output for c in comparator.comparisons if c.differing}
+        notes += comparator.weaknesses(wrong | {problem.port for problem in out_of_range})
+    shorter = {name: {"steps": len(kept)} for name, kept in recordings.items() if len(kept) < len(job)}
+    report = Report(
+        block=graph.name,
+        steps=len(job),
+        dt=graph.dt,
+        float_format=graph.fmt.name,
+        formats={
+            port.name: port.format if job.through_ports else port.type.value for port in (*graph.inputs, *graph.outputs)
+        },
+        legs={name: leg.facts() | shorter.get(name, {}) for name, leg in legs.items()},
+        not_run=dict(not_run or {}),
+        comparisons=tuple(comparator.comparisons),
+        out_of_range=out_of_range,
+        unstable=tuple(expected.unstable),
+        **dataclasses.asdict(tolerance),
+        warnings=tuple(notes),
+        ports=tuple(comparator.port_uses),
+        chosen_formats=job.traced.chosen_formats,
+        traces={name: expected.trace(kept.values, hardware=legs[name].hardware) for name, kept in recordings.items()},
+    )
+    if not search:
+        return report
+    invocation, asks_for_binary32 = search.invocation, tolerance.given and graph.fmt == BINARY64 and not job.changes
+    plot_data = PlotData(
+        description=graph.description,
+        fmt=graph.fmt,
+        through_ports=job.through_ports,
+        inputs=graph.inputs,
+        outputs=graph.outputs,
+        probes=job.traced.watched.outputs[len(graph.outputs) :],
+        given=job.samples,
+        model=expected.results,
+        legs={name: kept.values for name, kept in recordings.items()},
+        hardware=frozenset(name for name, leg in legs.items() if leg.hardware),
+        lacking_stimulus=None
+        if invocation.names_its_stimulus
+        else invocation.with_stimulus_in(Path(STIMULUS_FILE), graph.dt),
+        traced=job.traced,
+    )
+    return dataclasses.replace(
+        report,
+        causes=(*_departures(job, legs, report.comparisons, search), *expected.origins),
+        binary32=in_binary32(job, recordings[REFERENCE].values, tolerance) if asks_for_binary32 else None,
+        repeat=invocation.facts(job.traced.block) | {"stimulus_notes": getattr(job.samples, "notes", ())},
+        _plot_data=plot_data,
+    )
+
+
+def _departures(
+    job: Job, legs: Mapping[str, Leg], found: Sequence[Comparison], search: MismatchSearch
+) -> Iterator[Cause]:
+    def reopen(name: str, traced: TracedBlock) -> Leg:
+        if name == REFERENCE:
+            raise CannotRerun("it runs the block's Python, and has no operations to expose")
+        return search.reopen(name, legs[name], traced)
+
+    for name, leg in legs.items():
+        if mismatches := [c.first_mismatch for c in found if c.leg == name and c.first_mismatch]:
+            first = min(mismatches, key=lambda mismatch: mismatch.sample)
+            yield first_departure(name, leg, job, first, functools.partial(reopen, name))

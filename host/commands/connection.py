@@ -1,0 +1,193 @@
+"""A block kept running, so that a script can close a loop around it."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from bittrue.base.errors import InputError, LinkError
+from bittrue.base.spool import Rows, Spool, stretches
+from bittrue.boards.catalog import VIRTUAL
+from bittrue.host.checks.model_run import ModelRun
+from bittrue.host.commands.comparison import Tolerance, compare
+from bittrue.host.commands.runner import mismatch_search, software_in_the_loop, warn
+from bittrue.host.legs.hdl_leg import HDLS
+from bittrue.host.legs.model_legs import ModelLeg
+from bittrue.host.legs.recording import Recording, record
+from bittrue.host.legs.registry import FPGA, open_leg
+from bittrue.host.reports.report import Report
+from bittrue.host.reports.text import range_message
+from bittrue.host.results.trace import Trace
+from bittrue.host.setup.board_options import BoardLike, BoardOptions, hookup_of
+from bittrue.host.setup.invocation import UNNAMED_STIMULUS, Invocation, changed_options, name_of
+from bittrue.host.setup.job import Change, Formats, Job, TracedBlock
+from bittrue.host.stimuli.stimulus import Source, StimulusLike, one_sample
+from bittrue.hw.link.frames import BAUD
+from bittrue.model.definition.block import Block, parameter_values
+from bittrue.model.ir.ports import named_values
+from bittrue.model.ir.snapshot import reshaped_state
+
+
+class Connection:
+    """What `connect` returns. It records every sample, and closes at the end of a `with` block."""
+
+    def __init__(
+        self, traced: TracedBlock, target: str, board_options: BoardOptions, options: Mapping[str, Any]
+    ) -> None:
+        """`options` are those of the command that replays the record."""
+        self._board_options, self._options = board_options, options
+        self._first_subject = self._traced = traced
+        self._graph = traced.graph
+        self._target = target
+        self._leg = open_leg(target, traced, board_options=board_options)
+        self._given = Spool(len(self._graph.arguments))
+        self._answers = Recording(self._graph, hardware=self._leg.hardware)
+        self._changes: list[Change] = []
+        self._model = ModelLeg(traced, whole=True)
+        self._warned: dict[object, str] = {}
+        self._closed = self._interrupted = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """`trace` and `report()` still work afterwards."""
+        self._closed = True
+        self._leg.close()
+
+    def step(self, inputs: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> dict[str, Any]:
+        """Runs one sample, and returns the outputs by name."""
+        _, outputs = self._run(one_sample(self._graph.inputs, {**(inputs or {}), **named}))
+        return named_values(self._graph.outputs, outputs[:1][0])
+
+    def run(
+        self, stimulus: StimulusLike = None, *, steps: int | None = None, resample: str | None = None, seed: int = 0
+    ) -> Trace:
+        """Runs many samples, on from the present state, and returns their trace."""
+        source = Source(self._traced.block, stimulus, resample)
+        samples = source.samples(self._traced.watched, steps, seed)
+        warn([*source.warnings, *source.warnings_at(self._graph.dt)])
+        expected, outputs = self._run(samples)
+        return expected.trace(outputs, hardware=self._leg.hardware)
+
+    def reset(self) -> None:
+        """Returns the block to its initial state. The record goes on."""
+        self._check_usable()
+        self._apply(Change(len(self._answers), self._traced))
+
+    def set(self, **parameters: Any) -> None:
+        """Changes parameters before the next sample. State is kept by name; new state starts as after a reset."""
+        self._check_usable()
+        block, steps = self._traced.block, len(self._answers)
+        changed = type(block)(**parameter_values(block) | parameters)
+        traced = TracedBlock(changed, self._graph.dt, self._graph.fmt.name, self._traced.formats, self._traced.optimize)
+        # Until a sample has run, the state is the one that the last change found.
+        if self._changes and self._changes[-1].sample == steps:
+            state = self._changes[-1].state
+        else:
+            state = self._model.snapshot() if steps else None
+        self._check_continues(traced, with_state=state is not None)
+        self._apply(Change(steps, traced, state))
+
+    @property
+    def trace(self) -> Trace:
+        """Every sample so far."""
+        return ModelRun(self._record()).trace(self._answers.values, hardware=self._leg.hardware)
+
+    def report(self, *, atol: float | None = None, rtol: float | None = None) -> Report:
+        """Replays the recorded inputs and changes through the other legs, and compares."""
+        job, tolerance = self._record(), Tolerance(atol, rtol)
+        options = {**self._options, **{name: value for name, value in vars(tolerance).items() if value is not None}}
+        name = None if self._changes else name_of(job.traced.block)  # no command resets or changes a block midway
+        if self._target == FPGA:
+            invocation = Invocation("hil", name, UNNAMED_STIMULUS, options)
+        else:
+            invocation = Invocation(
+                "verify", name, UNNAMED_STIMULUS, {"on": sorted({"python", "st", self._target}), **options}
+            )
+        with software_in_the_loop(job.traced) as legs:
+            legs[self._target] = self._leg
+            search = mismatch_search(invocation, self._board_options, in_use=not self._closed)
+            report = compare(job, legs, {self._target: self._answers}, tolerance, search=search)
+        warn(report.warnings)
+        return report
+
+    def _check_usable(self) -> None:
+        if self._closed:
+            raise InputError("this connection is closed")
+        if self._interrupted:
+            raise LinkError("an earlier step did not finish, so the block's state is unknown; connect again")
+
+    def _check_continues(self, traced: TracedBlock, *, with_state: bool) -> None:
+        before, after = ([*one.watched.inputs, *one.watched.outputs] for one in (self._traced, traced))
+        for old, new in itertools.zip_longest(before, after):
+            if not (old and new) or (old.name, old.shape, old.format) != (new.name, new.shape, new.format):
+                raise InputError(f"these parameters change the port {(old or new).name}; connect again to use them")
+        last_run = [self._first_subject, *(c.traced for c in self._changes if c.sample < len(self._answers))][-1]
+        if with_state and (names := reshaped_state(last_run.whole, traced.whole)):
+            raise InputError(f"these parameters change the shape or type of the state {names[0]}; reset() first")
+
+    def _apply(self, change: Change) -> None:
+        self._interrupted = True
+        try:
+            self._leg.change(change)
+        except InputError:  # refused before anything was touched
+            self._interrupted = False
+            raise
+        self._model.change(change)
+        self._traced, self._interrupted = change.traced, False
+        self._changes.append(change)
+
+    def _run(self, given: Rows) -> tuple[ModelRun, Rows]:
+        self._check_usable()
+        first, job = len(self._answers), Job(self._traced, given, self._leg.hardware)
+        answers = Recording(self._graph, hardware=self._leg.hardware)
+        self._interrupted = True
+        try:
+            record(self._target, self._leg, job, answers)
+        finally:
+            for rows in stretches(len(answers), job.width):
+                self._given.append(given[rows])
+                self._answers.append(answers[rows])
+        expected = ModelRun(job, model=self._model, first_sample=first)
+        self._interrupted = False
+
+        # Each kind of trouble is told once, when it first shows.
+        troubles: dict[object, str] = {alarm.diverges or alarm.message: str(alarm) for alarm in expected.alarms}
+        troubles |= {(problem.port, problem.cause): range_message(problem, first) for problem in expected.out_of_range}
+        fresh = [message for kind, message in troubles.items() if kind not in self._warned]
+        self._warned.update(troubles)
+        warn(fresh, stacklevel=4)
+        return expected, answers.values
+
+    def _record(self) -> Job:
+        if not len(self._answers):
+            raise InputError("no sample has been run yet")
+        self._given.truncate(len(self._answers))
+        return Job(self._first_subject, self._given, self._leg.hardware, tuple(self._changes))
+
+
+def connect(
+    block: Block,
+    *,
+    board: BoardLike = VIRTUAL,
+    port: str | None = None,
+    baud: int = BAUD,
+    loadable: bool = False,
+    machine: str | None = None,
+    target: str = FPGA,
+    dt: float | None = None,
+    float: str = "binary64",
+    format: Formats = None,
+    optimize: str | None = None,
+) -> Connection:
+    """Starts the block on a board, on the serial device or URL `port`, or on a software `target`."""
+    options = changed_options(connect, locals(), but=["target"])
+    if target in HDLS:
+        raise InputError(f"{target} runs inside a simulator; step it from a cocotb bench, with bt.Driver")
+    traced = TracedBlock(block, dt, float, format, optimize)
+    return Connection(traced, target, hookup_of(board, port, baud, loadable, machine), options)

@@ -1,0 +1,85 @@
+"""What `bittrue show` says about a block."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bittrue.base.formatting import table
+from bittrue.host.setup.job import TracedBlock
+from bittrue.hw.schedule.profile import profile_of
+from bittrue.model.definition.block import Block, parameter_values
+from bittrue.model.ir.ports import Port
+from bittrue.model.tracing.tracer import feedthrough
+
+DESCRIPTION_VERSION = 1
+
+
+def describe(traced: TracedBlock) -> dict[str, Any]:
+    graph, program = traced.graph, traced.design.program
+    through, profile = feedthrough(graph), profile_of(program)
+
+    def port_facts(port: Port) -> dict[str, Any]:
+        facts = {"name": port.name, "shape": port.shape, "type": port.type.value, "format": port.format}
+        return facts | {"unit": port.unit, "description": port.description}
+
+    return {
+        "version": DESCRIPTION_VERSION,
+        "block": graph.name,
+        "description": graph.description,
+        "dt": graph.dt,
+        "float_format": graph.fmt.name,
+        "inputs": [port_facts(port) for port in graph.inputs],
+        "outputs": [port_facts(port) | {"feedthrough": through[port.name]} for port in graph.outputs],
+        "probes": [port_facts(port) for port in traced.watched.outputs[len(graph.outputs) :]],
+        "parameters": dict(_parameters(traced.block)),
+        "stateful": bool(graph.registers),
+        "continuous": graph.continuous,
+        "optimize": traced.goal,
+        "cycles": program.cycles,
+        "output_cycles": profile.output_cycles,
+        "critical_path": profile.critical_path,
+        "units": [{"name": unit.name, "operations": unit.operations, "load": unit.load} for unit in profile.units],
+        "program_rows": len(program.rows),
+    }
+
+
+def _parameters(block: Block, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """By the names that `--set` takes."""
+    for name, value in parameter_values(block).items():
+        if isinstance(value, Block):
+            yield from _parameters(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def description_text(facts: dict[str, Any]) -> str:
+    ports = [("port", "", "shape", "format", "unit", "")]
+    for direction in ("input", "output", "probe"):
+        for port in facts[f"{direction}s"]:
+            shape = "x".join(map(str, port["shape"])) or "scalar"
+            format_ = "" if direction == "probe" else port["format"]
+            ports.append((port["name"], direction, shape, format_, port["unit"], port["description"]))
+    parameters = [("parameter", "value"), *((name, _brief(value)) for name, value in facts["parameters"].items())]
+    through = [
+        f"{port['name']} (from {', '.join(port['feedthrough'])})" for port in facts["outputs"] if port["feedthrough"]
+    ]
+    summary = [
+        ("dt:", f"{facts['dt']:g} s"),
+        ("has state:", "yes" if facts["stateful"] else "no"),
+        ("continuous:", "yes" if facts["continuous"] else "no"),
+        ("feedthrough:", "; ".join(through) or "none"),
+        ("hardware:", "{cycles:,} cycles a step in {float_format}, {optimize}; {program_rows:,} rows".format(**facts)),
+        ("outputs:", "all written after {output_cycles:,} cycles".format(**facts)),
+        ("critical path:", "{critical_path:,} cycles, which no number of these units could shorten".format(**facts)),
+    ]
+    units = [("unit", "operations", "load")]
+    units += sorted((unit["name"], f"{unit['operations']:,}", f"{unit['load']:.0%}") for unit in facts["units"])
+    title = facts["block"] + (f": {facts['description']}" if facts["description"] else "")
+    return "\n\n".join([title, *("\n".join(table(rows)) for rows in (ports, parameters, summary, units))])
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return repr(value.tolist()) if value.size <= 9 else f"array of shape {value.shape}"
+    return f"{value!r:.100}"

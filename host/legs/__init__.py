@@ -1,0 +1,1 @@
+"""The ways to execute a job: the reference, each target, and a board."""

@@ -1,0 +1,74 @@
+"""The legs that the others are held against."""
+
+from collections.abc import Iterator, Sequence
+
+from bittrue.base.spool import stretches
+from bittrue.host.legs.base import Leg, LegOutputs
+from bittrue.host.setup.job import Change, Inputs, Job, TracedBlock
+from bittrue.model.ir.interpreter import Alarm, Interpreter, Observer
+from bittrue.model.ir.ops import Number
+from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.tracing.reference import Reference
+
+REFERENCE, MODEL = "reference", "model"
+
+
+class ModelLeg(Leg):
+    """The bit-true model, with the probes after the outputs. `whole` also keeps the state that nothing reads."""
+
+    def __init__(self, traced: TracedBlock, *, whole: bool = False, observer: Observer | None = None) -> None:
+        super().__init__(traced)
+        self._whole = whole
+        self._interpreter = Interpreter(traced.whole if whole else traced.watched, observer)
+
+    @property
+    def traced(self) -> TracedBlock:
+        return self._traced
+
+    @property
+    def alarms(self) -> dict[object, Alarm]:
+        return self._interpreter.alarms
+
+    def run(self, inputs: Inputs) -> LegOutputs:
+        return self._each_sample(self._interpreter.step, inputs.floats, len(self._traced.watched.results))
+
+    def step(self, row: Sequence[Number]) -> list[Number]:
+        return self._interpreter.step(row)
+
+    def replay(self, job: Job, stop: int) -> Iterator[tuple[int, Inputs]]:
+        """The inputs before `stop`, for the caller to run, each with its first sample. It makes the job's changes."""
+        for change, rows in job.segments():
+            if change and rows.start <= stop:
+                self.change(change)
+            for part in stretches(max(min(rows.stop, stop) - rows.start, 0), job.width):
+                yield rows.start + part.start, job.inputs(slice(rows.start + part.start, rows.start + part.stop))
+
+    def reset(self) -> None:
+        self._interpreter.reset()
+
+    def snapshot(self) -> Snapshot:
+        return self._interpreter.snapshot()
+
+    def change(self, change: Change) -> None:
+        if change.traced is not self._traced:
+            self._traced = change.traced
+            self._interpreter.replace(change.traced.whole if self._whole else change.traced.watched)
+        self._interpreter.reset(change.state)
+
+
+class ReferenceLeg(Leg):
+    def __init__(self, traced: TracedBlock) -> None:
+        super().__init__(traced)
+        self._reference = Reference(traced.block, traced.graph.dt)
+
+    def run(self, inputs: Inputs) -> LegOutputs:
+        return self._each_sample(self._reference.step, inputs.doubles)
+
+    def reset(self) -> None:
+        self._reference.reset()
+
+    def change(self, change: Change) -> None:
+        """It keeps its own state, and takes none from the model."""
+        self._reference.replace(change.traced.block)
+        if change.state is None:
+            self.reset()

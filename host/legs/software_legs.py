@@ -1,0 +1,123 @@
+"""The legs that execute emitted source code."""
+
+import functools
+import platform
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bittrue.base.errors import InputError, MissingTool, unknown
+from bittrue.codegen.plc.plc_files import matiec_driver
+from bittrue.codegen.plc.st import block_name, st_source
+from bittrue.codegen.software.python import class_name, python_source
+from bittrue.codegen.targets import MODULES
+from bittrue.host.legs.base import Leg, LegOutputs
+from bittrue.host.setup.job import Inputs, TracedBlock
+from bittrue.model.ir.ops import Number
+from bittrue.model.ir.ports import spans
+from bittrue.sim.software.driven import Driven
+from bittrue.sim.software.matiec import matiec_program
+from bittrue.sim.software.toolchains import TOOLCHAINS, Program
+
+
+class PythonLeg(Leg):
+    def __init__(self, traced: TracedBlock) -> None:
+        super().__init__(traced)
+        namespace: dict[str, Any] = {"__name__": "generated"}
+        exec(compile(python_source(self._graph), f"<{self._graph.name} in Python>", "exec"), namespace)
+        self._instance = namespace[class_name(self._graph)]()
+        self._inputs = list(spans(self._graph.inputs))
+
+    def run(self, inputs: Inputs) -> LegOutputs:
+        return self._each_sample(self._step, inputs.floats)
+
+    def reset(self) -> None:
+        self._instance.reset()
+
+    def _step(self, row: list[Any]) -> list[Number]:
+        arguments = [
+            np.reshape(row[columns], port.shape).tolist() if port.shape else row[columns.start]
+            for port, columns in self._inputs
+        ]
+        outputs = self._instance.step(*arguments)
+        flat: list[Any] = []
+        for port in self._graph.outputs:
+            elements = [outputs[port.name]]
+            for _ in port.shape:
+                elements = [element for inner in elements for element in inner]
+            flat += elements
+        return flat
+
+
+class StLeg(Leg):
+    def __init__(self, traced: TracedBlock) -> None:
+        from bittrue.sim.software.st import compile_st  # its parser is slow to load
+
+        super().__init__(traced)
+        self._text = st_source(self._graph)
+        self._library = compile_st(self._text)
+        self._instances = [self._library.instantiate(block_name(self._graph))]
+
+    def run(self, inputs: Inputs) -> LegOutputs:
+        return self._each_sample(self._instances[-1].scan, inputs.floats)
+
+    def reset(self) -> None:
+        self._instances.append(self._library.instantiate(block_name(self._graph)))
+
+    def warnings(self) -> list[str]:
+        lines = self._text.split("\n")
+        first = {warning.line: warning for instance in reversed(self._instances) for warning in instance.warnings}
+        found = [f"st: {warning}: {lines[line - 1].strip()}" for line, warning in first.items()]
+        return found[:3] + ([f"st: {len(found) - 3} more lines would stop a PLC"] if len(found) > 3 else [])
+
+
+class ProcessLeg(Leg):
+    """`build` makes the program, given the folder that it will run in."""
+
+    def __init__(self, traced: TracedBlock, title: str, build: Callable[[Path], Program]) -> None:
+        super().__init__(traced)
+        if platform.system() == "Windows":  # whose pipes cannot be polled
+            raise MissingTool(f"bittrue cannot drive a {title} program on Windows; use WSL, or the exported test bench")
+        self._folder = tempfile.TemporaryDirectory(prefix="bittrue-")
+        try:
+            command, self._how = build(folder := Path(self._folder.name))
+            self._driven = Driven(f"the {title} program", command, folder, len(self._graph.results))
+        except BaseException:
+            self._folder.cleanup()
+            raise
+
+    def run(self, inputs: Inputs) -> LegOutputs:
+        return LegOutputs(self._driven.run(inputs.floats))
+
+    def reset(self) -> None:
+        self._driven.reset()
+
+    def facts(self) -> dict[str, Any]:
+        return {"how": self._how}
+
+    def close(self) -> None:
+        self._driven.close()
+        self._folder.cleanup()
+
+
+def _module_leg(target: str, traced: TracedBlock) -> Leg:
+    module = MODULES[target](traced.graph)
+    return ProcessLeg(traced, target, functools.partial(TOOLCHAINS[target], module.sources() | module.driver()))
+
+
+def _st_leg(traced: TracedBlock, plc: str | None = None) -> Leg:
+    if plc is None:
+        return StLeg(traced)
+    if plc != "matiec":
+        raise InputError(unknown("PLC compiler", str(plc), ["matiec"]))
+    return ProcessLeg(traced, plc, lambda _: matiec_program(st_source(traced.graph), matiec_driver(traced.graph)))
+
+
+SOFTWARE: dict[str, Callable[[TracedBlock], Leg]] = {
+    "python": PythonLeg,
+    **{target: functools.partial(_module_leg, target) for target in MODULES},
+    "st": _st_leg,
+}

@@ -1,0 +1,1 @@
+"""A verdict as text, a page, JSON and JUnit XML."""

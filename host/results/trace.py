@@ -1,0 +1,101 @@
+"""The samples of one run."""
+
+import csv
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bittrue.base import files
+from bittrue.base.errors import unknown
+from bittrue.base.spool import Rows, stretches
+from bittrue.model.ir.ops import Type
+from bittrue.model.ir.ports import DTYPES, Array, Port, element_ports, spans
+
+TRACE_VERSION = 1
+# A spreadsheet takes a cell that starts with one of these for a formula, unless a quote comes first.
+FORMULA_MARKS = ("=", "+", "-", "@", "'")
+
+
+def spreadsheet_text(text: str) -> str:
+    return f"'{text}" if text.lstrip().startswith(FORMULA_MARKS) else text
+
+
+def _numerals(column: Array, is_whole: bool) -> list[str]:
+    if len(column) > 1 and column.tobytes() == column[:1].tobytes() * len(column):
+        return _numerals(column[:1], is_whole) * len(column)
+    return list(map(repr, (column.astype(np.int64) if is_whole else column).tolist()))
+
+
+def typed_rows(ports: Sequence[Port], values: Array) -> Iterator[list[Any]]:
+    """Rows of Python numbers, each of its port's type."""
+    kinds = {Type.INT: int, Type.BOOL: bool}
+    changes = [(k, kinds[port.type]) for k, port in enumerate(element_ports(ports)) if port.type in kinds]
+    for start in range(0, len(values), 4096):
+        for row in values[start : start + 4096].tolist():
+            for column, kind in changes:
+                row[column] = kind(row[column])
+            yield row
+
+
+class Trace(Mapping[str, NDArray[Any]]):
+    """`t`, the inputs, the outputs and the probes by name, each an array with a row for each sample.
+
+    `ok` is false if a value saturated, an output was NaN, or integration was `unstable`; `warnings` says why.
+    """
+
+    def __init__(self, dt: float, ports: Sequence[Port], parts: Sequence[Rows], first_sample: int = 0) -> None:
+        """`parts` stand side by side."""
+        self.dt = dt
+        self.steps = min(map(len, parts))
+        self.ok = True
+        self.unstable = False
+        self.warnings: tuple[str, ...] = ()
+        self.chosen_formats: Mapping[str, str] = {}
+        self._ports = (Port("t"), *ports)
+        self._parts, self._first_sample = parts, first_sample
+        self._columns = {port.name: (port, columns) for port, columns in spans(self._ports)}
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self._columns:
+            raise KeyError(unknown("signal", str(name), self._columns))
+        port, columns = self._columns[name]
+        values: NDArray[Any] = np.empty((self.steps, port.size), DTYPES[port.type])
+        for rows, chunk in self._chunks():
+            values[rows] = chunk[:, columns]
+        return values.reshape(self.steps, *port.shape)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __repr__(self) -> str:
+        return f"<Trace of {self.steps} samples, {self.dt:g} s apart: {', '.join(self)}>"
+
+    def has_samples_of(self, other: "Trace") -> bool:
+        """Bit for bit."""
+        return (self.steps, self._ports) == (other.steps, other._ports) and all(
+            a.tobytes() == b.tobytes() for (_, a), (_, b) in zip(self._chunks(), other._chunks(), strict=True)
+        )
+
+    def to_csv(self, destination: files.PathLike | TextIO) -> None:
+        """A header, and a row for each sample, with numbers that read back exactly. It is a valid stimulus."""
+        if isinstance(destination, str | os.PathLike):
+            with files.replacing(Path(destination)) as file:
+                return self.to_csv(file)
+        names = [spreadsheet_text(name) for port in self._ports for name in port.columns]
+        csv.writer(destination, lineterminator="\n").writerow(names)
+        whole = [port.type is not Type.FLOAT for port in element_ports(self._ports)]
+        for _, chunk in self._chunks():
+            columns = [_numerals(column, is_whole) for column, is_whole in zip(chunk.T, whole, strict=True)]
+            destination.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
+
+    def _chunks(self) -> Iterator[tuple[slice, Array]]:
+        for rows in stretches(self.steps, sum(port.size for port in self._ports)):
+            times = (self._first_sample + np.arange(rows.start, rows.stop)) * self.dt
+            yield rows, np.column_stack([times, *(part[rows] for part in self._parts)])

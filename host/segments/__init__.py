@@ -1,0 +1,1 @@
+"""A leg segment's pictures and report, and its run on a board."""

@@ -1,0 +1,1 @@
+"""From a user's block, parameters and options to a job."""

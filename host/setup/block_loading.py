@@ -1,0 +1,153 @@
+"""Finds a block by the name that a user gives it, and makes one with their parameters."""
+
+import importlib
+import importlib.util
+import inspect
+import numbers
+import os
+import re
+import sys
+import typing
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from bittrue.base.errors import BittrueWarning, InputError, nearest, unknown
+from bittrue.base.files import PathLike
+from bittrue.base.identifiers import ascii_name
+from bittrue.blocks.catalog import LIBRARY
+from bittrue.host.setup.parameter_files import Given, gather
+from bittrue.model.definition.block import Block, parameter_values
+from bittrue.model.definition.parameters import parameters_of
+from bittrue.model.diagrams.diagram import Diagram
+from bittrue.model.signals.user_code import pointing_at_the_user
+
+MODEL_SUFFIXES = (".slx", ".mdl")
+_EVERY_BLOCKS = ("sample_time", "substeps")
+
+
+def load_block(name: str, parameter_files: Sequence[Path] = (), settings: Sequence[str] = ()) -> Block:
+    """The block that a command line names. Each of `settings` is NAME=VALUE, and overrides the files."""
+    if name.lower().endswith(MODEL_SUFFIXES):
+        return _load_model(Path(name), gather(parameter_files, settings))
+    found, given = _find(name), gather(parameter_files, settings)
+    cls, base = (type(found), parameter_values(found)) if isinstance(found, Block) else (found, {})
+    values = {}
+    for key, value in given.values.items():
+        if key in parameters_of(cls) or key not in given.helpers:
+            if isinstance(value, InputError):
+                raise InputError(f"{key} cannot be evaluated: {value}")
+            is_text = key in parameters_of(cls) and _holds_text(parameters_of(cls)[key].annotation)
+            values[key] = given.quoted.get(key, value) if is_text else value
+    return make_block(cls, values, base)
+
+
+def _holds_text(annotation: Any) -> bool:
+    inner = set(typing.get_args(annotation)) - {Ellipsis, type(None)}
+    return all(map(_holds_text, inner)) if inner else annotation is str
+
+
+def load_simulink(
+    path: PathLike, variables: Mapping[str, Any] | None = None, *, params: PathLike | Sequence[PathLike] = ()
+) -> Diagram:
+    """A Simulink model, .slx or .mdl, as a diagram. It needs no MATLAB, and runs none of the model's callbacks.
+
+    The model's variables come from the files in `params`, and from `variables`, which override those.
+    """
+    given = gather([Path(one) for one in ([params] if isinstance(params, str | os.PathLike) else params)])
+    given.values |= variables or {}
+    return _load_model(Path(path), given)
+
+
+def _load_model(path: Path, given: Given) -> Diagram:
+    from bittrue.simulink.importer.importing import import_model  # it loads the whole library
+
+    diagram, notes, read = import_model(path, given.workspace())
+    own = {name: given.values[name] for name in _EVERY_BLOCKS if name in given.values and name not in read}
+    for name in sorted(given.set_by_hand - read - given.helpers - own.keys()):
+        notes.append(f"{path.name} does not use {name}: it is an {unknown('variable', name, sorted(read))}")
+    for note in notes:
+        warnings.warn(note, BittrueWarning, stacklevel=3)
+    return type(diagram)(**own) if own else diagram
+
+
+def block_class(name: str) -> type[Block]:
+    found = _find(name)
+    return type(found) if isinstance(found, Block) else found
+
+
+def _find(name: str) -> type[Block] | Block:
+    """A library name, file.py:Name or module:Name. The name may be left out of a file that defines one block."""
+    if name in LIBRARY:
+        found: type[Block] = getattr(importlib.import_module(LIBRARY[name].module), LIBRARY[name].class_name)
+        return found
+    place, _, wanted = (name, "", "") if name.endswith(".py") else name.rpartition(":")
+    if not place:
+        close = nearest(name, LIBRARY)
+        advice = f"did you mean {close!r}?" if close else "bittrue list shows the library"
+        raise InputError(f"unknown block {name!r}; {advice} (your own is written file.py:Class or model.slx)")
+    module = import_place(place)
+    classes = {n: c for n, c in vars(module).items() if inspect.isclass(c) and issubclass(c, Block) and c is not Block}
+    instances = {n: block for n, block in vars(module).items() if isinstance(block, Block)}
+    blocks: dict[str, type[Block] | Block] = classes | instances
+    own = [blocks[n] for n in [n for n, cls in classes.items() if cls.__module__ == module.__name__] or instances]
+    if not wanted and isinstance(main := getattr(module, "__all__", None), list | tuple) and len(main) == 1:
+        wanted = main[0]
+    if not wanted:  # motor_control.py is about MotorControl, whatever parts it also defines
+        stem = re.sub(r"[_-]", "", Path(place).stem).lower()
+        wanted = next((n for n in blocks if n.lower() == stem and blocks[n] in own), "")
+    if wanted in blocks or (not wanted and len(own) == 1):
+        return blocks.get(wanted) or own[0]
+    if not wanted:
+        raise InputError(f"name the block, as in {place}:Class; it defines {', '.join(blocks) or 'none'}")
+    if hasattr(module, wanted):
+        raise InputError(f"{wanted} in {place} is not a subclass of bt.Block")
+    raise InputError(f"{place}: {unknown('block', wanted, blocks)}")
+
+
+def make_block(cls: type[Block], values: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Block:
+    """`base` holds values in place of the defaults."""
+    parameters, start = parameters_of(cls), dict(base or {})
+
+    def fitted(name: str, value: Any) -> Any:
+        default = parameters[name].default if name in parameters else None
+        if isinstance(part := start.get(name, default), Block) and isinstance(value, dict):
+            return make_block(type(part), value, parameter_values(part))
+        # MATLAB has no vectors, only matrices of one row or column.
+        if isinstance(default, np.ndarray | list | tuple) and np.array(default, dtype=object).ndim == 1:
+            matrix = np.array(value, dtype=object)
+            is_vector = (matrix.ndim == 2 and 1 in matrix.shape) or isinstance(value, numbers.Number)
+            return matrix.ravel().tolist() if is_vector else value
+        return value
+
+    with pointing_at_the_user(cls.__name__):
+        return cls(**start | {name: fitted(name, value) for name, value in values.items()})
+
+
+def import_place(place: str) -> ModuleType:
+    return _import_file(Path(place)) if place.endswith(".py") else _import_module(place)
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    # As when Python runs it, the file can import its neighbours.
+    sys.path.insert(0, str(path.resolve().parent))
+    spec = importlib.util.spec_from_file_location(f"_user_{ascii_name(path.stem)}", path)
+    assert spec
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    with pointing_at_the_user(f"cannot load {path}"):
+        # Compiled afresh: cached bytecode would miss an edit made within the same second.
+        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    return module
+
+
+def _import_module(name: str) -> ModuleType:
+    if "" not in sys.path:
+        sys.path.append("")
+    with pointing_at_the_user(f"cannot import {name}"):
+        return importlib.import_module(name)

@@ -1,0 +1,181 @@
+"""A traced block together with its input samples."""
+
+import copy
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bittrue.base.errors import InputError
+from bittrue.base.log import log
+from bittrue.base.spool import Rows
+from bittrue.host.setup.format_advice import chosen_formats, format_options, is_auto
+from bittrue.host.stimuli.stimulus import Samples, Source, StimulusLike
+from bittrue.hw.link import layout
+from bittrue.hw.link.frames import Identity
+from bittrue.hw.schedule.goals import goal_of
+from bittrue.model.definition.block import Block, changed_parameters, timing_of
+from bittrue.model.ir.floats import BINARY64, float_format
+from bittrue.model.ir.graph import Graph
+from bittrue.model.ir.ops import Type
+from bittrue.model.ir.ports import Array, Words, decode_rows, encode_rows, spans
+from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.tracing.tracer import EVERY_PORT, run_period, trace
+
+if TYPE_CHECKING:
+    from bittrue.hw.fast.engine import Design
+    from bittrue.hw.link.gateware import Gateware
+    from bittrue.hw.small.assembler import Image
+
+Formats = str | Mapping[str, str] | None
+
+
+def _by_port(formats: Formats) -> Mapping[str, str]:
+    if formats is not None and not isinstance(formats, str | Mapping):
+        raise InputError(f"format is one port format or a dict of them by port, and not {formats!r}")
+    return {EVERY_PORT: formats} if isinstance(formats, str) else formats or {}
+
+
+class TracedBlock:
+    """A block, traced for one dt and one set of formats."""
+
+    def __init__(
+        self, block: Block, dt: float | None, float_name: str, formats: Formats, optimize: str | None = None
+    ) -> None:
+        self.optimize, self.goal = optimize, goal_of(optimize)
+        if any(map(is_auto, _by_port(formats).values())):
+            raise InputError(
+                "the format auto is chosen from a run's values, and this is no run; "
+                "give the formats that `bittrue run --format auto` prints, or a report's chosen_formats"
+            )
+        graphs = trace(block, dt, float_format(float_name), _by_port(formats))
+        self.block, self.formats = block, formats
+        self.chosen_formats: Mapping[str, str] = {}
+        self.graph, self.watched, self.whole = graphs.graph, graphs.watched, graphs.whole
+
+    def with_graph(self, graph: Graph) -> "TracedBlock":
+        other = copy.copy(self)
+        for name, member in vars(TracedBlock).items():
+            if isinstance(member, functools.cached_property):
+                vars(other).pop(name, None)
+        other.graph = other.watched = other.whole = graph
+        return other
+
+    @functools.cached_property
+    def design(self) -> "Design":
+        from bittrue.hw.fast.engine import design_of  # Amaranth is slow to load
+
+        return design_of(self.graph, self.goal)
+
+    @functools.cached_property
+    def image(self) -> "Image":
+        from bittrue.hw.small.assembler import image_of
+
+        return image_of(self.graph)
+
+    @functools.cached_property
+    def hashes(self) -> Identity:
+        return layout.hashes_of(self.graph, changed_parameters(self.block))
+
+    def gateware(self, machine: str | None = None) -> "Gateware":
+        from bittrue.hw.link import gateware
+
+        return gateware.dedicated(self.graph, self.hashes, machine or gateware.FAST, self.goal)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The same samples in each form that a leg may need."""
+
+    given: Array
+    doubles: Array  # for the reference
+    floats: Array  # in the graph's own format
+    words: Words
+
+    @classmethod
+    def of(cls, graph: Graph, given: Array, *, through_ports: bool) -> "Inputs":
+        words = encode_rows(graph.inputs, given, graph.fmt).words
+        if through_ports:
+            decoded = (decode_rows(graph.inputs, words, graph.fmt, into=into) for into in (BINARY64, graph.fmt))
+            return cls(given, next(decoded), next(decoded), words)
+        floats = given.copy()
+        for port, columns in spans(graph.inputs):
+            if port.type is Type.FLOAT:
+                floats[:, columns] = graph.fmt.round(given[:, columns])
+        return cls(given, given, floats, words)
+
+    def __len__(self) -> int:
+        return len(self.given)
+
+    def __getitem__(self, rows: slice) -> "Inputs":
+        return Inputs(self.given[rows], self.doubles[rows], self.floats[rows], self.words[rows])
+
+
+@dataclass(frozen=True)
+class Change:
+    """Before this sample the block becomes `traced`, with this state, or with None, its initial one."""
+
+    sample: int
+    traced: TracedBlock
+    state: Snapshot | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every leg of a run is given."""
+
+    traced: TracedBlock
+    samples: Rows
+    through_ports: bool
+    changes: Sequence[Change] = ()
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    @property
+    def width(self) -> int:
+        return len(self.traced.watched.arguments) + len(self.traced.watched.results)
+
+    def inputs(self, rows: slice) -> Inputs:
+        return Inputs.of(self.traced.graph, self.samples[rows], through_ports=self.through_ports)
+
+    def segments(self, first: int = 0) -> Iterator[tuple[Change | None, range]]:
+        """The samples from `first` on, cut at each change."""
+        changes = {change.sample: change for change in self.changes if first <= change.sample < len(self)}
+        starts = sorted({first, *changes})
+        for start, stop in zip(starts, [*starts[1:], len(self)], strict=True):
+            yield changes.get(start), range(start, stop)
+
+
+def prepare(
+    block: Block,
+    stimulus: StimulusLike,
+    dt: float | None,
+    steps: int | None,
+    float_name: str,
+    formats: Formats,
+    seed: int,
+    optimize: str | None = None,
+    resample: str | None = None,
+) -> tuple[TracedBlock, Samples, list[str]]:
+    """The traced block, its samples, and any warnings about them."""
+    run_period(block, dt)
+    source = Source(block, stimulus, resample)
+    has_period = block.sample_time > 0 or timing_of(block).default_dt
+    period = dt if dt is not None or (resample and has_period) else source.dt
+    wanted = _by_port(formats)
+    # Until it is chosen, a port has the width that the block declares for it.
+    settled = {name: format_ for name, format_ in wanted.items() if not is_auto(format_)}
+    traced = TracedBlock(block, period, float_name, settled, optimize)
+    samples = source.samples(traced.watched, steps, seed)
+    if settled != wanted:
+        chosen = chosen_formats(traced.graph, samples, wanted)
+        traced = TracedBlock(block, period, float_name, settled | chosen, optimize)
+        traced.chosen_formats = chosen
+        log.info("formats chosen from this run: %s", format_options(chosen))
+    for note in samples.notes:
+        log.info("%s", note)
+    warnings = [*source.warnings, *source.warnings_at(traced.graph.dt)]
+    if source.unused_time and dt is None:
+        warnings.append(f"dt is {traced.graph.dt:g} s; to take it from the column {source.unused_time!r}, name that t")
+    return traced, samples, warnings

@@ -1,0 +1,1 @@
+"""Input samples: generated, or read from files."""

@@ -1,0 +1,167 @@
+"""Numbers and times, as they are written in cells."""
+
+import contextlib
+import datetime
+import functools
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bittrue.model.ir.ports import Array
+
+_NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
+_NOT_PLAIN = re.compile(r"[^-+0-9eE.,\s]")
+_EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234: a fraction or a thousand
+_GROUPED = re.compile(r"([+-]?[1-9][0-9]{0,2}([ '\u2019.,])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)([.,])[0-9]*)?")
+_TRUTH = {"true": 1.0, "false": 0.0}
+# For Boolean inputs only. A spreadsheet saves TRUE and FALSE in its user's language.
+_CONDITIONS = {
+    **dict.fromkeys(("yes", "on", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), 1.0),
+    **dict.fromkeys(("no", "off", "falsch", "faux", "falso", "onwaar"), 0.0),
+}
+_CLOCK = re.compile(r"(?:(.+?),? +)?([0-9]+):([0-5][0-9]):([0-5][0-9](?:[.,][0-9]+)?)(?: ?([AP])M)?")
+_DATE = re.compile(r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ][0-9]{2}:[^AP]*")
+
+
+class BadCell(Exception):
+    """Its arguments are what is wrong, and then the cell's position among those that were given."""
+
+
+def _tidy(cell: str) -> str:
+    text = cell.strip()
+    if text.isascii():
+        return text
+    # Only wide digits and spaces are folded: NFKC would also turn 10² into 102.
+    wide = (unicodedata.normalize("NFKC", c) if c.isspace() or "\uff00" < c < "\uff5f" else c for c in text)
+    return "".join(wide).replace("\N{MINUS SIGN}", "-")
+
+
+def is_number(cell: Any) -> bool:
+    if isinstance(cell, float):
+        return True
+    text = _tidy(cell)
+    return bool(_NUMBER.fullmatch(text.replace(",", ".")) or _GROUPED.fullmatch(text) or text.lower() in _TRUTH)
+
+
+def _proven_mark(text: str) -> str | None:
+    """The decimal mark of any file that has this cell."""
+    if _EITHER.fullmatch(text):
+        return None
+    if grouped := _GROUPED.fullmatch(text):
+        return grouped[3] or {".": ",", ",": "."}.get(grouped[2])
+    return next((mark for mark in ".," if mark in text and _NUMBER.fullmatch(text.replace(mark, "."))), None)
+
+
+class Numbers:
+    """A file has one decimal mark. `all_cells` is searched for it only once a cell hangs on it."""
+
+    def __init__(self, all_cells: Callable[[], Iterable[Any]], separator: str | None) -> None:
+        self._all_cells, self._separator = all_cells, separator
+
+    @functools.cached_property
+    def _mark(self) -> str | None:
+        commas = False
+        for cell in self._all_cells():
+            if isinstance(cell, str) and ("." in cell or "," in cell):
+                if mark := _proven_mark(text := _tidy(cell)):
+                    return mark
+                commas = commas or ("," in text and is_number(text))
+        return "." if not commas else "," if self._separator == ";" else None
+
+    @functools.cached_property
+    def _groups_by_points(self) -> bool:
+        texts = (_tidy(cell) for cell in self._all_cells() if isinstance(cell, str) and "." in cell)
+        return any(_proven_mark(text) == "," for text in texts)
+
+    def column(self, cells: Sequence[Any]) -> Array:
+        with contextlib.suppress(ValueError, TypeError):
+            if not _NOT_PLAIN.search(text := "".join(cells)):
+                marks = "." * ("." in text) + "," * ("," in text)
+                if not marks or marks == self._mark:
+                    return np.array(list(map(float, [c.replace(",", ".") for c in cells] if marks == "," else cells)))
+        return _each(self._number, cells)
+
+    def conditions(self, cells: Sequence[Any]) -> Array:
+        try:
+            return self.column(cells)
+        except BadCell:
+            return _each(self._condition, cells)
+
+    def _condition(self, cell: Any) -> float:
+        word = str(cell).strip()
+        if word.lower() in _CONDITIONS:
+            return _CONDITIONS[word.lower()]
+        if word.isalpha() and not is_number(word):
+            raise BadCell(f"{word[:40]!r} is neither true nor false; write 1 or 0")
+        return self._number(cell)
+
+    def _number(self, cell: Any) -> float:
+        if isinstance(cell, float):
+            return cell
+        text = _tidy(cell)
+        if not is_number(text):
+            formula = "; open the workbook in a spreadsheet and save it, so that its formulas have values"
+            advice = formula if text.startswith("=") and not self._separator else ""
+            raise BadCell(f"{cell.strip()[:40]!r} is not a number{advice}" if text else "the cell is empty")
+        if text.lower() in _TRUTH:
+            return _TRUTH[text.lower()]
+        mark = self._mark if "." in text or "," in text else "."
+        if mark is None:
+            raise BadCell(
+                f"{text!r} may have a decimal mark or a thousands separator, and no other number in the file tells; "
+                "save it with decimal points, and without grouping the digits"
+            )
+        # Programs write points whatever their user's language, so 1.234 among decimal commas stays in doubt.
+        in_doubt = mark == "," and "." in text and not self._groups_by_points
+        if in_doubt or _proven_mark(text) not in (None, mark):
+            has, usual = ("point", "commas") if mark == "," else ("comma", "points")
+            raise BadCell(f"{text[:40]!r} has a {has} in a file with decimal {usual}; use one mark, ungrouped")
+        if (grouped := _GROUPED.fullmatch(text)) and grouped[2] != mark:
+            text = text.replace(grouped[2], "")
+        return float(text.replace(",", "."))
+
+
+def _each(read: Callable[[Any], float], cells: Sequence[Any]) -> Array:
+    values = np.empty(len(cells))
+    for k, cell in enumerate(cells):
+        try:
+            values[k] = read(cell)
+        except BadCell as bad:
+            raise BadCell(bad.args[0], k) from None
+    return values
+
+
+def is_date(cell: Any) -> bool:
+    return isinstance(cell, str) and bool(_CLOCK.fullmatch(cell.strip()) or _DATE.fullmatch(cell.strip()))
+
+
+class Dates:
+    """Times of day, as seconds since the first. A date that changes must have its year first, and so be in no doubt."""
+
+    def __init__(self) -> None:
+        self._first: Any = None
+        self._day = ""
+
+    def column(self, cells: Sequence[Any]) -> Array:
+        return _each(self._seconds, cells)
+
+    def _seconds(self, cell: Any) -> float:
+        text = str(cell).strip()
+        try:
+            moment: Any
+            if not _DATE.fullmatch(text) and (clock := _CLOCK.fullmatch(text)):
+                day, *parts, half = clock.groups("")
+                if self._first is not None and day != self._day:
+                    raise BadCell(f"{text[:40]!r} is on another day; write the dates as in 2024-03-01")
+                hours, minutes, seconds = (float(part.replace(",", ".")) for part in parts)
+                hours = hours % 12 + 12 * (half == "P") if half else hours
+                self._day, moment = day, datetime.timedelta(hours=hours, minutes=minutes, seconds=seconds)
+            else:
+                moment = datetime.datetime.fromisoformat(text.replace("/", "-"))
+            self._first = moment if self._first is None else self._first
+            return float((moment - self._first).total_seconds())
+        except (ValueError, TypeError, OverflowError):
+            raise BadCell(f"{text[:40]!r} is not a time like the first one") from None

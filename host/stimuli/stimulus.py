@@ -1,0 +1,309 @@
+"""From whatever a user gives as a stimulus to a table of input samples."""
+
+import numbers
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bittrue.base.errors import InputError, unknown
+from bittrue.base.files import PathLike
+from bittrue.base.spool import Rows, stretches
+from bittrue.host.stimuli.files.base import StimulusFile
+from bittrue.host.stimuli.files.headings import without_unit
+from bittrue.host.stimuli.files.opening import file_and_sheet, open_stimulus
+from bittrue.host.stimuli.spelling import split_call, split_list, wave_of
+from bittrue.host.stimuli.timing import RESAMPLING, Resampled, Times
+from bittrue.host.stimuli.waves import DEFAULT_STEPS, KINDS, RANDOM, Wave
+from bittrue.model.definition.block import Block, Stimulus, default_steps, input_names
+from bittrue.model.ir.graph import Graph
+from bittrue.model.ir.ops import INT_MAX, INT_MIN, Type
+from bittrue.model.ir.ports import Array, Port
+from bittrue.model.signals.user_code import pointing_at_the_user
+from bittrue.model.tracing.plan import Plan
+from bittrue.model.tracing.tracer import EVERY_PORT
+
+COLUMN = "column"  # as in mass=column:Weight, or currents=column:Ia,Ib,Ic
+
+StimulusLike = Mapping[str, Any] | Stimulus | PathLike | None
+
+
+@dataclass(frozen=True)
+class Layers:
+    """A stimulus for all inputs, or None for the block's own, with others for some ports."""
+
+    base: StimulusLike = None
+    ports: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, given: StimulusLike) -> "Layers":
+        """In a dict, the key "*" has the stimulus for all other inputs."""
+        if not hasattr(given, "keys"):
+            return cls(given)
+        entries: dict[str, Any] = dict(given)  # type: ignore[arg-type]
+        return cls(entries.pop(EVERY_PORT), entries) if EVERY_PORT in entries else cls(entries)
+
+    @property
+    def file(self) -> Path | None:
+        base = self.base
+        if isinstance(base, os.PathLike) or (isinstance(base, str) and not is_kind(base)):
+            return file_and_sheet(base)[0]
+        return None
+
+
+def is_kind(text: str) -> bool:
+    name, arguments = split_call(text)
+    return name in KINDS and (arguments is None or not os.path.exists(text))
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A table of inputs, whose rows are made when they are asked for."""
+
+    entries: Mapping[Port, Wave | Rows]  # an array repeats
+    steps: int
+    dt: float
+    seed: int
+    notes: Sequence[str] = ()  # of what was done to the user's numbers
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __getitem__(self, rows: slice) -> Array:
+        wanted = range(self.steps)[rows]
+        columns = [np.empty((len(wanted), 0))]
+        for port, entry in self.entries.items():
+            if isinstance(entry, Wave):
+                columns.append(entry.generate(port, wanted, self.steps, self.dt, self.seed))
+            elif isinstance(entry, np.ndarray):
+                table = np.atleast_2d(entry)
+                columns.append(table[np.arange(wanted.start, wanted.stop) % len(table)])
+            else:
+                columns.append(entry[wanted.start : wanted.stop])
+        return np.hstack(columns)
+
+
+class Source:
+    """A stimulus that is opened before the block is traced, since its times may set the run's dt."""
+
+    def __init__(self, block: Block, given: StimulusLike, resample: str | None = None) -> None:
+        if resample is not None and resample not in RESAMPLING:
+            raise InputError(unknown("way to resample", str(resample), RESAMPLING))
+        self._block, self._resample = block, resample
+        self._layers = layers = Layers.of(given)
+        self._columns = {port: name for port, entry in layers.ports.items() if (name := _column_name(entry))}
+        self._file: StimulusFile | None = None
+        self._times: Times | None = None
+        self._base: Any = dict(layers.base) if hasattr(layers.base, "keys") else layers.base  # type: ignore[arg-type]
+        self.warnings: list[str] = []
+        if path := layers.file:
+            self._file = self._open(path)
+            self._times = self._file.times()
+        elif isinstance(self._base, dict) and "t" in self._base:
+            self._times = _times_of(self._base["t"])
+        elif not isinstance(self._base, dict | str | None):
+            raise InputError(f"a stimulus is a dict of inputs by name, a file or one of {', '.join(KINDS)}")
+        if self._columns and not self._file:
+            raise InputError(f"{next(iter(self._columns))} is given a column, and there is no file for all inputs")
+        if resample and not self._times:
+            raise InputError("there is nothing to resample: the stimulus has no times, named t or time")
+        self.dt = None if not self._times else self._times.usual_gap() if resample else self._times.period()
+        self.unused_time = self._file.headings.time_like() if self._file and not self._times else None
+
+    def samples(self, graph: Graph, steps: int | None, seed: int) -> Samples:
+        """`graph` has its probes among its outputs."""
+        if steps is not None and (not isinstance(steps, numbers.Integral) or not 1 <= int(steps) <= INT_MAX):
+            raise InputError(f"steps must be a whole number from 1 to {INT_MAX}, not {steps!r}")
+        if not isinstance(seed, numbers.Integral) or seed < 0:
+            raise InputError(f"seed must be a whole number of 0 or more, not {seed!r}")
+        entries = self._entries(graph)
+        tables = self._file_tables(graph.inputs)
+        tables |= {port: _table(port, entry) for port, entry in entries.items() if _is_given_outright(entry)}
+        length, notes = self._common_length(tables), list(self._file.conversions if self._file else ())
+        if self._resample and self._times:
+            length = self._times.steps_at(graph.dt)
+            for port in (port for port, table in tables.items() if not _is_held(table)):
+                linear = self._resample == "linear" and port.type is Type.FLOAT
+                tables[port] = Resampled.of(tables[port], self._times, graph.dt, linear=linear)
+            count = len(self._times.seconds)
+            notes.append(f"{count:,} samples are resampled ({self._resample}) to {length:,}, {graph.dt:g} s apart")
+        if steps and length and steps > length and self._base is not None:
+            raise InputError(f"{steps} steps were asked for, and the stimulus has only {length} samples")
+        steps = int(steps or length or default_steps(self._block, graph.dt) or DEFAULT_STEPS)
+        made = {port: _made(port, entry, steps, graph.dt) for port, entry in entries.items() if port not in tables}
+        for port, wave in made.items():
+            if isinstance(wave, Wave) and wave.highest_frequency * graph.dt >= 0.5:
+                self.warnings.append(
+                    f"the {wave.kind} of {port.name} reaches {wave.highest_frequency:g} Hz, and samples {graph.dt:g} s "
+                    f"apart carry only less than {0.5 / graph.dt:g} Hz"
+                )
+        return Samples({port: (made | tables)[port] for port in graph.inputs}, steps, graph.dt, seed, notes)
+
+    def warnings_at(self, dt: float) -> list[str]:
+        if not self.dt or self._resample or np.isclose(self.dt, dt, rtol=1e-3, atol=0):
+            return []
+        apart = f"the stimulus's samples are {self.dt:g} s apart"
+        return [f"{apart}, and are run at dt = {dt:g} s; --resample keeps their times"]
+
+    def _open(self, path: Path) -> StimulusFile:
+        if not os.path.exists(path) and not (path.suffix and path.suffix[1].isalpha()) and len(path.parts) == 1:
+            kind = split_call(str(path))[0]
+            raise InputError(f"there is no file {path}, and it is an {unknown('stimulus', kind, KINDS)}")
+        # No shape is known yet, so a comma may part several names or be in one.
+        named = [without_unit(name) for text in self._columns.values() for name in (text, *split_list(text))]
+        own = [name for name in input_names(self._block) if name not in self._columns]
+        return open_stimulus(self._base, [*own, *named])
+
+    def _entries(self, graph: Graph) -> dict[Port, Any]:
+        """Of the inputs that no file gives."""
+        base, overrides = self._base, self._layers.ports
+        check_names(overrides, graph.inputs)
+        ports = [port for port in graph.inputs if port.name not in overrides]
+        if self._file:
+            base, ports = {}, []
+        elif base is None:
+            base = dict.fromkeys((port.name for port in ports), RANDOM) | self._own(graph)
+        elif isinstance(base, str):
+            base = dict.fromkeys((port.name for port in ports), base)
+        # A trace is a valid stimulus, so its other columns pass.
+        others = {"t", *(port.name for port in graph.outputs)}
+        check_names({name: entry for name, entry in base.items() if name not in others}, graph.inputs)
+        advice = f'; add "{EVERY_PORT}": None for the block\'s own stimulus there, or "{EVERY_PORT}": a file or kind'
+        _check_given(base, ports, advice)
+        entries = {name: entry for name, entry in {**base, **overrides}.items() if name not in self._columns}
+        return {port: entries[port.name] for port in graph.inputs if port.name in entries}
+
+    def _own(self, graph: Graph) -> dict[str, Any]:
+        with pointing_at_the_user(graph.name):
+            block = Plan(self._block, graph.dt).block
+            return dict(block.stimulus() or {})
+
+    def _file_tables(self, inputs: Sequence[Port]) -> dict[Port, Rows]:
+        if not (file := self._file):
+            return {}
+        ports = [port for port in inputs if port.name in self._columns or port.name not in self._layers.ports]
+        names = {port: self._names_of(port) for port in ports}
+        tables = file.values(names)
+        for port, table in tables.items():
+            heading = ",".join(names[port])
+            _check_whole(port, table, lambda sample, name=heading: f"{file.place(sample, name)}: ")  # type: ignore[misc]
+        self.warnings += file.warnings
+        return tables
+
+    def _names_of(self, port: Port) -> list[str]:
+        text = self._columns.get(port.name, port.name)
+        names = split_list(text) if port.name in self._columns and port.size > 1 else [text]
+        if len(names) not in (1, port.size):
+            raise InputError(f"input {port.name} has {port.size} entries, and is given {len(names)} columns: {text}")
+        return names
+
+    def _common_length(self, tables: Mapping[Port, Rows]) -> int | None:
+        lengths = {port.name: len(table) for port, table in tables.items() if not _is_held(table)}
+        if self._times:
+            lengths["t"] = len(self._times.seconds)
+        elif self._file and self._file.steps:
+            lengths["the file"] = self._file.steps
+        where = f"{self._file.name}: " if self._file else ""
+        if len(set(lengths.values())) > 1:
+            listed = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+            raise InputError(f"{where}the inputs differ in length: {listed}")
+        if 0 in lengths.values():
+            raise InputError(f"{where}the stimulus has no samples")
+        return next(iter(lengths.values()), None)
+
+
+def check_names(given: Mapping[str, Any], ports: Sequence[Port]) -> None:
+    names = dict.fromkeys(port.name for port in ports)
+    for name in given:
+        if name not in names:
+            raise InputError(unknown("input", str(name), names))
+
+
+def _check_given(given: Mapping[str, Any], needed: Sequence[Port], advice: str = "") -> None:
+    if missing := [port.name for port in needed if port.name not in given]:
+        raise InputError(f"no value is given for the input{'s' * (len(missing) > 1)} {', '.join(missing)}{advice}")
+
+
+def one_sample(ports: Sequence[Port], given: Mapping[str, Any]) -> Array:
+    """A table of one row."""
+    check_names(given, ports)
+    _check_given(given, ports)
+    rows = [_table(port, given[port.name]) for port in ports]
+    for port, row in zip(ports, rows, strict=True):
+        if row.ndim != 1:
+            raise InputError(f"input {port.name} has shape {port.shape}, and was given {np.shape(given[port.name])}")
+    return np.concatenate([np.empty(0), *rows])[None]
+
+
+def _column_name(entry: Any) -> str | None:
+    name, arguments = split_call(entry) if isinstance(entry, str) else ("", None)
+    return arguments.strip() if name == COLUMN and arguments else None
+
+
+def _is_given_outright(entry: Any) -> bool:
+    return not isinstance(entry, str) and not callable(entry)
+
+
+def _is_held(table: Rows) -> bool:
+    return isinstance(table, np.ndarray) and table.ndim == 1
+
+
+def _made(port: Port, entry: Any, steps: int, dt: float) -> Wave | Rows:
+    if isinstance(entry, str):
+        if not is_kind(entry) and os.path.isfile(entry):
+            raise InputError(f"a file is for all inputs; name {entry} alone, and give {port.name}=column:NAME")
+        return wave_of(entry)
+    with pointing_at_the_user(f"the stimulus of {port.name}"):
+        table = _table(port, entry(np.arange(steps) * dt))
+    if table.ndim == 2 and len(table) != steps:
+        raise InputError(f"the stimulus of {port.name} gave {len(table)} samples for {steps} times")
+    return table
+
+
+def _numbers(entry: Any, name: str) -> Array:
+    try:
+        values = np.asarray(entry)
+        if values.dtype.kind in "fiub":
+            return values.astype(np.float64)
+    except ValueError:
+        pass
+    raise InputError(f"{name} must be real numbers in rows of equal length, and was given {entry!r:.80}")
+
+
+def _times_of(entry: Any) -> Times:
+    if not (seconds := _numbers(entry, "t").ravel()).size:
+        raise InputError("the stimulus has no samples")
+    return Times(seconds, lambda sample: "t")
+
+
+def _table(port: Port, entry: Any) -> Array:
+    """A row for each sample, or a single dimension for a value that is held."""
+    values = _numbers(entry, port.name)
+    table: Array
+    if values.shape in ((), port.shape):
+        table = np.broadcast_to(values, port.shape).reshape(port.size)
+    elif values.shape[1:] == port.shape:
+        table = values.reshape(len(values), port.size)
+    else:
+        wanted = ", ".join(map(str, ("samples", *port.shape)))
+        raise InputError(f"input {port.name} needs an array of shape ({wanted}), and was given {values.shape}")
+    _check_whole(port, table)
+    return table
+
+
+def _check_whole(port: Port, table: Rows, place: Callable[[int], str] = lambda sample: "") -> None:
+    if port.type is Type.FLOAT:
+        return
+    low, high = (0, 1) if port.type is Type.BOOL else (INT_MIN, INT_MAX)
+    rows = table[:][None] if _is_held(table) else table
+    for stretch in stretches(len(rows), port.size):
+        values = rows[stretch]
+        for row, column in np.argwhere(np.clip(np.rint(values), low, high) != values)[:1]:
+            sample = stretch.start + row
+            raise InputError(
+                f"{place(sample)}input {port.name} takes whole numbers from {low} to {high}, "
+                f"and is {values[row, column]:g}{'' if _is_held(table) else f' at sample {sample}'}"
+            )

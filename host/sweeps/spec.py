@@ -1,0 +1,154 @@
+"""What a sweep runs, and the running of one case."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bittrue.base.errors import InputError, MissingTool
+from bittrue.host.checks.expected_outputs import outputs_and_probes
+from bittrue.host.commands.comparison import Tolerance, compare_legs
+from bittrue.host.commands.verifying import open_legs, verify
+from bittrue.host.legs.base import Leg
+from bittrue.host.legs.model_legs import REFERENCE
+from bittrue.host.legs.registry import HIL_LEGS
+from bittrue.host.reports.report import Report
+from bittrue.host.reports.text import findings
+from bittrue.host.setup.board_options import hookup_of
+from bittrue.host.setup.invocation import BlockName, Invocation, changed_options, name_of
+from bittrue.host.setup.job import TracedBlock, prepare
+from bittrue.host.stimuli.spelling import wave_of
+from bittrue.host.stimuli.stimulus import Layers, Samples, StimulusLike, is_kind
+from bittrue.host.stimuli.waves import ARGUMENTS, Wave
+from bittrue.host.sweeps.variables import Draw
+from bittrue.model.definition.block import Block, parameter_values, with_parameters
+from bittrue.model.tracing.tracer import EVERY_PORT
+
+STIMULUS = "stimulus"
+
+
+def is_parameter(name: str) -> bool:
+    """No parameter can be called dt or stimulus."""
+    return name != "dt" and name.partition(".")[0] != STIMULUS
+
+
+@dataclass(frozen=True)
+class SweepSpec:
+    """`options` are all the keywords of `verify`."""
+
+    block: BlockName | Block
+    stimulus: StimulusLike
+    options: Mapping[str, Any]
+    root: str = ""  # of a copy of the user's files
+
+    def block_of(self, draw: Draw) -> Block:
+        changes = _parameters(draw)
+        if isinstance(self.block, Block):
+            return _changed(self.block, changes) if changes else self.block
+        return self.block.under(self.root).changed(changes).load()
+
+    def stimulus_of(self, draw: Draw) -> StimulusLike:
+        """`stimulus` is for all inputs and `stimulus.PORT` for one. Either may go on with an argument of its kind."""
+        layers = Layers.of(self.stimulus)
+        entries = {EVERY_PORT: layers.base, **layers.ports}
+        changes = [(*_target(name), value) for name, value in draw.values.items() if name.partition(".")[0] == STIMULUS]
+        for port, argument, value in sorted(changes, key=lambda change: (bool(change[1]), change[0] != EVERY_PORT)):
+            base = entries[EVERY_PORT]
+            inherited = base.get(port) if isinstance(base, Mapping) else base
+            entries[port] = _with_argument(entries.get(port, inherited), argument, value) if argument else value
+        if Layers(base := entries[EVERY_PORT]).file and self.root and os.path.isabs(base):
+            entries[EVERY_PORT] = self.root + os.fspath(base)
+        return entries if len(entries) > 1 else entries[EVERY_PORT]
+
+    def options_of(self, draw: Draw) -> dict[str, Any]:
+        return {**self.options, "seed": draw.seed, "dt": draw.values.get("dt", self.options["dt"])}
+
+    def command_of(self, draw: Draw) -> str | None:
+        name = self.block if isinstance(self.block, BlockName) else name_of(self.block)
+        is_hil = self.options["on"] == HIL_LEGS
+        options = changed_options(verify, self.options_of(draw), but=[STIMULUS, *["on"] * is_hil])
+        return (
+            Invocation("hil" if is_hil else "verify", name, self.stimulus_of(draw), options)
+            .changed(_parameters(draw))
+            .line()
+        )
+
+    def prepared(self, draw: Draw) -> tuple[TracedBlock, Samples, list[str]]:
+        options = self.options_of(draw)
+        shared = (options[name] for name in ("dt", "steps", "float", "format", "seed", "optimize", "resample"))
+        block = self.block_of(draw)
+        traced, samples, notes = prepare(block, self.stimulus_of(draw), *shared)
+        return traced, samples, [*(name.notes if (name := name_of(block)) else ()), *notes]
+
+    @contextlib.contextmanager
+    def legs_of(self, traced: TracedBlock, seed: int) -> Iterator[dict[str, Leg]]:
+        options = self.options
+        board_options = hookup_of(*(options[name] for name in ("board", "port", "baud", "loadable", "machine")))
+        with contextlib.ExitStack() as opened:
+            shorten = options["steps"] is None
+            legs, not_run = open_legs(
+                opened, options["on"], traced, board_options, options["plc"], seed, shorten=shorten
+            )
+            for name, reason in not_run.items():
+                raise MissingTool(f"{name} cannot run: {reason}")
+            yield legs
+
+    def outcome_of(self, draw: Draw) -> dict[str, Any]:
+        traced, samples, notes = self.prepared(draw)
+        tolerance = Tolerance(self.options["atol"], self.options["rtol"])
+        with self.legs_of(traced, draw.seed) as legs:
+            return _outcome(compare_legs(traced, samples, legs, tolerance, warnings=notes))
+
+
+def _changed(block: Block, changes: Mapping[str, Any]) -> Block:
+    """`control.kp` is of the parameter `control`, where that is a block."""
+    values = parameter_values(block) | {name: value for name, value in changes.items() if "." not in name}
+    inner: dict[str, dict[str, Any]] = {}
+    for name in (name for name in changes if "." in name):
+        part, _, rest = name.partition(".")
+        if isinstance(values.get(part), Block):
+            inner.setdefault(part, {})[rest] = changes[name]
+        else:
+            values[name] = changes[name]  # which the block refuses, by that name
+    return with_parameters(block, **values | {part: _changed(values[part], own) for part, own in inner.items()})
+
+
+def _parameters(draw: Draw) -> dict[str, Any]:
+    return {name: value for name, value in draw.values.items() if is_parameter(name)}
+
+
+def _target(name: str) -> tuple[str, str]:
+    """The port, and the argument or else nothing."""
+    rest = name.partition(".")[2]
+    port, _, last = rest.rpartition(".")
+    return (port or EVERY_PORT, last) if last in ARGUMENTS else (rest or EVERY_PORT, "")
+
+
+def _with_argument(entry: Any, argument: str, value: Any) -> str:
+    if not isinstance(entry, str) or not is_kind(entry):
+        raise InputError(f"only a generated stimulus has an {argument} to vary; name one, as in --stimulus sine")
+    if not isinstance(value, int | float):
+        raise InputError(f"the {argument} of a stimulus is a number, and not {value!r}")
+    wave = wave_of(entry)
+    return str(Wave(wave.kind, {**wave.arguments, argument: value}))
+
+
+def _outcome(report: Report) -> dict[str, Any]:
+    """It has no times in it, so that it is the same wherever the case runs."""
+    worst, trace = max(report.comparisons, key=lambda c: c.worst_error), report.traces[REFERENCE]
+    measures: dict[str, float] = {}
+    for name in outputs_and_probes(report):
+        values = trace[name].astype(np.float64)
+        measures |= {f"{name}.min": float(values.min()), f"{name}.max": float(values.max())}
+        measures |= {f"{name}.final": float(values[-1])} if values.ndim == 1 else {}
+    return {
+        **{name: getattr(report, name) for name in ("exact", "in_range", "accurate")},
+        "worst_error": worst.worst_error,
+        "worst_output": worst.output,
+        "measures": measures,
+        "problem": next(findings(report), "").partition("\n")[0],
+        "warnings": list(report.warnings),
+    }

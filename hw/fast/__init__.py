@@ -1,0 +1,1 @@
+"""The fast machine: pipelined units under microcode, fitted to one block."""

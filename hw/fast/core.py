@@ -1,0 +1,149 @@
+"""The microcoded core, built with only the units, registers and paths that its program uses."""
+
+from collections.abc import Sequence
+
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.lib import memory, wiring
+from amaranth.lib.wiring import In, Out
+
+from bittrue.hw.fast.microcode import Microcode
+from bittrue.hw.fast.operands import Operands, merged
+from bittrue.hw.fast.sequencer import Sequencer
+from bittrue.hw.schedule.description import INT_BITS, UnitKind
+from bittrue.hw.schedule.program import OPERANDS, Program
+from bittrue.hw.units.actions import Action, Transfer
+from bittrue.hw.units.stage import Stage
+from bittrue.model.ir.ops import Op
+
+
+def step_members(program: Program, read_bits: int, write_bits: int) -> dict[str, wiring.Member]:
+    members = {"start": In(1), "ready": Out(1), "done": Out(1)}
+    if program.machine.direct_inputs:
+        members["words"] = In(program.input_count * read_bits)
+    else:
+        members |= {"read": Out(1), "read_element": Out(range(max(program.input_count, 2))), "read_word": In(read_bits)}
+    elements = range(max(program.output_count, 2))
+    return members | {"write": Out(1), "write_element": Out(elements), "write_word": Out(write_bits)}
+
+
+class Core(wiring.Component):
+    """Runs one step of `program.cycles` cycles for each `start`, which it takes while `ready`. Nothing stalls it.
+
+    With direct inputs it takes all `words` in the cycle of `start`. Otherwise it asks for an element with `read` and
+    `read_element`, and takes `read_word` one cycle later, plus the machine's read delay. It gives each of
+    `program.output_sources` once, in any order, with `write`. `done` marks the last cycle, and allows for the
+    machine's write delay. A reset restores the state before `ready` rises.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        super().__init__(step_members(program, program.machine.word_bits, program.machine.word_bits))
+
+    def elaborate(self, platform: object) -> Module:
+        return _Datapath(self).m
+
+
+class _Datapath:
+    def __init__(self, core: Core) -> None:
+        self.m = m = Module()
+        self._core = core
+        self._program = program = core.program
+        self._width = program.machine.word_bits
+        microcode = Microcode(program)
+        m.submodules.sequencer = self._sequencer = sequencer = Sequencer(microcode)
+        m.d.comb += [sequencer.start.eq(core.start), core.ready.eq(sequencer.ready), core.done.eq(sequencer.done)]
+        self._operands = Operands(m, microcode, sequencer)
+        for number, operations in microcode.operations.items():
+            lane, results = program.machine.lanes[number], []
+            retired = {row.retires[number].unit for row in program.rows if number in row.retires}
+            for kind in lane.units:
+                if codes := {one[1]: code for one, code in operations.codes.items() if one and one[0] == kind.name}:
+                    slot = _Slot(m, sequencer, number, lane.name, kind, codes, shares_bus=len(retired) > 1)
+                    result = self._unit(slot)
+                    results += [result] * (kind.name in retired)
+            m.d.comb += self._operands.buses[number].eq(merged(results) if results else 0)
+
+    def _unit(self, slot: "_Slot") -> Value:
+        """Its result. Where units share a bus, that is zero in every cycle but its own."""
+        m, core, kind = self.m, self._core, slot.kind
+        if Transfer.WRITE in slot.codes:
+            m.d.comb += [core.write.eq(slot.issuing()), core.write_element.eq(slot.element)]
+            m.d.comb += core.write_word.eq(self._operands.now(slot.lane, "a"))
+            return Const(0)
+        if Transfer.READ in slot.codes and self._program.machine.direct_inputs:
+            element = self._program.rows[self._program.entry].issues[slot.lane].element
+            return core.words.word_select(element, self._width)
+        if Transfer.READ in slot.codes:
+            m.d.comb += [core.read.eq(slot.issuing()), core.read_element.eq(slot.element)]
+            return slot.in_its_cycle(core.read_word)
+        a, b, condition = (self._operands.registered(slot.lane, name, kind.name) for name in OPERANDS)
+        if not kind.circuit:
+            return self._memory(slot, a, b)
+        m.submodules[kind.name] = unit = kind.circuit(self._program.machine.fmt, slot.codes, int_bits=INT_BITS)
+        m.d.comb += [unit.a.eq(a), unit.b.eq(b), unit.condition.eq(condition), unit.start.eq(slot.started().valid)]
+        if len(unit.ops) > 1:
+            m.d.comb += unit.op.eq(slot.translated(unit.ops))
+        return unit.result if unit.RESTS_AT_ZERO else slot.in_its_cycle(unit.result)
+
+    def _memory(self, slot: "_Slot", a: Value, b: Value) -> Value:
+        m, program = self.m, self._program
+        is_table = Op.TABLE in slot.codes
+        depth = len(program.table_words) if is_table else program.memory_size
+        ram = memory.Memory(shape=self._width, depth=max(depth, 2), init=program.table_words if is_table else [])
+        m.submodules[slot.kind.name] = ram
+        if not is_table:
+            store = ram.write_port()
+            m.d.comb += [store.en.eq(slot.started(Transfer.STORE).valid), store.addr.eq(a), store.data.eq(b)]
+        port, reading = ram.read_port(), slot.started(Op.TABLE if is_table else Op.LOAD)
+        bits = len(port.addr)
+        m.d.comb += [port.addr.eq(a[:bits] + b[:bits] if is_table else a), port.en.eq(reading.valid)]
+        return reading.then(f"{slot.kind.name}_read").show("entry", port.data)
+
+
+class _Slot:
+    """One unit's view of its lane: the codes of its own actions."""
+
+    def __init__(
+        self,
+        m: Module,
+        sequencer: Sequencer,
+        lane: int,
+        lane_name: str,
+        kind: UnitKind,
+        codes: dict[Action, int],
+        *,
+        shares_bus: bool,
+    ) -> None:
+        self._m, self._sequencer, self._shares_bus = m, sequencer, shares_bus
+        self._operation = f"{lane_name}_operation"
+        self._stages: dict[tuple[Action, ...], Stage] = {}
+        self.lane, self.kind, self.codes = lane, kind, codes
+        self.element = sequencer.field(f"{lane_name}_element")
+
+    def issuing(self, *actions: Action) -> Value:
+        """By default, any of its own."""
+        return self._sequencer.order(self._operation, *(self.codes[action] for action in actions or self.codes))
+
+    def started(self, *actions: Action) -> Stage:
+        """The cycle in which the operand registers hold one of these actions' operands."""
+        if actions not in self._stages:
+            name = "_".join([self.kind.name, *(action.name.lower() for action in actions), "start"])
+            self._stages[actions] = Stage(self._m, name, self.issuing(*actions)).then(name)
+        return self._stages[actions]
+
+    def in_its_cycle(self, result: Value) -> Value:
+        if not self._shares_bus:
+            return result
+        stage = self.started()
+        for k in range(self.kind.delay):
+            stage = stage.then(f"{self.kind.name}_{k}")
+        return Mux(stage.valid, result, 0)
+
+    def translated(self, ops: Sequence[Action]) -> Signal:
+        """The unit's own number for the action, in the cycle that it starts."""
+        op = Signal(range(len(ops)), name=f"{self.kind.name}_op", reset_less=True)
+        with self._m.Switch(self._sequencer.field(self._operation)):
+            for number, action in enumerate(ops):
+                with self._m.Case(self.codes[action]):
+                    self._m.d.sync += op.eq(number)
+        return op

@@ -1,0 +1,155 @@
+"""The port wrapper: the core, with one converter each way between its floats and the ports' words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from amaranth import Cat, Const, EnableInserter, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import Out
+
+from bittrue.hw.fast.core import Core, step_members
+from bittrue.hw.fast.layouts import Ports
+from bittrue.hw.fast.operands import choose
+from bittrue.hw.fast.optimizer import best_program
+from bittrue.hw.schedule.goals import BALANCED
+from bittrue.hw.schedule.program import Program
+from bittrue.hw.units.fields import Fields
+from bittrue.hw.units.fixed import FromFixed, ToFixed
+from bittrue.hw.units.stage import Stage
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.graph import Graph
+from bittrue.model.ir.ops import Type
+from bittrue.model.ir.ports import Port, spans
+
+
+@dataclass(frozen=True)
+class Design:
+    """All that the gateware is built from."""
+
+    program: Program
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+
+    @property
+    def fmt(self) -> FloatFormat:
+        return self.program.machine.fmt
+
+
+def design_of(graph: Graph, goal: str = BALANCED) -> Design:
+    reading, writing = _fixed_width(graph.inputs), _fixed_width(graph.outputs)
+    ports = Ports(FromFixed.DELAY if reading else 0, ToFixed.DELAY if writing else -1)
+    return Design(best_program(graph, ports, goal), graph.inputs, graph.outputs)
+
+
+def _fixed_width(ports: Sequence[Port]) -> int:
+    return max((port.fixed.width for port in ports if port.fixed), default=0)
+
+
+def port_of_element(ports: Sequence[Port], element: Value) -> Value:
+    """The position of the port that holds an element."""
+    starts = [columns.start for _, columns in spans(ports)]
+
+    def among(first: int, stop: int) -> Value:
+        middle = (first + stop) // 2
+        if middle == first:
+            return Const(first)
+        return Mux(element >= starts[middle], among(middle, stop), among(first, middle))
+
+    return among(0, len(ports))
+
+
+class Engine(wiring.Component):
+    """A core whose words are in the ports' formats, in their low bits. See `Core` for the handshake.
+
+    `read_word` follows `read` by one cycle. `saturated` and `nan` have a bit for each output port; they are
+    cleared by `start`, and final in the cycle after `done`.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        widths = (max((p.width(design.fmt) for p in ports), default=1) for ports in (design.inputs, design.outputs))
+        flags = {"saturated": Out(len(design.outputs)), "nan": Out(len(design.outputs))}
+        super().__init__(step_members(design.program, *widths) | flags)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.core = core = Core(self.design.program)
+        m.d.comb += [core.start.eq(self.start), self.ready.eq(core.ready), self.done.eq(core.done)]
+        if self.design.program.machine.direct_inputs:
+            count = self.design.program.input_count
+            given, taken = len(self.words) // count, len(core.words) // count
+            m.d.comb += [core.words.word_select(k, taken).eq(self.words.word_select(k, given)) for k in range(count)]
+        else:
+            m.d.comb += [self.read.eq(core.read), self.read_element.eq(core.read_element)]
+            self._convert_inputs(m, core)
+        self._convert_outputs(m, core)
+        return m
+
+    def _convert_inputs(self, m: Module, core: Core) -> None:
+        ports, width = self.design.inputs, _fixed_width(self.design.inputs)
+        if not width:
+            m.d.comb += core.read_word.eq(self.read_word)
+            return
+        asking = Stage(m, "read", core.read)
+        port = asking.keep("port", port_of_element(ports, core.read_element))
+        stage = asking.then("read_word")
+        converter = FromFixed(self.design.fmt, width)
+        extended = [self.read_word[: p.fixed.width if p.fixed else width].as_signed() for p in ports]
+        m.d.comb += converter.word.eq(choose(port, extended))
+        m.d.comb += converter.fraction_bits.eq(_of_format(port, ports, "fraction_bits"))
+        is_fixed = _constant_of(port, [int(p.fixed is not None) for p in ports])
+        _, (word, is_fixed) = _beside(stage, "from_fixed", converter, word=self.read_word, is_fixed=is_fixed)
+        m.d.comb += core.read_word.eq(Mux(is_fixed, converter.result, word))
+
+    def _convert_outputs(self, m: Module, core: Core) -> None:
+        ports, fmt, width = self.design.outputs, self.design.fmt, _fixed_width(self.design.outputs)
+        writing = Stage(m, "core_write", core.write)
+        element, word = writing.keep("element", core.write_element), writing.keep("word", core.write_word)
+        stage, saturated = writing.then("write"), Const(0)
+        port = stage.wire("port", port_of_element(ports, element))
+        is_raw_float = _constant_of(port, [int(p.type is Type.FLOAT and not p.fixed) for p in ports])
+        nan = stage.wire("nan", is_raw_float & Fields(stage, "word", fmt, word[: fmt.width]).is_nan)
+        if width:
+            converter = ToFixed(fmt, width)
+            m.d.comb += [
+                converter.value.eq(word),
+                converter.fraction_bits.eq(_of_format(port, ports, "fraction_bits")),
+                converter.total_bits.eq(_of_format(port, ports, "width")),
+            ]
+            is_fixed = _constant_of(port, [int(p.fixed is not None) for p in ports])
+            stage, (element, port, word, nan, is_fixed) = _beside(
+                stage, "to_fixed", converter, element=element, port=port, word=word, nan=nan, is_fixed=is_fixed
+            )
+            word, nan = Mux(is_fixed, converter.word.as_unsigned(), word), Mux(is_fixed, converter.nan, nan)
+            saturated = is_fixed & converter.saturated
+        # Raw words go out at once. Their flags take a cycle longer, and so skip the register on their way out.
+        given = (stage.valid, element, word) if width else (core.write, core.write_element, core.write_word)
+        m.d.comb += [self.write.eq(given[0]), self.write_element.eq(given[1]), self.write_word.eq(given[2])]
+        for flags, raised in ((self.saturated, saturated), (self.nan, nan)):
+            earlier = Signal(len(flags), name=f"{flags.name}_so_far")
+            so_far = stage.wire(f"{flags.name}_flags", (earlier | (stage.valid & raised) << port)[: len(flags)])
+            m.d.sync += earlier.eq(Mux(self.start & self.ready, 0, so_far))
+            m.d.comb += flags.eq(earlier if width else so_far)
+
+
+def _constant_of(port: Value, values: Sequence[int | None]) -> Value:
+    """The value that belongs to a port. None is for a port where any will do."""
+    given = [value for value in values if value is not None]
+    if len(set(given)) == 1:
+        return Const(given[0])
+    return choose(port, [Const(given[0] if value is None else value) for value in values])
+
+
+def _of_format(port: Value, ports: Sequence[Port], field: str) -> Value:
+    return _constant_of(port, [getattr(p.fixed, field) if p.fixed else None for p in ports])
+
+
+def _beside(stage: Stage, name: str, converter: FromFixed | ToFixed, **values: Value) -> tuple[Stage, list[Value]]:
+    """Adds the converter, clocked only while a word is in it, and delays `values` as long as it takes."""
+    busy = []
+    for k in range(converter.DELAY):
+        busy.append(stage.valid)
+        values = {label: stage.keep(label, value) for label, value in values.items()}
+        stage = stage.then(f"{name}_{k}")
+    stage.m.submodules[name] = EnableInserter(Cat(busy).any())(converter)
+    return stage, list(values.values())

@@ -1,0 +1,81 @@
+"""Chooses a machine for a graph, by scheduling it on several."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+
+from bittrue.hw.fast.estimate import estimated_luts
+from bittrue.hw.fast.layouts import CROSSED_LANES, ONE_LANE, OWN_LANES, THREE_LANES, TWO_LANES, Ports, pipelined_machine
+from bittrue.hw.schedule.bounds import critical_path, operations_run
+from bittrue.hw.schedule.description import Machine
+from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
+from bittrue.hw.schedule.program import Program
+from bittrue.hw.schedule.scheduler import Schedule
+from bittrue.model.ir.graph import Graph, bodies, reachable
+from bittrue.model.ir.rewrite import inlined, unrolled
+
+_MOST_DIRECT_INPUTS = 4
+_MOST_COPIES = 4
+_COPIED = ("adder", "multiplier", "divider", "selector")
+# To save logic, a step may be this much longer than the shortest found; or if balanced, than its lower bound.
+_SLACK, _BALANCED_SLACK = 1.02, 1.12
+_MOST_UNROLLED = {SPEED: 2000, BALANCED: 250, AREA: 0}  # operations of one loop
+_EFFORT = 4000  # operations placed in the search for a better order
+_MOST_ORDERS = 20
+_MOST_TIES = 3
+
+
+def best_program(graph: Graph, ports: Ports, goal: str) -> Program:
+    graph = unrolled(inlined(graph), _MOST_UNROLLED[goal])
+    schedules = [Schedule(graph, machine) for machine in _machines(graph, ports, goal)]
+    longest = math.inf if goal == AREA else _SLACK * min(one.cycles for one in schedules)
+    if goal == BALANCED:
+        path, work = _bounds(graph, schedules[-1].machine)
+        longest = max(longest, _BALANCED_SLACK * max(path, *work.values()))
+    first = _best([one for one in schedules if one.cycles <= longest], goal)
+    if goal == AREA or first.cycles == first.critical_path:
+        return first
+    orders = min(_EFFORT // len(reachable(graph.roots)), _MOST_ORDERS)
+    others = sorted((Schedule(graph, first.machine, 1 + seed) for seed in range(orders)), key=lambda one: one.cycles)
+    shorter = [one.program() for one in others[:_MOST_TIES] if one.cycles == others[0].cycles <= first.cycles]
+    return min([first, *shorter], key=lambda program: (program.cycles, estimated_luts(program)))
+
+
+def _best(schedules: list[Schedule], goal: str) -> Program:
+    # Cycles count twice over: they are certain, and the LUTs are a guess.
+    weight = 0 if goal == AREA else 2
+    programs = (one.program() for one in schedules)
+    return min(programs, key=lambda program: (estimated_luts(program) * program.cycles**weight, program.cycles))
+
+
+def _machines(graph: Graph, ports: Ports, goal: str) -> Iterator[Machine]:
+    direct = ports
+    if not ports.read_delay and len(graph.arguments) <= _MOST_DIRECT_INPUTS:
+        direct = dataclasses.replace(ports, direct_inputs=len(graph.arguments))
+    for layout in (ONE_LANE, TWO_LANES, CROSSED_LANES, THREE_LANES):
+        for own in dict.fromkeys([direct, ports] if layout is ONE_LANE else [direct]):
+            yield pipelined_machine(graph.fmt, layout, own, narrow_divider=goal == AREA)
+    if goal != AREA:
+        yield (widest := pipelined_machine(graph.fmt, OWN_LANES, direct))
+    if goal == SPEED:
+        for copies in _more_units(*_bounds(graph, widest)):
+            yield pipelined_machine(graph.fmt, OWN_LANES, direct, copies=copies)
+
+
+def _bounds(graph: Graph, machine: Machine) -> tuple[int, dict[str, int]]:
+    """The critical path, and the cycles for which each kind of arithmetic unit is busy."""
+    body_of = bodies(reachable(graph.roots))
+    counts = operations_run(body_of, machine.action_of)
+    kinds = [unit for lane in machine.lanes for unit in lane.units if unit.name in _COPIED]
+    work = {unit.name: unit.interval * sum(counts[action] for action in unit.actions) for unit in kinds}
+    return critical_path(graph, body_of, machine), work
+
+
+def _more_units(shortest: int, work: dict[str, int]) -> Iterator[dict[str, int]]:
+    """Again and again, one more of each unit that is nearly the busiest, while it is busy enough to delay a step."""
+    copies = dict.fromkeys(work, 1)
+    while (busiest := max(work[name] / copies[name] for name in work)) > shortest / 3:
+        copies = {name: count + (work[name] / count > 0.7 * busiest) for name, count in copies.items()}
+        if max(copies.values()) > _MOST_COPIES:
+            return
+        yield copies

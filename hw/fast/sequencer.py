@@ -1,0 +1,73 @@
+"""Steps through the program ROM. Its path hangs on no data, so it can fetch any number of rows ahead."""
+
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.lib import data, memory, wiring
+from amaranth.lib.wiring import In, Out
+
+from bittrue.hw.fast.microcode import Microcode
+
+_NAMES = ("row", "next_row", "later_row")
+
+
+class Sequencer(wiring.Component):
+    """`row` runs in each cycle that `advance` is high. `next_row` and `later_row` follow it, as far as RAMs need them.
+
+    A step's first row waits, with `ready` high, and runs in the very cycle of `start`. `done` marks its last row.
+    """
+
+    def __init__(self, microcode: Microcode) -> None:
+        self._microcode = microcode
+        self._layout = data.StructLayout(microcode.widths)
+        lead = max((2 if path.blocks else int(path.has_rom) for path in microcode.paths), default=0)
+        members = {"start": In(1), "ready": Out(1), "advance": Out(1), "done": Out(1)}
+        super().__init__(members | dict.fromkeys(_NAMES[: lead + 1], Out(self._layout.size)))
+        self._rows = [getattr(self, name) for name in _NAMES[: lead + 1]]
+
+    def field(self, name: str, *, ahead: int = 0) -> Value:
+        """A field that is zero throughout the program is not stored."""
+        return self._layout(self._rows[ahead])[name] if name in self._microcode.widths else Const(0, 1)
+
+    def order(self, name: str, *codes: int) -> Value:
+        """Whether the row that runs has one of these codes in a field. Only the first row can be kept waiting."""
+        matches = self.field(name).matches(*codes)
+        waits = self._microcode.rows[self._microcode.program.entry].get(name, 0) in codes
+        return matches & self.advance if waits else matches
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        program = self._microcode.program
+        offsets = {name: field.offset for name, field in self._layout}
+        words = [sum(value << offsets[name] for name, value in row.items() if value) for row in self._microcode.rows]
+        attrs = {"rom_style": "block"} if self._microcode.in_block_ram else {}
+        m.submodules.program = rom = memory.Memory(shape=self._layout.size, depth=len(words), init=words, attrs=attrs)
+        port = rom.read_port()
+        address = Signal(range(len(words)))
+        primed = Signal()
+        depths = sorted({repeat.depth for repeat in program.repeats})
+        trips = [
+            Signal(range(max(r.trips for r in program.repeats if r.depth == depth)), name=f"trip_{depth}")
+            for depth in depths
+        ]
+
+        m.d.comb += [
+            self.ready.eq(self.field("first")),
+            self.advance.eq(~self.ready | self.start),
+            self.done.eq(self.order("last", 1)),
+            port.addr.eq(address),
+            port.en.eq(self.advance),
+        ]
+        with m.If(self.advance):
+            following = [*self._rows[1:], Mux(primed, port.data, 0)]
+            m.d.sync += [row.eq(after) for row, after in zip(self._rows, following, strict=True)]
+            m.d.sync += [primed.eq(1), address.eq(address + 1)]
+            with m.Switch(address):
+                with m.Case(len(words) - 1):
+                    m.d.sync += address.eq(program.entry)
+                for repeat in program.repeats:
+                    with m.Case(repeat.last):
+                        trip = trips[repeat.depth]
+                        with m.If(trip == repeat.trips - 1):
+                            m.d.sync += trip.eq(0)
+                        with m.Else():
+                            m.d.sync += [trip.eq(trip + 1), address.eq(repeat.first)]
+        return m

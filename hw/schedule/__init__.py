@@ -1,0 +1,1 @@
+"""The static scheduler, which both machines share."""

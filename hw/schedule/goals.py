@@ -1,0 +1,11 @@
+"""What a core can be optimized for. It imports no Amaranth, so that options are checked at once."""
+
+from bittrue.base.errors import InputError, unknown
+
+SPEED, BALANCED, AREA = GOALS = "speed", "balanced", "area"
+
+
+def goal_of(optimize: str | None) -> str:
+    if optimize is not None and optimize not in GOALS:
+        raise InputError(unknown("goal to optimize for", str(optimize), GOALS))
+    return optimize or BALANCED

@@ -1,0 +1,308 @@
+"""The list scheduler: places each operation in the earliest row that is free, longest path first.
+
+All rows lie on one line of time, with each loop's body once. Every result arrives before a loop starts or repeats.
+"""
+
+import itertools
+import random
+import sys
+from collections.abc import Sequence
+
+from bittrue.hw.schedule.binding import bind
+from bittrue.hw.schedule.bounds import critical_path
+from bittrue.hw.schedule.description import Machine, UnitKind, word_of
+from bittrue.hw.schedule.program import Program, Repeat
+from bittrue.hw.schedule.tasks import Register, Task, Value, register_of
+from bittrue.hw.schedule.timetable import Timetable
+from bittrue.hw.units.actions import Action, Transfer, Variant
+from bittrue.hw.units.reciprocal import reciprocal
+from bittrue.model.ir.graph import Graph, Loop, Memory, Node, Table, bodies, reachable
+from bittrue.model.ir.ops import COMMUTATIVE, Number, Op, Type
+from bittrue.model.ir.ports import spans
+
+_FOREVER = sys.maxsize
+_NOT_TASKS = (Op.CONST, Op.STATE, Op.INDEX, Op.CARRY, Op.RESULT)
+_MOST_OUTPUTS_SHARED = 64  # telling more apart costs the link's gateware more than it saves
+_JITTER = 2.5  # rows
+
+
+class Schedule:
+    """The graph has no calls. A `seed` other than 0 jitters the order of placement, which may give a shorter step."""
+
+    def __init__(self, graph: Graph, machine: Machine, seed: int = 0) -> None:
+        self._random = random.Random(seed) if seed else None
+        self._graph = graph
+        self.machine = machine
+        nodes = reachable(graph.roots)
+        self._used = set(nodes)
+        self._bodies = bodies(nodes)
+        self._element = {node: k for k, node in enumerate(graph.arguments)}
+        self._values: dict[Node, Value] = {node: self._word(node.detail) for node in nodes if node.op is Op.CONST}
+        self._timetable = Timetable()
+        self._tasks: list[Task] = []
+        self._homes: list[Register] = []
+        self._repeats: list[Repeat] = []
+        self._read_in_loops: list[set[Register]] = []
+        self._table_words: list[int] = []
+        self._table_starts: dict[Table, int] = {}
+        ends = list(itertools.accumulate((memory.length for memory in graph.memories), initial=0))
+        self._memory_starts: dict[Memory, int] = dict(zip(graph.memories, ends, strict=False))
+        self._run_starts = [0]
+        self._floor = 0  # no task may start before this row
+        self._end = 0  # the first row after all that is placed so far
+        self._output_sources = self._sources_of_outputs()
+        self._unwritten = {element: graph.results[element] for element in self._output_sources}
+        self._place_all()
+
+    def _place_all(self) -> None:
+        graph = self._graph
+        updates = [register.update for register in graph.registers]
+        homes = [self._home(r.node, r.update, self._word(r.initial)) for r in graph.registers]
+        self._entry = entry = self._drain()
+        if self.machine.sequential:
+            self._values.update((node, self._operation(node)) for node in graph.arguments)
+        elif self.machine.direct_inputs:
+            for k, (lane, _) in enumerate(self.machine.able_to(Transfer.READ)):
+                self._values[graph.arguments[k]] = self._place(Transfer.READ, [], lane=lane, element=k)
+        self._body(None, [*graph.results, *updates])
+        self._write_outputs()
+        self._store()
+        self._commit(homes, [self._values[update] for update in updates], [u.type for u in updates], entry)
+        self.cycles = self._cycles(entry, self._drain(at_least=1) - 1, depth=0)
+        for home in homes:
+            home.first, home.last = 0, _FOREVER
+
+    def program(self) -> Program:
+        graph = self._graph
+        rows, bank_sizes = bind(self._tasks, self._homes, self._run_starts, self.machine)
+        return Program(
+            machine=self.machine,
+            rows=rows,
+            entry=self._entry,
+            repeats=tuple(self._repeats),
+            bank_sizes=bank_sizes,
+            table_words=tuple(self._table_words),
+            memories=tuple(graph.memories),
+            homes={
+                register.name: home.address or 0 for register, home in zip(graph.registers, self._homes, strict=False)
+            },
+            input_count=len(graph.arguments),
+            output_sources=self._output_sources,
+            cycles=self.cycles,
+            critical_path=critical_path(graph, self._bodies, self.machine),
+        )
+
+    def _sources_of_outputs(self) -> tuple[int, ...]:
+        """A value that a port has several times, as a symmetric matrix does, is written once."""
+        results = self._graph.results
+        if self.machine.sequential or len(results) > _MOST_OUTPUTS_SHARED:
+            return tuple(range(len(results)))
+        return tuple(results.index(one, at.start) for _, at in spans(self._graph.outputs) for one in results[at])
+
+    def _write_outputs(self) -> None:
+        """Those that are known by now."""
+        known = {k: self._values[node] for k, node in self._unwritten.items() if node in self._values}
+        for element in known if self.machine.sequential else sorted(known, key=lambda k: self._ready([known[k]])):
+            self._place(Transfer.WRITE, [known[element]], element=element)
+            del self._unwritten[element]
+
+    def _cycles(self, first: int, last: int, depth: int) -> int:
+        inner = [loop for loop in self._repeats if loop.depth == depth and first <= loop.first <= last]
+        straight = last + 1 - first - sum(loop.last + 1 - loop.first for loop in inner)
+        return straight + sum(loop.trips * self._cycles(loop.first, loop.last, depth + 1) for loop in inner)
+
+    def _body(self, loop: Loop | None, ends: Sequence[Node]) -> None:
+        nodes = self._bodies[loop]
+        urgency = self._urgency(loop, ends)
+        inner = [node for node in nodes if node.op is Op.LOOP]
+        # Work runs as soon as the last loop that it waits for has ended.
+        stage = {node: k + 1 for k, node in enumerate(inner)}
+        stages: list[list[Node]] = [[] for _ in range(len(inner) + 1)]
+        for node in nodes:
+            if node.op is not Op.LOOP:
+                stage[node] = max((stage.get(arg, 0) for arg in node.args), default=0)
+                if node.op not in _NOT_TASKS and node not in self._values:
+                    stages[stage[node]].append(node)
+        for straight, following in itertools.zip_longest(stages, inner):
+            for node in sorted(straight, key=lambda node: -urgency[node]):
+                self._values[node] = self._operation(node)
+            if following:
+                if loop is None and not self.machine.sequential:
+                    self._write_outputs()
+                self._loop(following, following.detail)
+
+    def _urgency(self, loop: Loop | None, ends: Sequence[Node]) -> dict[Node, float]:
+        """For each node, the cycles from its start to the end of the body along the longest path."""
+        urgency = dict.fromkeys([*self._bodies[loop], *ends], 0.0)
+        for node in reversed(self._bodies[loop]):
+            urgency[node] += self.machine.latency_of(node) + (self._random.random() * _JITTER if self._random else 0)
+            for arg in node.args:
+                urgency[arg] = max(urgency.get(arg, 0), urgency[node])
+        return urgency
+
+    def _operation(self, node: Node) -> Task:
+        operands = [self._values[arg] for arg in node.args]
+        match self.machine.action_of(node):
+            case Variant.DIV_HIGH:
+                return self._divide_by_constant(*operands)
+            case Transfer.READ:
+                return self._place(Transfer.READ, [], element=self._element[node])
+            case Op.TABLE:
+                operands.append(self._table_start(node.detail))
+            case Op.LOAD:
+                operands = [self._address(node.detail, operands[0])]
+            case op if op in COMMUTATIVE and isinstance(operands[0], int):
+                operands.reverse()  # with constants on one side, the other needs no ROM
+        return self._place(node.op, operands)
+
+    def _divide_by_constant(self, dividend: Value, divisor: Value) -> Task:
+        assert isinstance(divisor, int)
+        halves = reciprocal(divisor, self.machine.fmt)
+        assert halves
+
+        def second_row(lane: int, unit: UnitKind) -> tuple[int, int]:
+            row = self._ready([dividend])
+            while True:
+                row = self._timetable.earliest(lane, unit, row + 1, has_result=True)
+                if self._timetable.earliest(lane, unit, row - 1, has_result=False) == row - 1:
+                    return row, lane
+
+        row, lane = min(itertools.starmap(second_row, self.machine.able_to(Variant.DIV_HIGH)))
+        self._place(Variant.DIV_LOW, [dividend, *halves[0]], lane=lane, after=row - 1)
+        return self._place(Variant.DIV_HIGH, [dividend, *halves[1]], lane=lane, after=row)
+
+    def _loop(self, node: Node, loop: Loop) -> None:
+        carried = list(zip(loop.carries, loop.updates(node), loop.initials(node), strict=True))
+        homes = [self._home(carry, update, self._values[initial]) for carry, update, initial in carried]
+        counter = self._home(loop.index, loop.index, 0) if loop.index in self._used else None
+        first = self._drain(at_least=1)
+        self._read_in_loops.append(set())
+        self._body(loop, loop.updates(node))
+        updates = [self._values[update] for update in loop.updates(node)]
+        types = [carry.type for carry in loop.carries]
+        if counter:
+            homes, types = [*homes, counter], [*types, Type.INT]
+            updates.append(self._place(Op.IADD, [counter, 1], after=counter.last - 1))
+        self._commit(homes, updates, types, first)
+        last = self._drain(at_least=1) - 1
+        read = self._read_in_loops.pop()
+        self._repeats.append(Repeat(first, last, loop.trips, len(self._read_in_loops)))
+        for register in (*(register for register in read if register.first < first), *homes):
+            self._read(register, last + 1)
+        for result in self._bodies[node.innermost_loop]:
+            if result.op is Op.RESULT and result.args[0] is node:
+                self._values[result] = homes[result.detail]
+
+    def _home(self, node: Node, update: Node, initial: Value) -> Register:
+        """A register for state or a carried value, in the bank where its next value will arrive if it can be."""
+        lanes = [lane for lane, _ in self.machine.able_to(update.op) if self._move_in(lane, update.type)]
+        lane = lanes[0] if lanes else self.machine.able_to(Op.SELECT)[0][0]
+        home = self._move(initial, update.type, lane).register
+        assert home
+        self._homes.append(home)
+        self._values[node] = home
+        return home
+
+    def _commit(self, homes: Sequence[Register], updates: Sequence[Value], types: Sequence[Type], first: int) -> None:
+        """Leaves each update in its home, after the last read of what the home held."""
+        pending = {home: (update, type_) for home, update, type_ in zip(homes, updates, types, strict=True)}
+        pending = {home: entry for home, entry in pending.items() if entry[0] is not home}
+        readers = dict.fromkeys(pending, 0)
+        for update, _ in pending.values():
+            if isinstance(update, Register) and update in readers:
+                readers[update] += 1
+        free = [home for home in pending if not readers[home]]
+        claimed = set(self._homes)
+        while pending:
+            # Homes that feed each other in a ring: one of the values goes aside first.
+            home = free.pop() if free else next(iter(pending))
+            update, type_ = pending[home]
+            source = update
+            if readers[home]:
+                pending[home] = self._move(update, type_, home.lane), type_
+            else:
+                del pending[home]
+                if not (
+                    isinstance(update, Task)
+                    and update.register not in claimed
+                    and update.lane == home.lane
+                    and update.row >= first
+                    and update.arrival >= home.last
+                ):
+                    update = self._move(update, type_, home.lane, arriving=home.last)
+                assert update.register
+                home.read_at(max(update.register.last, update.arrival + 1))
+                update.register = home
+            if isinstance(source, Register) and source in pending:
+                readers[source] -= 1
+                if not readers[source]:
+                    free.append(source)
+
+    def _store(self) -> None:
+        after = max((task.row for task in self._tasks if task.action is Op.LOAD), default=0)
+        for write in self._graph.writes:
+            operands = [self._address(write.memory, self._values[write.index]), self._values[write.value]]
+            after = self._place(Transfer.STORE, operands, after=after + 1).row
+
+    def _move_in(self, lane: int, type_: Type) -> Op | None:
+        choices = (Op.SELECT, Op.ADD, Op.MUL) if type_ is Type.FLOAT else (Op.SELECT,)
+        return next((op for op in choices if lane in dict(self.machine.able_to(op))), None)
+
+    def _move(self, value: Value, type_: Type, lane: int, arriving: int = 0) -> Task:
+        """Copies a value into a lane's bank, by an operation of that lane which changes nothing."""
+        op = self._move_in(lane, type_)
+        assert op
+        # Adding +0.0, which needs no ROM, changes nothing but -0.0.
+        zero = 0 if isinstance(value, int) and value != self._word(-0.0) else self._word(-0.0)
+        operands: list[Value | None] = [{Op.SELECT: None, Op.ADD: zero, Op.MUL: self._word(1.0)}[op], value]
+        latency = dict(self.machine.able_to(op))[lane].latency
+        return self._place(op, operands + [0] * (op is Op.SELECT), lane=lane, after=arriving - latency)
+
+    def _place(
+        self, action: Action, operands: Sequence[Value | None], *, lane: int = -1, after: int = 0, element: int = 0
+    ) -> Task:
+        has_result = action not in (Transfer.WRITE, Transfer.STORE, Variant.DIV_LOW)
+        ready = max(after, self._ready(operands))
+        row, lane, unit = min(
+            (
+                (self._timetable.earliest(able, unit, ready, has_result=has_result), able, unit)
+                for able, unit in self.machine.able_to(action)
+                if lane in (-1, able)
+            ),
+            key=lambda option: option[0] + option[2].latency,
+        )
+        self._timetable.book(lane, unit, row, has_result=has_result)
+        for operand in operands:
+            if register := register_of(operand):
+                self._read(register, row)
+        result = Register(lane, row + unit.latency) if has_result else None
+        self._tasks.append(Task(action, lane, unit, row, list(operands), result, element))
+        self._end = max(self._end, row + unit.latency + 1)
+        return self._tasks[-1]
+
+    def _ready(self, operands: Sequence[Value | None]) -> int:
+        return max([self._floor, *(operand.arrival for operand in operands if isinstance(operand, Task))])
+
+    def _read(self, register: Register, row: int) -> None:
+        register.read_at(row)
+        if self._read_in_loops:
+            self._read_in_loops[-1].add(register)
+
+    def _drain(self, at_least: int = 0) -> int:
+        """Ends a straight run of rows, and returns the first row of the next."""
+        self._floor = self._end = max(self._end, self._floor + at_least)
+        self._run_starts.append(self._floor)
+        return self._floor
+
+    def _address(self, memory: Memory, index: Value) -> Value:
+        start = self._memory_starts[memory]
+        return self._place(Op.IADD, [index, start]) if start else index
+
+    def _table_start(self, table: Table) -> int:
+        if table not in self._table_starts:
+            self._table_starts[table] = len(self._table_words)
+            self._table_words += map(self._word, table.values)
+        return self._table_starts[table]
+
+    def _word(self, value: Number) -> int:
+        return word_of(value, self.machine.fmt)

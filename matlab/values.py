@@ -1,0 +1,324 @@
+"""MATLAB's values and operators.
+
+A number is an array of two axes or more. One that hangs on signals has dtype object, and holds scalar signals among
+plain numbers. Text is str, a struct is dict, and a cell array is list.
+"""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import bittrue.model.language as bt
+from bittrue.matlab.lexer import MatlabError
+from bittrue.model.ir.ops import Type
+from bittrue.model.signals.signal import as_signal, type_of_signal
+
+Matrix: TypeAlias = np.ndarray[Any, Any]
+Value: TypeAlias = Any
+Function = Callable[..., Any]
+
+MAX_ENTRIES = 4_000_000
+_SIGNAL_COST = 100  # of an operation on a signal, against one on an entry of a constant
+STATEMENT_COST = 500
+MAX_WORK = 100_000_000
+WORK: ContextVar[list[int]] = ContextVar("work")
+
+
+def spend(work: int) -> None:
+    done = WORK.get([0])
+    done[0] += work
+    if done[0] > MAX_WORK:
+        raise MatlabError("it takes too much work to evaluate")
+
+
+def reserve(shape: Iterable[int]) -> tuple[int, ...]:
+    lengths = tuple(shape)
+    if math.prod(max(length, 1) for length in lengths) > MAX_ENTRIES:
+        raise MatlabError(f"an array has at most {MAX_ENTRIES:,} entries")
+    spend(math.prod(lengths))
+    return lengths
+
+
+def packed(entries: Iterable[Any], shape: tuple[int, ...] = (1, 1)) -> Matrix:
+    held = list(entries)
+    if any(isinstance(entry, bt.Signal) for entry in held):
+        return np.fromiter(held, object, len(held)).reshape(shape)
+    return np.array(held).reshape(shape)
+
+
+def trimmed(array: Matrix) -> Matrix:
+    while array.ndim > 2 and array.shape[-1] == 1:
+        array = array[..., 0]
+    return array
+
+
+def padded(array: Matrix, axes: int) -> Matrix:
+    return array.reshape(array.shape + (1,) * (axes - array.ndim))
+
+
+class Cell(list[Any]):
+    """A cell array among Python values, where a plain list of numbers is a row."""
+
+
+def from_python(value: Any) -> Value:
+    """A list of numbers becomes a row."""
+    if isinstance(value, str | MatlabError):
+        return value
+    if isinstance(value, dict):
+        return {name: from_python(field) for name, field in value.items()}
+    if isinstance(value, Cell):
+        return list(map(from_python, value))
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return [from_python(entry) for entry in value]
+    if array.dtype.kind in "fiucb":
+        return np.atleast_2d(array if array.dtype.kind in "cb" else array.astype(float))
+    if array.ndim:
+        return [from_python(entry) for entry in (value if isinstance(value, list | tuple) else array.ravel("F"))]
+    return MatlabError(f"{value!r:.40} is not a number")
+
+
+def to_python(value: Value) -> Any:
+    """A row becomes a list."""
+    if isinstance(value, dict):
+        return {name: to_python(field) for name, field in value.items()}
+    if isinstance(value, list):
+        return Cell(map(to_python, value))
+    if not isinstance(value, np.ndarray):
+        return value
+    return value.item() if value.size == 1 else (value[0] if value.ndim == 2 and len(value) == 1 else value).tolist()
+
+
+def from_signal(signal: bt.Signal) -> Matrix:
+    """A vector becomes a column."""
+    return packed(signal.flatten(), signal.shape + (1,) * (2 - signal.ndim))
+
+
+def to_signal(value: Value) -> bt.Signal:
+    return bt.array(list(numeric(value).flat)).reshape(value.shape)
+
+
+def numeric(value: Value) -> Matrix:
+    if not isinstance(value, np.ndarray):
+        kind = f"the text {value!r}" if isinstance(value, str) else "a struct" if isinstance(value, dict) else "a cell"
+        raise MatlabError(f"a number is needed, and this is {kind}")
+    return value
+
+
+def constant(value: Value, what: str = "this") -> Matrix:
+    if numeric(value).dtype == object:
+        if any(isinstance(entry, bt.Signal) for entry in value.flat):
+            raise MatlabError(f"{what} must be constant, and hangs on a signal")
+        return packed(value.flat, value.shape)
+    return numeric(value)
+
+
+def whole_numbers(value: Value, what: str) -> list[int]:
+    entries = constant(value, what).ravel("F")
+    if entries.dtype.kind == "c" or not (np.abs(entries * 1.0) < 2**53).all() or (entries != np.floor(entries)).any():
+        raise MatlabError(f"{what} must be whole numbers")
+    return list(map(int, entries))
+
+
+def _number(entry: Any) -> Any:
+    if isinstance(entry, bt.Signal):
+        return entry if type_of_signal(entry) is Type.FLOAT else entry.astype(float)
+    return entry + 0.0 if _is_logical(entry) else entry
+
+
+def _is_logical(entry: Any) -> bool:
+    return type_of_signal(entry) is Type.BOOL if isinstance(entry, bt.Signal) else bool(entry.dtype.kind == "b")
+
+
+def _truth(entry: Any) -> Any:
+    return entry if _is_logical(entry) else entry != 0
+
+
+def entrywise(on_constants: Function, on_signals: Function | None = None, take: Function = _number) -> Function:
+    """`take` prepares each argument."""
+
+    def one(*entries: Any) -> Any:
+        if not any(isinstance(entry, bt.Signal) for entry in entries):
+            return on_constants(*(take(np.asarray(entry)) for entry in entries)).item()
+        if on_signals is None or any(isinstance(entry, complex) for entry in entries):
+            raise MatlabError("this works only on real constants")
+        return on_signals(*(take(as_signal(entry)) for entry in entries))
+
+    def apply(*values: Value) -> Matrix:
+        if all(numeric(value).shape == (1, 1) for value in values) and any(value.dtype == object for value in values):
+            spend(_SIGNAL_COST)
+            return packed([one(*(value.item() for value in values))])
+        axes = max(numeric(value).ndim for value in values)
+        arrays = [padded(value, axes) for value in values]
+        try:
+            shape = reserve(np.broadcast_shapes(*(array.shape for array in arrays)))
+        except MatlabError:
+            raise
+        except ValueError:
+            raise MatlabError(f"sizes {' and '.join(map(size_text, arrays))} do not agree") from None
+        if all(array.dtype != object for array in arrays):
+            result: Matrix = on_constants(*map(take, arrays))
+            return result.real if result.dtype.kind == "c" and not result.imag.any() else result
+        spend(_SIGNAL_COST * math.prod(shape))
+        columns = (array.flat if array.shape == shape else np.broadcast_to(array, shape).flat for array in arrays)
+        return packed(map(one, *columns), shape)
+
+    return apply
+
+
+def size_text(array: Matrix) -> str:
+    return "x".join(map(str, array.shape))
+
+
+def _same(function: Function, take: Function = _number) -> Function:
+    return entrywise(function, function, take)
+
+
+def _power(x: bt.Signal, y: bt.Signal) -> bt.Signal:
+    return bt.where(y == 2.0, x * x, bt.pow(x, y))
+
+
+def _constant_power(x: Matrix, y: Matrix) -> Any:
+    return np.power(x + 0j if np.any((x.real < 0) & (y != np.floor(y.real))) else x, y)
+
+
+add, subtract, times, divide = map(_same, (operator.add, operator.sub, operator.mul, operator.truediv))
+power = entrywise(_constant_power, _power)
+both, either = (_same(function, _truth) for function in (operator.and_, operator.or_))
+negate, invert = _same(operator.neg), _same(operator.invert, _truth)
+as_number, as_logical = _same(lambda x: x), _same(lambda x: x, _truth)
+choose = entrywise(np.where, bt.where, lambda entry: entry)
+
+
+def reduced(combine: Function, empty: Any, value: Value, axis: int | None = None) -> Matrix:
+    """Along the first axis that is longer than 1, unless told."""
+    array = numeric(value)
+    if axis is None:
+        array = array.reshape(0, 1) if array.shape == (0, 0) else array
+        axis = next((k for k, length in enumerate(array.shape) if length != 1), 0)
+    array = padded(array, axis + 1)
+    if not array.shape[axis]:
+        return np.full((*array.shape[:axis], 1, *array.shape[axis + 1 :]), empty)
+    spend(STATEMENT_COST // 5 * array.shape[axis])
+    return trimmed(functools.reduce(combine, np.split(array, array.shape[axis], axis)))
+
+
+def holds(value: Value) -> bool | bt.Signal:
+    """As `if` reads it: not empty, and nowhere 0."""
+    if not numeric(value).size:
+        return False
+    found = (as_logical(value) if value.size == 1 else reduced(both, True, value.reshape(-1, 1))).item()
+    return found if isinstance(found, bt.Signal) else bool(found)
+
+
+def matrix_product(a: Value, b: Value) -> Matrix:
+    if numeric(a).size == 1 or numeric(b).size == 1:
+        return times(a, b)  # type: ignore[no-any-return]
+    if a.ndim + b.ndim > 4 or a.shape[1] != len(b) or not len(b):
+        raise MatlabError(f"sizes {size_text(a)} and {size_text(b)} do not fit a matrix product")
+    return functools.reduce(add, (times(a[:, k : k + 1], b[k : k + 1]) for k in range(len(b))))  # type: ignore[no-any-return]
+
+
+def solved(a: Value, b: Value) -> Matrix:
+    if numeric(a).size == 1:
+        return divide(b, a)  # type: ignore[no-any-return]
+    if a.shape != (len(numeric(b)), len(b)):
+        raise MatlabError(f"division needs a square matrix and as many rows, and got {size_text(a)} and {size_text(b)}")
+    spend(len(a) ** 2 * (len(a) + b.shape[1]) * (_SIGNAL_COST if object in (a.dtype, b.dtype) else 1) // 3)
+    if object in (a.dtype, b.dtype):
+        return from_signal(bt.solve(to_signal(a), to_signal(b)))
+    try:
+        return np.linalg.solve(a + 0.0, b + 0.0)
+    except np.linalg.LinAlgError:
+        raise MatlabError("the matrix is singular") from None
+
+
+def _matrix_power(a: Value, b: Value) -> Matrix:
+    if numeric(a).size == 1 and numeric(b).size == 1:
+        return power(a, b)  # type: ignore[no-any-return]
+    if numeric(b).size != 1 or a.shape != (len(a), len(a)):
+        raise MatlabError("^ takes a square matrix and a whole number; .^ works entry by entry")
+    count, identity = whole_numbers(b, "a matrix's power")[0], np.eye(len(a))
+    spend(STATEMENT_COST * abs(count))
+    factor = solved(a, identity) if count < 0 else a
+    return functools.reduce(matrix_product, [factor] * abs(count) or [identity])
+
+
+def transposed(value: Value) -> Matrix:
+    if numeric(value).ndim > 2:
+        raise MatlabError("only a matrix can be transposed")
+    return numeric(value).T
+
+
+BINARY: dict[str, Function] = {
+    "+": add,
+    "-": subtract,
+    ".*": times,
+    "./": divide,
+    ".\\": lambda a, b: divide(b, a),
+    ".^": power,
+    "*": matrix_product,
+    "/": lambda a, b: divide(a, b) if numeric(b).size == 1 else solved(transposed(b), transposed(a)).T,
+    "\\": solved,
+    "^": _matrix_power,
+    "&": both,
+    "|": either,
+    "&&": both,
+    "||": either,
+    **{
+        symbol: _same(getattr(operator, name))
+        for symbol, name in {"==": "eq", "~=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}.items()
+    },
+}
+UNARY: dict[str, Function] = {
+    "-": negate,
+    "+": as_number,
+    "~": invert,
+    "(": lambda value: value,
+    ".'": transposed,
+    "'": lambda value: transposed(value).conj() if numeric(value).dtype.kind == "c" else transposed(value),
+}
+
+
+def scalar(value: Value, what: str) -> float:
+    if constant(value, what).size != 1 or value.dtype.kind == "c":
+        raise MatlabError(f"{what} must be one real number")
+    return float(value.item())
+
+
+def colon(*values: Value) -> Matrix:
+    """Counted from both ends, as MATLAB does, so that 0:0.1:1 ends at exactly 1."""
+    start, *middle, stop = (scalar(value, "each part of a range") for value in values)
+    step = middle[0] if middle else 1.0
+    if not all(map(math.isfinite, (start, step, stop))):
+        raise MatlabError("a range must be finite")
+    if not step or (stop - start) / step < 0:
+        return np.zeros((1, 0))
+    slack = 2.0 * np.finfo(float).eps * max(abs(start), abs(stop))
+    count = round(min((stop - start) / step, 2.0**53))
+    count -= bool(math.copysign(1.0, step) * (start + count * step - stop) > slack)
+    last = stop if abs(start + count * step - stop) <= slack else start + count * step
+    k = np.arange(reserve([count + 1])[0])
+    row = np.where(2 * k < count, start + k * step, last - (count - k) * step)
+    return np.where(2 * k == count, (start + last) / 2, row)[None]
+
+
+def joined(pieces: Sequence[Value], axis: int) -> Value:
+    if pieces and all(isinstance(piece, str) for piece in pieces) and (axis == 1 or len(pieces) == 1):
+        reserve([sum(map(len, pieces))])
+        return "".join(pieces)
+    arrays = [piece for piece in map(numeric, pieces) if piece.size]
+    if len(arrays) < 2:
+        return arrays[0] if arrays else np.zeros((0, 0))
+    reserve([sum(array.size for array in arrays)])
+    axes = max(axis + 1, *(array.ndim for array in arrays))
+    try:
+        return np.concatenate([padded(array, axes) for array in arrays], axis)
+    except ValueError:
+        raise MatlabError(f"sizes {', '.join(dict.fromkeys(map(size_text, arrays)))} cannot be joined") from None

@@ -1,0 +1,1 @@
+"""What a block is: its parameters, ports and state."""

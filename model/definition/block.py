@@ -1,0 +1,294 @@
+"""The base class of every block."""
+
+import abc
+import contextlib
+import functools
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias, dataclass_transform
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bittrue.base.errors import BlockError, InputError, unknown
+from bittrue.model.definition.declarations import (
+    Declaration,
+    Input,
+    Numbered,
+    Output,
+    PortDeclaration,
+    State,
+    activation_of,
+)
+from bittrue.model.definition.parameters import REQUIRED, parameters_of
+from bittrue.model.ir.ops import INT_MAX
+from bittrue.model.ir.ports import Array
+from bittrue.model.signals.signal import Signal, SignalLike
+
+if TYPE_CHECKING:
+    from bittrue.model.definition.part_outputs import PartOutputs
+
+Rates: TypeAlias = Mapping[str, SignalLike]
+# For each input: its samples, one value to hold, the name of a generated kind, or a function of the sample times.
+Stimulus: TypeAlias = Mapping[str, ArrayLike | str | Callable[[Array], ArrayLike]]
+
+_MEMBERS = (
+    "step", "derivative", "between_samples", "parts", "validate", "stimulus", "dt", "t", "sample_time", "substeps"
+)  # fmt: skip
+
+
+_NEVER_CALLED = {
+    "derivatives": "name it derivative()",
+    "__post_init__": "check parameters in validate(), and derive values in a functools.cached_property",
+}
+
+
+class Timing(NamedTuple):
+    """What a class says of its runs, in seconds, as in `class Plant(bt.Block, default_dt=0.01, stop_time=10.0)`."""
+
+    default_dt: float | None = None
+    stop_time: float | None = None  # of the last sample, where nothing else sets a run's length
+    max_step: float | None = None  # of its integration, which takes more substeps where that needs them
+
+
+class _PeriodUnknown(BlockError):
+    pass
+
+
+def _with_frozen_result(compute: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A cached array lasts from sample to sample, so a change in place would pile up."""
+
+    def freeze(value: Any) -> Any:
+        for item in value if isinstance(value, tuple) else (value,):
+            if isinstance(item, np.ndarray):
+                item.flags.writeable = False
+        return value
+
+    return lambda block: freeze(compute(block))
+
+
+def _check_name(name: str, value: Any) -> None:
+    if isinstance(value, Declaration) and name in _MEMBERS:
+        raise BlockError(f"a port or state cannot be called {name!r}, which every block uses itself; rename it")
+
+
+class _ClassBody(dict[str, Any]):
+    """Sees a port even if a method of the same name is about to replace it."""
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        _check_name(name, value)
+        if name in self and (isinstance(value, Declaration) or isinstance(self[name], Declaration)):
+            is_shown_state = {type(value), type(self[name])} == {State, Output}
+            advice = (
+                ". To output a state, give the two different names, and assign the output in step()" * is_shown_state
+            )
+            raise BlockError(f"{name!r} is defined twice in {self['__qualname__']}; rename one{advice}")
+        super().__setitem__(name, value)
+
+
+class _BlockType(abc.ABCMeta):
+    @classmethod
+    def __prepare__(cls, name: str, bases: tuple[type, ...], /, **options: Any) -> _ClassBody:
+        return _ClassBody()
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class _Described(metaclass=_BlockType):
+    """Its own class, so that type checkers take the fields of Block itself for parameters too."""
+
+
+class Block(_Described):
+    """An immutable description of a block. Annotated fields are its keyword-only parameters."""
+
+    sample_time: float = 0.0
+    substeps: int = 1
+    _timing: ClassVar[Timing] = Timing()
+    _wired: ClassVar[bool] = False  # its parts are joined by wires, and not called from step()
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, *positional: Any, **given: Any) -> None:
+            _initialize(self, positional, given)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        timing = {name: options.pop(name) for name in Timing._fields if name in options}
+        super().__init_subclass__(**options)
+        for name, seconds in timing.items():
+            if seconds is not None and not (isinstance(seconds, int | float) and 0 < seconds < math.inf):
+                raise BlockError(f"{name} of {cls.__name__} must be a number of seconds above 0, not {seconds!r}")
+        cls._timing = cls._timing._replace(**timing)
+        for name in _MEMBERS:
+            _check_name(name, inspect.getattr_static(cls, name))
+        for name, advice in _NEVER_CALLED.items():
+            if inspect.isfunction(vars(cls).get(name)):
+                raise BlockError(f"{cls.__name__}.{name}() would never be called; {advice}")
+        for member in vars(cls).values():
+            if isinstance(member, functools.cached_property):
+                member.func = _with_frozen_result(member.func)
+
+    def step(self) -> None:
+        """Runs once a sample: reads inputs and state, and assigns outputs and state."""
+        raise BlockError("it has no step() method")
+
+    def derivative(self) -> Rates:
+        """The rate of change of each continuous state, by name."""
+        return {}
+
+    def between_samples(self, elapsed: Signal) -> None:
+        """Assigns the outputs that a diagram's integration sees `elapsed` seconds into the sample. The rest hold.
+
+        Without it, a diagram runs `step` again, or holds the outputs if the block has only discrete state.
+        """
+
+    def parts(self) -> Mapping[str, "Block"]:
+        """Blocks inside this one, by name. `self.name(port=value, ...)` steps one."""
+        return {}
+
+    def validate(self) -> None:
+        """Raises ValueError if the parameters make no sense."""
+
+    def stimulus(self) -> Stimulus | None:
+        """Inputs that exercise the block, for runs that are given none."""
+        return None
+
+    @property
+    def dt(self) -> float:
+        """The block's own period, in seconds."""
+        period: float = vars(self).get("_period", self.sample_time)
+        if period <= 0:
+            raise _PeriodUnknown("dt is known only in a run, unless the block has a sample_time")
+        return period
+
+    @property
+    def t(self) -> Signal:
+        """Seconds since the run began. In `derivative` it moves with the Runge-Kutta stages."""
+        return activation_of(self, "t").sample.time()
+
+    def __call__(self, inputs: Mapping[str, SignalLike] | None = None, /, **named: SignalLike) -> "PartOutputs":
+        """Steps a part. While `enable` is false it holds its state and outputs; `reset` first restores its state."""
+        if "_step_part" not in vars(self):
+            raise BlockError(
+                f"to step {type(self).__name__} inside a block, return it from parts() and call self.<its name>(...); "
+                "to run it alone, use bt.run"
+            )
+        if inputs is not None and not isinstance(inputs, Mapping):
+            example = ", ".join(f"{name}=..." for name in input_names(self))
+            raise BlockError(f"a part's inputs are given by name, as in self.part({example})")
+        outputs: PartOutputs = vars(self)["_step_part"]({**(inputs or {}), **named})
+        return outputs
+
+    def __getattr__(self, name: str) -> Any:
+        if isinstance(getattr(type(self), name, None), property | functools.cached_property):
+            return object.__getattribute__(self, name)  # repeats the property's own error
+        known = [known for known in dir(self) if not known.startswith("_")]
+        raise AttributeError(f"{type(self).__name__} has an {unknown('attribute', name, known)}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        declared = declarations_of(type(self))
+        if name in declared:
+            return super().__setattr__(name, value)
+        if name in parameters_of(type(self)):
+            raise BlockError(f"{name} is a parameter, and cannot change; make a new block, or use a bt.State")
+        raise BlockError(
+            f"cannot assign to {unknown('output or state', name, declared)}. "
+            "Declare it with bt.Output or bt.State, or compute it in a functools.cached_property"
+        )
+
+    def __repr__(self) -> str:
+        changed = [f"{name}={_plain(value)!r}" for name, value in changed_parameters(self).items()]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def _initialize(block: Block, positional: tuple[Any, ...], given: dict[str, Any]) -> None:
+    cls = type(block)
+    parameters = parameters_of(cls)
+    try:
+        if positional:
+            raise InputError(f"parameters are given by name: {', '.join(parameters)}")
+        for name in given.keys() - parameters.keys():
+            if hasattr(cls, name) and name not in _MEMBERS and name not in declarations_of(cls):
+                raise InputError(f"{name} needs a type annotation to be a parameter, as in `{name}: float = ...`")
+            raise InputError(unknown("parameter", name, parameters))
+        for name, parameter in parameters.items():
+            value = given.get(name, parameter.default)
+            if value is REQUIRED:
+                raise InputError(f"parameter {name} has no default, and needs a value")
+            vars(block)[name] = parameter.coerce(value)
+        if not math.isfinite(block.sample_time):
+            raise InputError(f"sample_time must be finite, not {block.sample_time}")
+        if not 1 <= block.substeps <= INT_MAX:
+            raise InputError(f"substeps must be a whole number from 1 to {INT_MAX}, not {block.substeps}")
+        with contextlib.suppress(_PeriodUnknown):  # each run validates again, and knows dt
+            block.validate()
+    except ValueError as error:
+        raise InputError(f"{cls.__name__}: {error}") from error
+
+
+@functools.cache
+def declarations_of(cls: type) -> dict[str, Declaration]:
+    members = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+    found = {name: value for name, value in members.items() if isinstance(value, Declaration)}
+    names: list[str] = []
+    for attribute, declaration in found.items():
+        if declaration.attribute != attribute:
+            raise BlockError(f"{attribute} and {declaration.attribute} share one declaration; give each its own")
+        if isinstance(declaration, PortDeclaration):
+            name = declaration.name
+            if not isinstance(name, str) or not name or name != name.strip() or name == "t":
+                raise BlockError(f"{name!r} cannot name a port: it is empty, is `t`, or has space around it")
+            if name in names:
+                raise BlockError(f"{cls.__name__} has two ports named {name!r}")
+            names.append(name)
+    return found
+
+
+def declared_by(block: Block) -> dict[str, Declaration]:
+    """With the ports that this instance has: numbered ones each on its own, and none whose `when` fails."""
+    found: dict[str, Declaration] = {}
+    declarations = declarations_of(type(block))
+    for attribute, declaration in declarations.items():
+        if isinstance(declaration, Numbered):
+            for numbered in declaration.attributes(block):
+                if numbered in declarations:
+                    raise BlockError(f"{type(block).__name__} has two ports named {numbered!r}")
+                found[numbered] = declaration.port.renamed(numbered)
+        else:
+            when = getattr(declaration, "when", True)
+            if when(block) if callable(when) else when:
+                found[attribute] = declaration
+    return found
+
+
+def input_names(block: Block) -> list[str]:
+    return [declaration.name for declaration in declared_by(block).values() if isinstance(declaration, Input)]
+
+
+def timing_of(block: Block) -> Timing:
+    return block._timing
+
+
+def default_steps(block: Block, dt: float) -> int | None:
+    """The samples from 0 to the block's stop time, if it has one."""
+    stop = block._timing.stop_time
+    return None if stop is None else int(min(stop / dt * (1 + 1e-9) + 1, INT_MAX))
+
+
+def parameter_values(block: Block) -> dict[str, Any]:
+    return {name: vars(block)[name] for name in parameters_of(type(block))}
+
+
+def with_parameters(block: Block, **changes: Any) -> Block:
+    return type(block)(**parameter_values(block) | changes)
+
+
+def changed_parameters(block: Block) -> dict[str, Any]:
+    parameters = parameters_of(type(block))
+    values = parameter_values(block)
+    return {name: value for name, value in values.items() if _plain(value) != _plain(parameters[name].default)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

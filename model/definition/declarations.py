@@ -1,0 +1,184 @@
+"""What a block declares in its class body: inputs, outputs, probes and state."""
+
+import copy
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, overload
+
+from bittrue.base.errors import BlockError
+from bittrue.model.signals.signal import Signal, SignalLike
+
+if TYPE_CHECKING:
+    from bittrue.model.tracing.activation import Activation
+    from bittrue.model.tracing.delay_line import History
+
+T = TypeVar("T")
+# Given outright, or as a function of the block, so that it can read parameters.
+Setting: TypeAlias = T | Callable[[Any], T]
+Shape: TypeAlias = int | tuple[int, ...]
+
+
+def activation_of(block: object, what: str) -> "Activation":
+    activation: Activation | None = vars(block).get("_activation")
+    if activation is None:
+        if "_step_part" in vars(block):
+            raise BlockError(f"a part's {what} is what calling it returns; for feedback, keep that in a bt.State")
+        raise _no_value(what)
+    return activation
+
+
+def _no_value(what: str) -> BlockError:
+    return BlockError(f"{what} has a value only inside step() and derivative(); run the block with bt.run")
+
+
+class _ShapeOnly(Signal):
+    """An inheriting input while a run is prepared, when initial values may need its shape."""
+
+    def __init__(self, name: str, shape: tuple[int, ...]) -> None:
+        self._name, self._shape = name, shape
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def _data(self) -> Any:
+        raise _no_value(self._name)
+
+    @_data.setter
+    def _data(self, value: Any) -> None:
+        raise _no_value(self._name)
+
+
+def _read(block: object, attribute: str) -> Signal:
+    members = vars(block)
+    if "_activation" not in members and "_step_part" not in members and attribute in members.get("_shapes", ()):
+        return _ShapeOnly(attribute, members["_shapes"][attribute])
+    return activation_of(block, attribute).read(attribute)
+
+
+class Declaration:
+    attribute = ""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.attribute = name
+
+
+class _SignalDeclaration(Declaration):
+    @overload
+    def __get__(self, block: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(self, block: object, owner: type | None = None) -> Signal: ...
+    def __get__(self, block: object, owner: type | None = None) -> "Self | Signal":
+        return self if block is None else _read(block, self.attribute)
+
+    def __set__(self, block: object, value: SignalLike) -> None:
+        activation_of(block, self.attribute).write(self, value)
+
+
+class PortDeclaration(_SignalDeclaration):
+    def __init__(
+        self,
+        *,
+        shape: Setting[Shape] | None = None,
+        dtype: type | None = None,
+        format: Setting[str | None] = None,
+        unit: Setting[str] = "",
+        name: str | None = None,
+        description: str = "",
+        when: Setting[bool] = True,
+        inherit: bool = False,
+    ) -> None:
+        self.shape = shape
+        self.dtype = dtype
+        self.format = format
+        self.unit = unit
+        self.description = description
+        self.when = when
+        self.inherit = inherit
+        self._name = name
+
+    @property
+    def name(self) -> str:
+        return self.attribute if self._name is None else self._name
+
+    def renamed(self, attribute: str, name: str | None = None) -> Self:
+        other = copy.copy(self)
+        other.attribute, other._name = attribute, name
+        return other
+
+
+class Input(PortDeclaration):
+    """An input port: a scalar float unless `shape` or `dtype` (float, int or bool) say otherwise.
+
+    `format` is a float port's word in hardware: "Qm.n" or "float", and Q16.16 by default.
+    With `inherit`, a part's input takes the shape that it is given, and the type too unless `dtype` is set.
+    A port with `when` exists only where that holds.
+    """
+
+
+class Output(PortDeclaration):
+    """An output port, which `step` assigns in every sample. It takes the shape and type assigned to it."""
+
+
+class Probe(Output):
+    """An output for debugging. It appears in traces, and is left out of exports and hardware."""
+
+
+class Numbered(Declaration):
+    """As many ports as `count` says, each like `port`. `u = bt.Numbered(bt.Input(), 3)` declares u1, u2 and u3.
+
+    The attribute reads as a list of signals, and outputs are assigned as one.
+    """
+
+    def __init__(self, port: PortDeclaration, count: Setting[int]) -> None:
+        self.port = port
+        self.count = count
+
+    def attributes(self, block: object) -> list[str]:
+        return [f"{self.attribute}{k + 1}" for k in range(self.count(block) if callable(self.count) else self.count)]
+
+    @overload
+    def __get__(self, block: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(self, block: object, owner: type | None = None) -> list[Signal]: ...
+    def __get__(self, block: object, owner: type | None = None) -> "Self | list[Signal]":
+        return self if block is None else [_read(block, attribute) for attribute in self.attributes(block)]
+
+    def __set__(self, block: object, values: Iterable[SignalLike]) -> None:
+        attributes, values = self.attributes(block), list(values)
+        if len(values) != len(attributes):
+            raise BlockError(f"{self.attribute} is {len(attributes)} ports, and was given {len(values)} values")
+        for attribute, value in zip(attributes, values, strict=True):
+            activation_of(block, attribute).write(self.port.renamed(attribute), value)
+
+
+class State(_SignalDeclaration):
+    """A value kept from one sample to the next. It is float, or bool, unless `dtype=int` is given."""
+
+    def __init__(
+        self, initial: Setting[SignalLike] = 0.0, *, dtype: type | None = None, when: Setting[bool] = True
+    ) -> None:
+        self.when = when
+        self.initial = initial
+        self.dtype = dtype
+
+
+class DelayLine(Declaration):
+    """The last `length` floats pushed, in RAM: `line.push(x)` adds one, and `line[k]` is from k pushes ago.
+
+    Its entries are arrays if `initial` is one.
+    """
+
+    def __init__(self, length: Setting[int], initial: Setting[SignalLike] = 0.0) -> None:
+        self.length = length
+        self.initial = initial
+
+    @overload
+    def __get__(self, block: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(self, block: object, owner: type | None = None) -> "History": ...
+    def __get__(self, block: object, owner: type | None = None) -> "Self | History":
+        return self if block is None else activation_of(block, self.attribute).histories[self.attribute]
+
+    def __set__(self, block: object, value: Any) -> None:
+        raise BlockError(f"{self.attribute} is a delay line; add to it with self.{self.attribute}.push(value)")

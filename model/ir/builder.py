@@ -1,0 +1,103 @@
+"""Makes nodes: each distinct one once, with constants folded in the graph's own format."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from bittrue.base.errors import BlockError
+from bittrue.model.ir import arithmetic
+from bittrue.model.ir.floats import BINARY64, FloatFormat
+from bittrue.model.ir.graph import Function, Loop, Memory, Monitor, Node, Source, Table
+from bittrue.model.ir.ops import COMMUTATIVE, RESULT_TYPE, Number, Op, Type
+from bittrue.model.ir.simplify import RULES
+
+TYPE_OF_NUMBER = {float: Type.FLOAT, int: Type.INT, bool: Type.BOOL}
+STALE_SIGNAL = "this signal comes from another run; keep values between samples in a bt.State"
+_NO_LOOPS: frozenset[Loop] = frozenset()
+
+
+class Builder:
+    def __init__(self, fmt: FloatFormat, locate: Callable[[], Source | None] = lambda: None) -> None:
+        self.fmt = fmt
+        self.open_loops: list[Loop] = []
+        self.monitors: list[Monitor] = []
+        self.repeats_bodies = False  # runs each loop's body twice, to bring out any side effect
+        self._locate = locate
+        self._operations = arithmetic.operations(fmt)
+        self._nodes: dict[Hashable, Node] = {}
+        self._tables: dict[Hashable, Table] = {}
+        self._count = 0
+
+    def constant(self, value: Number) -> Node:
+        value = self._rounded(value)
+        key = value.hex() if isinstance(value, float) else repr(value)
+        if key not in self._nodes:
+            self._nodes[key] = self.leaf(Op.CONST, TYPE_OF_NUMBER[type(value)], value)
+        return self._nodes[key]
+
+    def leaf(self, op: Op, type_: Type, detail: Any = None, loops: frozenset[Loop] = _NO_LOOPS) -> Node:
+        self._count += 1
+        return Node(op, type_, (), detail, self._count, loops, self)
+
+    def apply(self, op: Op, *args: Node) -> Node:
+        if all(arg.op is Op.CONST for arg in args):
+            return self.constant(self._operations[op](*(arg.detail for arg in args)))
+        simpler = RULES[op](self, *args) if op in RULES else None
+        return simpler or self._shared(op, RESULT_TYPE.get(op, args[0].type), args)
+
+    def table(self, name: str, values: NDArray[Any]) -> Table:
+        key = values.dtype.str, values.tobytes()
+        if key not in self._tables:
+            rounded = tuple(map(self._rounded, values.tolist()))
+            self._tables[key] = Table(name, TYPE_OF_NUMBER[type(rounded[0])], rounded)
+        return self._tables[key]
+
+    def look_up(self, table: Table, index: Node) -> Node:
+        if index.op is Op.CONST:
+            return self.constant(table.values[index.detail])
+        return self._shared(Op.TABLE, table.type, (index,), table)
+
+    def load(self, memory: Memory, index: Node) -> Node:
+        return self._shared(Op.LOAD, Type.FLOAT, (index,), memory)
+
+    def call(self, function: Function, args: Sequence[Node]) -> Node:
+        return self._shared(Op.CALL, function.result.type, tuple(args), function)
+
+    def open_loop(self, trips: int) -> Loop:
+        loop = Loop(trips, self._count)
+        loop.index = self.leaf(Op.INDEX, Type.INT, loop, frozenset([loop]))
+        self.open_loops.append(loop)
+        return loop
+
+    def carry(self, loop: Loop, type_: Type) -> Node:
+        loop.carries.append(self.leaf(Op.CARRY, type_, loop, frozenset([loop])))
+        return loop.carries[-1]
+
+    def close_loop(self, loop: Loop, initials: Sequence[Node], updates: Sequence[Node]) -> list[Node]:
+        """The carried values after the last trip."""
+        node = self._shared(Op.LOOP, Type.BOOL, (*initials, *updates), loop)
+        node.loops -= {loop}
+        self.open_loops.remove(loop)
+        return [self._shared(Op.RESULT, carry.type, (node,), k) for k, carry in enumerate(loop.carries)]
+
+    def check_usable(self, node: Node) -> None:
+        if node.owner is not self:
+            raise BlockError(STALE_SIGNAL)
+        if node.loops and not node.loops.issubset(self.open_loops):
+            raise BlockError(
+                "this signal was computed inside a bt.loop body or derivative(), and is used outside it; "
+                "return it from the body instead"
+            )
+
+    def _shared(self, op: Op, type_: Type, args: tuple[Node, ...], detail: Any = None) -> Node:
+        key = (op, frozenset(args) if op in COMMUTATIVE else args, detail)
+        node = self._nodes.get(key)
+        if node is None:
+            self._count += 1
+            loops = _NO_LOOPS.union(*(arg.loops for arg in args))
+            node = self._nodes[key] = Node(op, type_, args, detail, self._count, loops, self, self._locate())
+        return node
+
+    def _rounded(self, value: Number) -> Number:
+        return arithmetic.to_binary32(value) if type(value) is float and self.fmt != BINARY64 else value

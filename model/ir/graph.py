@@ -1,0 +1,177 @@
+"""The graph: one sample of a block as a pure function of its inputs and state.
+
+Guards are implicit. Work that only one side of a SELECT reads belongs to that side, and since no
+operation has a side effect, hardware may run both sides and software only one.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.ops import Number, Op, Type
+from bittrue.model.ir.ports import Port
+
+
+class Source(NamedTuple):
+    file: str
+    line: int
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Node:
+    op: Op
+    type: Type
+    args: tuple["Node", ...]
+    detail: Any
+    number: int  # order of creation, so also an order of evaluation
+    loops: frozenset["Loop"]  # the loops from one trip of which to the next it may change
+    owner: object
+    source: Source | None = None
+    name: str | None = None  # the user's variable
+
+    def __repr__(self) -> str:
+        return f"<{self.op.name} {self.name or self.number}>"
+
+    @property
+    def innermost_loop(self) -> "Loop | None":
+        return max(self.loops, key=lambda loop: loop.number, default=None)
+
+
+@dataclass(eq=False)
+class Loop:
+    trips: int
+    number: int  # greater than that of any loop around it
+    index: Node = field(init=False)
+    carries: list[Node] = field(default_factory=list)
+
+    def initials(self, node: Node) -> tuple[Node, ...]:
+        return node.args[: len(self.carries)]
+
+    def updates(self, node: Node) -> tuple[Node, ...]:
+        return node.args[len(self.carries) :]
+
+
+@dataclass(eq=False)
+class Table:
+    name: str
+    type: Type
+    values: tuple[Number, ...]
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Indexed state of floats. A reset need not clear it: no entry is used before it is written."""
+
+    name: str
+    length: int
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    description: str
+    arguments: tuple[Node, ...]
+    result: Node
+
+
+@dataclass(frozen=True)
+class Register:
+    """One element of state."""
+
+    name: str
+    initial: Number
+    node: Node
+    update: Node
+
+
+@dataclass(frozen=True)
+class Write:
+    """Made when the sample ends, in order."""
+
+    memory: Memory
+    index: Node
+    value: Node
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """A check that only the bit-true model runs. It trips where `level` is over `limit`."""
+
+    level: Node
+    limit: float
+    describe: Callable[[float], str]
+    diverges: bool = False  # the outputs mean nothing once it has tripped
+
+
+@dataclass(frozen=True)
+class Graph:
+    name: str
+    description: str
+    fmt: FloatFormat
+    dt: float
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    arguments: tuple[Node, ...]  # the inputs' elements, row by row
+    results: tuple[Node, ...]  # the outputs' elements
+    registers: tuple[Register, ...] = ()
+    writes: tuple[Write, ...] = ()
+    monitors: tuple[Monitor, ...] = ()
+    continuous: bool = False
+
+    @property
+    def roots(self) -> list[Node]:
+        return [
+            *self.results,
+            *(register.update for register in self.registers),
+            *(node for write in self.writes for node in (write.index, write.value)),
+            *(monitor.level for monitor in self.monitors),
+        ]
+
+    @property
+    def memories(self) -> list[Memory]:
+        return list(dict.fromkeys(write.memory for write in self.writes))
+
+
+def reachable(roots: Iterable[Node]) -> list[Node]:
+    """The roots and all that they read, in order of evaluation. Called functions are not entered."""
+    seen = set(roots)
+    pending = list(seen)
+    while pending:
+        for arg in pending.pop().args:
+            if arg not in seen:
+                seen.add(arg)
+                pending.append(arg)
+    return sorted(seen, key=lambda node: node.number)
+
+
+def bodies(nodes: Iterable[Node]) -> dict[Loop | None, list[Node]]:
+    """The nodes of each loop's body, and under None the rest. Work stands outside every loop that cannot change it."""
+    found: dict[Loop | None, list[Node]] = {None: []}
+    for node in nodes:
+        found.setdefault(node.innermost_loop, []).append(node)
+        if node.op is Op.LOOP:
+            found.setdefault(node.detail, [])
+    return found
+
+
+def functions_called(roots: Iterable[Node]) -> list[Function]:
+    """Each function once, after those that it calls."""
+    found: dict[Function, None] = {}
+    for node in reachable(roots):
+        if node.op is Op.CALL and node.detail not in found:
+            found |= dict.fromkeys([*functions_called([node.detail.result]), node.detail])
+    return list(found)
+
+
+def operations_run(roots: list[Node]) -> int:
+    """About how many operations it takes to evaluate them, with every loop's trips and every call."""
+    body_of = bodies(reachable(roots))
+    of_call = {function: operations_run([function.result]) for function in functions_called(roots)}
+
+    def cost(node: Node) -> int:
+        if node.op is Op.LOOP:
+            return int(node.detail.trips * (1 + sum(map(cost, body_of[node.detail]))))
+        return of_call[node.detail] if node.op is Op.CALL else 1
+
+    return sum(map(cost, body_of[None]))

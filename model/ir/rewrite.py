@@ -1,0 +1,165 @@
+"""Copies of a graph: without its dead work, without its calls, and without its short loops."""
+
+import dataclasses
+from collections import ChainMap
+from collections.abc import Iterable
+
+from bittrue.model.ir.builder import Builder
+from bittrue.model.ir.graph import Graph, Loop, Node, Register, Write, bodies, reachable
+from bittrue.model.ir.ops import Op
+
+_Bodies = dict[Loop, list[Node]]
+
+
+def pruned(graph: Graph) -> Graph:
+    """Only what the outputs and monitors need, now or in a later sample."""
+    return _copy(graph, inline=False)
+
+
+def rebuilt(graph: Graph, builder: Builder) -> Graph:
+    """A pruned copy, to whose nodes `builder` can add."""
+    return _copy(graph, inline=False, builder=builder)
+
+
+def inlined(graph: Graph) -> Graph:
+    # Constant arguments fold inside a function, and may leave some of it dead.
+    return pruned(_copy(graph, inline=True))
+
+
+def unrolled(graph: Graph, most_nodes: int) -> Graph:
+    """Without the loops that come to no more nodes than that, when written out trip by trip."""
+    while True:
+        nodes = reachable(graph.roots)
+        outer = {loop for node in nodes for loop in node.loops if node.op is Op.LOOP or loop is not node.innermost_loop}
+        short = {
+            loop: body
+            for loop, body in bodies(nodes).items()
+            if loop and loop not in outer and loop.trips * (len(body) or 1) <= most_nodes
+        }
+        if not short:
+            return graph
+        graph = pruned(_copy(graph, inline=False, unroll=short))
+
+
+def _live(graph: Graph) -> set[Node]:
+    loops = {node.detail: node for node in reachable(graph.roots) if node.op is Op.LOOP}
+    position = {carry: k for loop in loops for k, carry in enumerate(loop.carries)}
+    updates = {register.node: register.update for register in graph.registers}
+    live: set[Node] = set()
+    pending = [*graph.arguments, *graph.results, *(monitor.level for monitor in graph.monitors)]
+    while pending:
+        node = pending.pop()
+        if node in live:
+            continue
+        live.add(node)
+        match node.op:
+            case Op.LOOP:
+                pending.append(node.detail.index)
+            case Op.RESULT:
+                pending += [node.args[0], node.args[0].detail.carries[node.detail]]
+            case Op.CARRY:
+                pending += loops[node.detail].args[position[node] :: len(node.detail.carries)]
+            case Op.STATE:
+                pending.append(updates[node])
+            case Op.LOAD:
+                written = [write for write in graph.writes if write.memory == node.detail]
+                pending += [*node.args, *(part for write in written for part in (write.index, write.value))]
+            case _:
+                pending += node.args
+    return live
+
+
+def _copy(graph: Graph, *, inline: bool, builder: Builder | None = None, unroll: _Bodies | None = None) -> Graph:
+    live = _live(graph)
+    copier = _Copier(builder or Builder(graph.fmt), inline, unroll or {})
+    new = copier.copy(live, {})
+    loaded = {node.detail for node in live if node.op is Op.LOAD}
+    return dataclasses.replace(
+        graph,
+        arguments=tuple(new[node] for node in graph.arguments),
+        results=tuple(new[node] for node in graph.results),
+        registers=tuple(
+            Register(old.name, old.initial, new[old.node], new[old.update])
+            for old in graph.registers
+            if old.node in live
+        ),
+        writes=tuple(Write(old.memory, new[old.index], new[old.value]) for old in graph.writes if old.memory in loaded),
+        monitors=tuple(dataclasses.replace(old, level=new[old.level]) for old in graph.monitors),
+    )
+
+
+@dataclasses.dataclass
+class _Copier:
+    builder: Builder
+    inline: bool
+    unroll: _Bodies
+
+    def copy(self, nodes: Iterable[Node], new: dict[Node, Node]) -> dict[Node, Node]:
+        ordered = sorted(nodes, key=lambda node: (node.op is not Op.CONST, node.number))
+        loop_nodes = {node.detail: node for node in ordered if node.op is Op.LOOP}
+        loops: dict[Loop, Loop] = {}
+        moving: dict[Loop, list[int]] = {}  # positions of the live carries that the body changes
+        results: dict[Node, Node] = {}  # by old carry
+        for node in ordered:
+            loop = node.detail
+            if node in new or (self.unroll and node.innermost_loop in self.unroll):
+                continue
+            if node.op is Op.LOOP and loop in self.unroll:
+                results |= self._trips(node, loop, new)
+                continue
+            if node.op is Op.CARRY:
+                k = loop.carries.index(node)
+                initial, update = loop_nodes[loop].args[k :: len(loop.carries)]
+                if update is node:
+                    new[node] = results[node] = new[initial]
+                    continue
+            if node.op in (Op.INDEX, Op.CARRY, Op.LOOP) and loop not in loops:
+                loops[loop], moving[loop] = self.builder.open_loop(loop.trips), []
+            match node.op:
+                case Op.INDEX:
+                    made = loops[loop].index
+                case Op.CARRY:
+                    moving[loop].append(k)
+                    made = self.builder.carry(loops[loop], node.type)
+                case Op.LOOP:
+                    ends = [[new[side[k]] for k in moving[loop]] for side in (loop.initials(node), loop.updates(node))]
+                    closed = self.builder.close_loop(loops[loop], *ends)
+                    results.update(zip((loop.carries[k] for k in moving[loop]), closed, strict=True))
+                    continue
+                case Op.RESULT:
+                    made = results[node.args[0].detail.carries[node.detail]]
+                case _:
+                    made = self._operation(node, [new[arg] for arg in node.args])
+            if made.op is not Op.CONST:
+                made.name, made.source = made.name or node.name, made.source or node.source
+            new[node] = made
+        return new
+
+    def _trips(self, node: Node, loop: Loop, new: dict[Node, Node]) -> dict[Node, Node]:
+        """The carried values after the last."""
+        carried = {carry: new[initial] for carry, initial in zip(loop.carries, loop.initials(node), strict=True)}
+        for trip in range(loop.trips):
+            values = ChainMap({loop.index: self.builder.constant(trip), **carried}, new)
+            for inner in self.unroll[loop]:
+                if inner.op not in (Op.INDEX, Op.CARRY):
+                    values[inner] = self._operation(inner, [values[arg] for arg in inner.args])
+            carried = {carry: values[update] for carry, update in zip(loop.carries, loop.updates(node), strict=True)}
+        return carried
+
+    def _operation(self, node: Node, args: list[Node]) -> Node:
+        builder, detail = self.builder, node.detail
+        match node.op:
+            case Op.CONST:
+                return builder.constant(detail)
+            case Op.INPUT | Op.STATE:
+                return builder.leaf(node.op, node.type, detail)
+            case Op.TABLE:
+                return builder.look_up(detail, args[0])
+            case Op.LOAD:
+                return builder.load(detail, args[0])
+            case Op.CALL if self.inline:
+                bound = dict(zip(detail.arguments, args, strict=True))
+                return self.copy(reachable([detail.result]), bound)[detail.result]
+            case Op.CALL:
+                return builder.call(detail, args)
+        return builder.apply(node.op, *args)

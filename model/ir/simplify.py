@@ -1,0 +1,145 @@
+"""Rewrites that give the same bits for every operand, signed zeros, infinities and NaN included."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from bittrue.model.ir.graph import Node
+from bittrue.model.ir.ops import INT_MAX, INT_MIN, Number, Op, Type
+
+if TYPE_CHECKING:
+    from bittrue.model.ir.builder import Builder
+
+
+def _is(node: Node, value: Number) -> bool:
+    return node.op is Op.CONST and node.detail == value and math.copysign(1, node.detail) == math.copysign(1, value)
+
+
+def _add(builder: "Builder", a: Node, b: Node) -> Node | None:
+    for x, y in ((a, b), (b, a)):
+        if _is(y, -0.0):  # not +0.0, which would turn -0.0 into +0.0
+            return x
+        if y.op is Op.NEG:
+            return builder.apply(Op.SUB, x, y.args[0])
+    return None
+
+
+def _subtract(builder: "Builder", a: Node, b: Node) -> Node | None:
+    if b.op is Op.NEG:
+        return builder.apply(Op.ADD, a, b.args[0])
+    return a if _is(b, 0.0) else None
+
+
+def _multiply(builder: "Builder", a: Node, b: Node) -> Node | None:
+    for x, y in ((a, b), (b, a)):
+        if _is(y, 1.0):
+            return x
+        if _is(y, -1.0):
+            return builder.apply(Op.NEG, x)
+        if x.op is Op.NEG and y.op in (Op.NEG, Op.CONST):
+            return builder.apply(Op.MUL, builder.apply(Op.NEG, y), x.args[0])
+    return None
+
+
+def _divide(builder: "Builder", a: Node, b: Node) -> Node | None:
+    if b.op is Op.CONST and math.isfinite(b.detail):
+        mantissa, exponent = math.frexp(b.detail)
+        if abs(mantissa) == 0.5 and builder.fmt.min_exponent <= 1 - exponent <= builder.fmt.max_exponent:
+            return builder.apply(Op.MUL, a, builder.constant(1.0 / b.detail))
+    return None
+
+
+def _undoes(op: Op) -> Callable[["Builder", Node], Node | None]:
+    return lambda _, a: a.args[0] if a.op is op else None
+
+
+def _absolute(builder: "Builder", a: Node) -> Node | None:
+    return builder.apply(Op.ABS, a.args[0]) if a.op in (Op.NEG, Op.ABS) else None
+
+
+def _to_float(builder: "Builder", a: Node) -> Node | None:
+    if a.op is Op.SELECT and a.args[0].op is Op.CONST and a.args[1].op is Op.CONST:
+        return builder.apply(Op.SELECT, *(builder.apply(Op.TO_FLOAT, side) for side in a.args[:2]), a.args[2])
+    return None
+
+
+def _with_identity(identity: Number, absorbing: Number | None = None) -> Callable[..., Node | None]:
+    def rule(_: "Builder", a: Node, b: Node) -> Node | None:
+        for x, y in ((a, b), (b, a)):
+            if _is(y, identity):
+                return x
+            if absorbing is not None and _is(y, absorbing):
+                return y
+        return a if a is b and a.type is Type.BOOL and absorbing is not None else None
+
+    return rule
+
+
+def _against_itself(answer: bool) -> Callable[..., Node | None]:
+    return lambda builder, a, b: builder.constant(answer) if a is b else None
+
+
+def _bounds(node: Node, depth: int = 8) -> tuple[int, int]:
+    """The least and greatest value that an integer can have, as far as a short look shows."""
+    if node.op is Op.CONST:
+        return node.detail, node.detail
+    if node.op is Op.INDEX:
+        return 0, node.detail.trips - 1
+    if depth and node.op in (Op.SELECT, Op.IADD, Op.ISUB):
+        (a, b), (c, d) = (_bounds(arg, depth - 1) for arg in node.args[:2])
+        low, high = {Op.SELECT: (min(a, c), max(b, d)), Op.IADD: (a + c, b + d), Op.ISUB: (a - d, b - c)}[node.op]
+        if low >= INT_MIN and high <= INT_MAX:
+            return low, high
+    return INT_MIN, INT_MAX
+
+
+def _ordered(holds: Callable[[int, int], bool]) -> Callable[..., Node | None]:
+    """Decides a comparison from bounds, which drops the clamp of an index that is in range anyway."""
+
+    def rule(builder: "Builder", a: Node, b: Node) -> Node | None:
+        (a_low, a_high), (b_low, b_high) = ((0, 0), (0, 0)) if a is b else (_bounds(a), _bounds(b))
+        always, ever = holds(a_high, b_low), holds(a_low, b_high)
+        return builder.constant(always) if always == ever else None
+
+    return rule
+
+
+def _select(builder: "Builder", if_true: Node, if_false: Node, condition: Node) -> Node | None:
+    if condition.op is Op.CONST:
+        return if_true if condition.detail else if_false
+    if if_true is if_false:
+        return if_true
+    if condition.op is Op.NOT:
+        return builder.apply(Op.SELECT, if_false, if_true, condition.args[0])
+    if if_true.op is Op.SELECT and if_true.args[2] is condition:
+        return builder.apply(Op.SELECT, if_true.args[0], if_false, condition)
+    if if_false.op is Op.SELECT and if_false.args[2] is condition:
+        return builder.apply(Op.SELECT, if_true, if_false.args[1], condition)
+    if if_true.type is Type.BOOL and if_true.op is Op.CONST and if_false.op is Op.CONST:
+        return condition if if_true.detail else builder.apply(Op.NOT, condition)
+    return None
+
+
+RULES: dict[Op, Callable[..., Node | None]] = {
+    Op.ADD: _add,
+    Op.SUB: _subtract,
+    Op.MUL: _multiply,
+    Op.DIV: _divide,
+    Op.NEG: _undoes(Op.NEG),
+    Op.ABS: _absolute,
+    Op.FLOOR: lambda _, a: a if a.op in (Op.FLOOR, Op.TO_FLOAT) else None,
+    Op.TO_FLOAT: _to_float,
+    Op.IADD: _with_identity(0),
+    Op.ISUB: lambda _, a, b: a if _is(b, 0) else None,
+    Op.IMUL: _with_identity(1, absorbing=0),
+    Op.ILT: _ordered(operator.lt),
+    Op.ILE: _ordered(operator.le),
+    Op.IEQ: _against_itself(True),
+    Op.INE: _against_itself(False),
+    Op.AND: _with_identity(True, absorbing=False),
+    Op.OR: _with_identity(False, absorbing=True),
+    Op.XOR: _with_identity(False),
+    Op.NOT: _undoes(Op.NOT),
+    Op.SELECT: _select,
+}

@@ -1,0 +1,72 @@
+"""A block's state between two samples, and its passage into a graph with other parameters."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from bittrue.model.ir.builder import Builder
+from bittrue.model.ir.graph import Graph, Node, Register, Table, Write
+from bittrue.model.ir.ops import Number, Op, Type
+from bittrue.model.ir.rewrite import pruned, rebuilt
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    registers: Mapping[str, Number] = field(default_factory=dict)
+    memories: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+
+    def updated(self, other: "Snapshot") -> "Snapshot":
+        return Snapshot({**self.registers, **other.registers}, {**self.memories, **other.memories})
+
+
+def reshaped_state(old: Graph, new: Graph) -> list[str]:
+    """The names of state that both graphs have, but not in one shape and type."""
+
+    def forms(graph: Graph) -> dict[str, list[object]]:
+        found: dict[str, list[object]] = defaultdict(list, {memory.name: [memory.length] for memory in graph.memories})
+        for register in graph.registers:
+            found[register.name.partition("[")[0]].append((register.name, register.node.type))
+        return found
+
+    before, after = forms(old), forms(new)
+    return [name for name in after if name in before and before[name] != after[name]]
+
+
+def resumed(graph: Graph, state: Snapshot) -> tuple[Graph, int]:
+    """A graph that starts from `state`, and how many samples it first needs, whose outputs mean nothing.
+
+    No target gives a memory initial contents, so those samples fill the memories while the rest holds still.
+    """
+    registers = [dataclasses.replace(r, initial=state.registers.get(r.name, r.initial)) for r in graph.registers]
+    graph = dataclasses.replace(graph, registers=tuple(registers))
+    filled = [memory for memory in graph.memories if memory.name in state.memories]
+    if not filled:
+        return graph, 0
+    builder = Builder(graph.fmt)
+    graph, samples = rebuilt(graph, builder), max(memory.length for memory in filled)
+    count = builder.leaf(Op.STATE, Type.INT, "#filling")
+    filling = builder.apply(Op.ILT, count, builder.constant(samples))
+
+    def choose(while_filling: Node, afterwards: Node) -> Node:
+        return builder.apply(Op.SELECT, while_filling, afterwards, filling)
+
+    def filling_write(write: Write) -> Write:
+        if write.memory not in filled:
+            return write
+        last = builder.constant(write.memory.length - 1)
+        index = builder.apply(Op.SELECT, count, last, builder.apply(Op.ILT, count, last))
+        entry = builder.look_up(
+            Table(f"{write.memory.name}#kept", Type.FLOAT, state.memories[write.memory.name]), index
+        )
+        return Write(write.memory, choose(index, write.index), choose(entry, write.value))
+
+    nothing: dict[Type, Number] = {Type.FLOAT: 0.0, Type.INT: 0, Type.BOOL: False}
+    counter = Register("#filling", 0, count, choose(builder.apply(Op.IADD, count, builder.constant(1)), count))
+    graph = dataclasses.replace(
+        graph,
+        results=tuple(choose(builder.constant(nothing[node.type]), node) for node in graph.results),
+        registers=(*(dataclasses.replace(r, update=choose(r.node, r.update)) for r in graph.registers), counter),
+        writes=tuple(map(filling_write, graph.writes)),
+    )
+    return pruned(graph), samples

@@ -1,0 +1,1 @@
+"""The values that a block computes with, and the functions on them."""

@@ -1,0 +1,199 @@
+"""Arrays of signals: making, indexing, reducing and multiplying them. Every sum runs left to right."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bittrue.base.errors import BlockError
+from bittrue.model.ir.graph import Node
+from bittrue.model.signals import scalars
+from bittrue.model.signals.primitives import clip, look_up, sqrt, where
+from bittrue.model.signals.scalars import Element
+from bittrue.model.signals.signal import (
+    Signal,
+    SignalLike,
+    as_signal,
+    data_of,
+    elements_of,
+    elementwise,
+    from_objects,
+    like_arguments,
+    objects_of,
+    shaped,
+)
+from bittrue.model.signals.user_code import name_in_users_code
+
+Axis = int | tuple[int, ...] | None
+
+
+def array(values: SignalLike, dtype: type | None = None) -> Signal:
+    """Like np.array, but it holds signals, and takes them by item assignment."""
+    signal = as_signal(values)
+    return signal.astype(dtype or signal.dtype)
+
+
+def zeros(shape: int | tuple[int, ...], dtype: type = float) -> Signal:
+    return array(np.zeros(shape), dtype)
+
+
+def eye(rows: int, columns: int | None = None) -> Signal:
+    return array(np.eye(rows, columns))
+
+
+def take(values: SignalLike, index: SignalLike, axis: int = 0) -> Signal:
+    """`values[index]` along an axis. The index is truncated and clamped, and NaN counts as 0.
+
+    Constants become a table, read in one step. Signals need a select for each entry.
+    """
+    is_table = isinstance(values, np.ndarray) and values.dtype.kind in "fb"
+    entries = np.asarray(values) if is_table else objects_of(array(values))
+    if not entries.ndim or not entries.size:
+        raise BlockError(f"bt.take needs an array with entries, and got shape {entries.shape}")
+    axis = range(entries.ndim)[axis]
+    rows = np.moveaxis(entries, axis, -1)
+    positions = clip(as_signal(index).astype(int), 0, rows.shape[-1] - 1)
+    name = name_in_users_code(values, "table")
+    picked = [_pick(row, Signal(i), name) for row in rows.reshape(-1, rows.shape[-1]) for i in elements_of(positions)]
+    result = objects_of(shaped(picked, rows.shape[:-1] + positions.shape))
+    moved = np.moveaxis(result, range(rows.ndim - 1, result.ndim), range(axis, axis + positions.ndim))
+    answer: Signal = like_arguments(from_objects(moved), values, index)
+    return answer
+
+
+def from_the_end(index: SignalLike, length: int) -> Signal:
+    """As in Python, a negative index counts from the end."""
+    whole = as_signal(index).astype(int)
+    return where(whole < 0, whole + length, whole)
+
+
+def _pick(row: Any, index: Signal, name: str) -> Element:
+    def among(start: int, stop: int) -> Signal:
+        middle = (start + stop) // 2
+        if middle == start:
+            return Signal(row[start])
+        return where(index < middle, among(start, middle), among(middle, stop))
+
+    needs_selects = isinstance(data_of(index), Node) and row.dtype == object and Node in map(type, row)
+    picked: Element = data_of(among(0, len(row)) if needs_selects else look_up(row, index, name))
+    return picked
+
+
+def reduce(
+    combine: Callable[[Element, Element], Element],
+    empty: Element | None,
+    values: SignalLike,
+    axis: Axis = None,
+    keepdims: bool = False,
+) -> Signal:
+    objects = objects_of(values)
+    axes = np.lib.array_utils.normalize_axis_tuple(range(objects.ndim) if axis is None else axis, objects.ndim)
+    kept = [k for k in range(objects.ndim) if k not in axes]
+    shape = tuple(1 if k in axes else n for k, n in enumerate(objects.shape) if keepdims or k not in axes)
+    rows = objects.transpose(*kept, *axes).reshape(math.prod(shape), math.prod(objects.shape[k] for k in axes))
+    if rows.shape[1]:
+        return shaped([functools.reduce(combine, row) for row in rows], shape)
+    if empty is None:
+        raise BlockError("an empty array has no least or greatest entry")
+    return shaped([empty] * len(rows), shape)
+
+
+def total(values: SignalLike, axis: Axis = None, keepdims: bool = False) -> Signal:
+    signal = as_signal(values)
+    return reduce(scalars.add, 0.0, signal.astype(int) if signal.dtype.kind == "b" else signal, axis, keepdims)
+
+
+def mean(values: SignalLike, axis: Axis = None, keepdims: bool = False) -> Signal:
+    sums = total(as_signal(values).astype(float), axis, keepdims)
+    return sums / (as_signal(values).size // sums.size)
+
+
+def norm(values: SignalLike, axis: Axis = None, keepdims: bool = False) -> Signal:
+    signal = as_signal(values).astype(float)
+    return sqrt(total(signal * signal, axis, keepdims))
+
+
+def variance(values: SignalLike, axis: Axis = None, ddof: int = 0) -> Signal:
+    deviation = as_signal(values) - mean(values, axis, keepdims=True)
+    squares = total(deviation * deviation, axis)
+    return squares / (deviation.size // squares.size - ddof)
+
+
+def position_of_greatest(values: SignalLike) -> Signal:
+    best, *others = as_signal(values).flatten()
+    position = Signal(0)
+    for k, other in enumerate(others, start=1):
+        position, best = where(other > best, k, position), where(other > best, other, best)
+    return position
+
+
+def determinant(matrix: SignalLike) -> Signal:
+    """By cofactors, which needs no division, and suits only small matrices."""
+    a = array(matrix, float)
+    if a.ndim != 2 or a.shape[0] != a.shape[1] or len(a) > 5:
+        raise BlockError(f"np.linalg.det on signals takes a square matrix up to 5 by 5, and got shape {a.shape}")
+    if len(a) == 1:
+        return a[0, 0]
+    terms = [a[0, k] * determinant(a[1:, np.arange(len(a)) != k]) for k in range(len(a))]
+    return total([-term if k % 2 else term for k, term in enumerate(terms)])
+
+
+def cumulative_sum(values: SignalLike) -> Signal:
+    sums = as_signal(values).flatten()
+    sums = sums.astype(int) if sums.dtype.kind == "b" else sums
+    for k in range(1, len(sums)):
+        sums[k] = sums[k - 1] + sums[k]
+    return sums
+
+
+def matmul(left: SignalLike, right: SignalLike) -> Signal:
+    a, b = as_signal(left), as_signal(right)
+    if not a.ndim or not b.ndim or a.shape[-1] != b.shape[max(b.ndim - 2, 0)]:
+        raise BlockError(f"shapes {a.shape} and {b.shape} do not fit a matrix product")
+    if b.ndim == 1:
+        return total(a * b, -1)
+    return total(a[..., None] * (b if a.ndim == 1 else b[..., None, :, :]), -2)
+
+
+def dot(left: SignalLike, right: SignalLike) -> Signal:
+    a, b = as_signal(left), as_signal(right)
+    if b.ndim > 2:
+        raise BlockError("np.dot on signals takes scalars, vectors and matrices; use @ for stacks of them")
+    return matmul(a, b) if a.ndim and b.ndim else a * b
+
+
+def outer(left: SignalLike, right: SignalLike) -> Signal:
+    return elementwise(scalars.multiply, as_signal(left).reshape(-1, 1), as_signal(right).flatten())
+
+
+def cross(left: SignalLike, right: SignalLike) -> Signal:
+    a, b = as_signal(left), as_signal(right)
+    if a.shape[-1:] != (3,) or b.shape[-1:] != (3,):
+        raise BlockError(f"np.cross takes vectors of 3 entries, and got shapes {a.shape} and {b.shape}")
+    after, before = [1, 2, 0], [2, 0, 1]
+    return a[..., after] * b[..., before] - a[..., before] * b[..., after]
+
+
+def solve(matrix: SignalLike, right: SignalLike) -> Signal:
+    """x such that `matrix @ x == right`, by elimination with partial pivoting. A singular matrix gives inf or NaN."""
+    a, b = array(matrix, float), array(right, float)
+    if a.ndim != 2 or a.shape[0] != a.shape[1] or b.ndim not in (1, 2) or len(b) != len(a):
+        raise BlockError(f"bt.solve takes a square matrix and as many rows, and got shapes {a.shape} and {b.shape}")
+    n = len(a)
+    rows = Signal(np.concatenate([objects_of(a), objects_of(b).reshape(n, -1)], axis=1))
+    for k in range(n):
+        for i in range(k + 1, n):
+            larger = abs(rows[i, k]) > abs(rows[k, k])
+            upper, lower = rows[k, k:], rows[i, k:]
+            rows[k, k:], rows[i, k:] = where(larger, lower, upper), where(larger, upper, lower)
+        for i in range(k + 1, n):
+            rows[i, k + 1 :] = rows[i, k + 1 :] - rows[i, k] / rows[k, k] * rows[k, k + 1 :]
+    x = rows[:, n:]
+    for k in reversed(range(n)):
+        for j in range(k + 1, n):
+            x[k] = x[k] - rows[k, j] * x[j]
+        x[k] = x[k] / rows[k, k]
+    answer: Signal = like_arguments(x.reshape(b.shape), matrix, right)
+    return answer

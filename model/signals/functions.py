@@ -1,0 +1,78 @@
+"""Functions that generated code defines once and calls."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, Protocol, overload
+
+from numpy.typing import NDArray
+
+from bittrue.model.ir.builder import Builder
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.graph import Function, Node
+from bittrue.model.ir.ops import Op, Type
+from bittrue.model.signals import scalars
+from bittrue.model.signals.scalars import Element
+from bittrue.model.signals.signal import Signal, SignalLike, data_of, elementwise, like_arguments
+from bittrue.model.signals.user_code import Locator
+
+
+class Elementwise(Protocol):
+    """Takes signals, or plain numbers and arrays, and answers in kind."""
+
+    @overload
+    def __call__(self, *values: float) -> float: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, *values: float | NDArray[Any]) -> NDArray[Any]: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, *values: SignalLike) -> Signal: ...
+
+
+def inlined(body: Callable[..., Signal]) -> Elementwise:
+    """Lets a function of scalar signals take plain numbers and arrays too."""
+
+    def one(*elements: Element) -> Element:
+        result: Element = data_of(body(*map(Signal, elements)))
+        return result
+
+    @functools.wraps(body)
+    def apply(*values: SignalLike) -> Any:
+        return like_arguments(elementwise(one, *values), *values)
+
+    return apply
+
+
+def function(body: Callable[..., Signal], argument_type: Type = Type.FLOAT) -> Elementwise:
+    """Like `inlined`, but traced once for each format, and called. It reads `current_format()` for its constants."""
+    names = list(inspect.signature(body).parameters)
+
+    @functools.cache
+    def traced(fmt: FloatFormat) -> Function:
+        locator = Locator(in_library=True)
+        builder = Builder(fmt, locator)
+        arguments = tuple(builder.leaf(Op.INPUT, argument_type, k) for k in range(len(names)))
+        for node, name in zip(arguments, names, strict=True):
+            node.name = name
+        with scalars.building(builder):
+            result = scalars.node_of(data_of(body(*map(Signal, arguments))))
+        locator.name_variables()
+        summary = (inspect.getdoc(body) or "").partition("\n")[0]
+        return Function(body.__name__.strip("_"), summary, arguments, result)
+
+    # A held input reaches the same call in every Runge-Kutta stage. The key tells -0.0 from 0.0.
+    @functools.lru_cache(maxsize=256)
+    def on_numbers(_key: str, *numbers: float) -> Signal:
+        with scalars.building(None):
+            return body(*map(Signal, numbers))
+
+    @functools.wraps(body)
+    def call(*signals: Signal) -> Signal:
+        if len(signals) != len(names):
+            raise TypeError(f"{body.__name__}() takes {len(names)} argument(s), and got {len(signals)}")
+        elements = [scalars.convert(data_of(signal), argument_type) for signal in signals]
+        if not any(isinstance(element, Node) for element in elements):
+            return on_numbers(repr(elements), *elements)
+        builder = scalars.require_builder()
+        return Signal(builder.call(traced(builder.fmt), [scalars.node_of(element) for element in elements]))
+
+    return inlined(call)

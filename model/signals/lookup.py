@@ -1,0 +1,157 @@
+"""Linear interpolation in tables of one and two dimensions."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from bittrue.base.errors import BlockError
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.graph import Node
+from bittrue.model.ir.ports import Array
+from bittrue.model.signals import scalars
+from bittrue.model.signals.arrays import take
+from bittrue.model.signals.functions import inlined
+from bittrue.model.signals.primitives import clip, look_up, minimum, where
+from bittrue.model.signals.signal import Signal, SignalLike, as_signal, data_of, holds_signal
+from bittrue.model.signals.user_code import name_in_users_code
+
+
+class _Axis:
+    """Breakpoints, and the way to search them in one float format."""
+
+    def __init__(self, points: Array, fmt: FloatFormat) -> None:
+        if len(points) < 2 or not np.isfinite(points).all() or not (np.diff(points) > 0).all():
+            raise BlockError(f"breakpoints are two or more finite numbers, strictly increasing, not {points}")
+        narrow = fmt.round(points)
+        if not np.isfinite(narrow).all() or not (np.diff(narrow) > 0).all():
+            raise BlockError(f"these breakpoints are too close together, or too large, for {fmt.name}: {points}")
+        self.points = points
+        self.widths = np.diff(points)
+        self.first, self.last = float(points[0]), float(points[-1])
+        self._scale, self._guess_is_exact = _scale_for_guessing(narrow, fmt) if len(points) > 4 else (None, False)
+
+    def clipped(self, x: Signal) -> Signal:
+        return clip(x, self.first, self.last)
+
+    def search(self, x: Signal) -> tuple[Signal, Signal]:
+        """The index and the value of the last breakpoint that is not above x, or else of the first."""
+        if not isinstance(number := data_of(x), Node):
+            index = int(np.count_nonzero(self.points[1:] <= number))
+            return Signal(index), Signal(float(self.points[index]))
+        if self._scale is None:
+            cell, remaining = Signal(0), len(self.points)
+            while remaining > 1:
+                probe = cell + remaining // 2
+                cell = where(x >= self.point(probe), probe, cell)
+                remaining -= remaining // 2
+            return cell, self.point(cell)
+        # In hardware the tests of range run beside the guess, and both candidates are read at once.
+        above, below = x > self.last, self.first > x
+        scaled = (x - self.first if self.first else x) * self._scale
+        guess = where(above | below, where(above, len(self.points) - 1, 0), scaled.astype(int))  # 0 for a NaN
+        if self._guess_is_exact:
+            return guess, self.point(guess)
+        too_high = self.clipped(x) < self.point(guess)
+        before = look_up(np.roll(self.points, 1), guess, "breakpoints_before")
+        return where(too_high, guess - 1, guess), where(too_high, before, self.point(guess))
+
+    def point(self, cell: Signal) -> Signal:
+        return look_up(self.points, cell, "breakpoints")
+
+    def locate(self, x: Signal, extrapolate: bool) -> tuple[Signal, Signal]:
+        """An interval, and the fraction of the way along it."""
+        cell = minimum(self.search(x)[0], len(self.points) - 2) if len(self.points) > 2 else Signal(0)
+        offset = (x if extrapolate else self.clipped(x)) - self.point(cell)
+        return cell, offset / look_up(self.widths, cell, "widths")
+
+
+def _scale_for_guessing(points: Array, fmt: FloatFormat) -> tuple[float | None, bool]:
+    """A factor that turns the distance from the first point into an index, and whether that is never one too high.
+
+    The guess never falls as x rises. So if it is right at each point, it is right or one too high in between.
+    """
+    indices, narrow = np.arange(len(points)), points.astype(f"f{fmt.width // 8}")
+    with np.errstate(all="ignore"):
+        least = (indices[1:].astype(narrow.dtype) / (narrow[1:] - narrow[0])).max()
+        for scale in (np.nextafter(least, 0), least, np.nextafter(least, np.inf)):
+            at, just_below = (np.floor((x - narrow[0]) * scale) for x in (narrow, np.nextafter(narrow[1:], -np.inf)))
+            if np.array_equal(at, indices):
+                return float(scale), np.array_equal(just_below, indices[:-1])
+    return None, False
+
+
+@functools.lru_cache(maxsize=256)
+def _cached_axis(points: bytes, fmt: FloatFormat) -> _Axis:
+    return _Axis(np.frombuffer(points), fmt)
+
+
+def _constants(values: Any, what: str, dimensions: int) -> Array:
+    try:
+        found = np.asarray(values, dtype=np.float64)
+    except ValueError:
+        raise BlockError(f"{what} must be an array of constants, not of signals or ragged rows") from None
+    if found.ndim != dimensions:
+        raise BlockError(f"{what} must have {dimensions} dimension(s), and have shape {found.shape}")
+    return found
+
+
+def _axis(points: SignalLike) -> _Axis:
+    return _cached_axis(_constants(points, "breakpoints", 1).tobytes(), scalars.current_format())
+
+
+def interp(x: SignalLike, points: SignalLike, values: SignalLike, *, extrapolate: bool = False) -> Signal:
+    """Like np.interp, to the last bit for finite tables. Beyond the ends it holds the end values, or extrapolates."""
+    axis = _axis(points)
+    table = as_signal(values).astype(float) if holds_signal(values) else _constants(values, "a table's values", 1)
+    if table.shape != axis.points.shape:
+        raise BlockError(f"{len(axis.points)} breakpoints need as many values, and got shape {table.shape}")
+    name = name_in_users_code(values, "values")
+    if not isinstance(table, Signal):
+        with np.errstate(all="ignore"):
+            slopes = (table[1:] - table[:-1]) / axis.widths
+        slopes = np.concatenate([slopes, slopes[-1:]])
+
+    def one(at: Signal) -> Signal:
+        at = at.astype(float)
+        cell, point = axis.search(at)
+        offset = (at if extrapolate else axis.clipped(at)) - point
+        if not isinstance(table, Signal):
+            return look_up(slopes, cell, f"{name}_slopes") * offset + look_up(table, cell, name)
+        rise = take(table[1:], cell) - take(table[:-1], cell)
+        return rise / take(axis.widths, cell) * offset + take(table, cell)
+
+    return inlined(one)(as_signal(x) if isinstance(table, Signal) else x)
+
+
+def interp2(
+    x: SignalLike,
+    y: SignalLike,
+    x_points: SignalLike,
+    y_points: SignalLike,
+    values: SignalLike,
+    *,
+    extrapolate: bool = False,
+) -> Signal:
+    """`values[i][j]` stands at `x_points[i]`, `y_points[j]`. It interpolates along x first, then along y."""
+    rows, columns = _axis(x_points), _axis(y_points)
+    table = _constants(values, "a table's values", 2)
+    height, width = len(rows.points), len(columns.points)
+    if table.shape != (height, width):
+        raise BlockError(f"these breakpoints need values of shape {(height, width)}, and got {table.shape}")
+    flat, name = table.ravel(), name_in_users_code(values, "values")
+
+    def one(at_x: Signal, at_y: Signal) -> Signal:
+        row, down = rows.locate(at_x.astype(float), extrapolate)
+        column, across = columns.locate(at_y.astype(float), extrapolate)
+        # A table of row starts spares the hardware an integer multiplier.
+        corner = look_up(range(0, flat.size, width), row, "row_starts") + column
+
+        def along_x(index: Signal) -> Signal:
+            start = look_up(flat, index, name)
+            return start + down * (look_up(flat, index + width, name) - start)
+
+        left = along_x(corner)
+        return left + across * (along_x(corner + 1) - left)
+
+    return inlined(one)(x, y)

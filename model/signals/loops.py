@@ -1,0 +1,127 @@
+"""Counted loops, which stay rolled in every target."""
+
+import dataclasses
+import numbers
+from collections.abc import Callable, Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from bittrue.base.errors import BlockError
+from bittrue.model.ir.builder import Builder
+from bittrue.model.ir.graph import Loop, Node
+from bittrue.model.ir.ops import INT_MAX, Type
+from bittrue.model.signals import scalars
+from bittrue.model.signals.primitives import maximum
+from bittrue.model.signals.scalars import Element
+from bittrue.model.signals.signal import (
+    Signal,
+    SignalLike,
+    as_signal,
+    data_of,
+    elements_of,
+    holds_signal,
+    objects_of,
+    shaped,
+    type_of_signal,
+)
+
+
+def starting_value(value: SignalLike, type_: Type | None = None) -> Signal:
+    """An initial value with one type for all its elements. A plain 0 means 0.0, as whoever writes it expects."""
+    signal = as_signal(value)
+    elements = elements_of(signal)
+    if type_ is None:
+        type_ = scalars.common_type(elements)
+        type_ = Type.FLOAT if type_ is Type.INT and not holds_signal(value) else type_
+    return shaped([scalars.convert(element, type_) for element in elements], signal.shape)
+
+
+def conformed(value: SignalLike, shape: tuple[int, ...], type_: Type, what: str) -> Signal:
+    """A copy of `value` in the given shape and type, neither of which may lose anything."""
+    data = data_of(value)
+    if not shape and type(data) is not np.ndarray and scalars.type_of(data) is type_:
+        return Signal(data)
+    objects = objects_of(value)
+    if objects.shape not in ((), shape):
+        raise BlockError(f"{what} has shape {shape}, and was given shape {objects.shape}")
+    elements = list(np.broadcast_to(objects, shape).flat)
+    given = scalars.common_type(elements)
+    if elements and not scalars.widens(given, type_):
+        raise BlockError(
+            f"{what} is {type_.value}, and was given {given.value}; convert it with .astype({type_.value})"
+        )
+    return shaped([scalars.convert(element, type_) for element in elements], shape)
+
+
+@overload
+def loop(
+    trips: int, body: Callable[[Signal, Any], Sequence[SignalLike]], initial: tuple[SignalLike, ...]
+) -> tuple[Signal, ...]: ...
+@overload
+def loop(trips: int, body: Callable[[Signal, Signal], SignalLike], initial: SignalLike) -> Signal: ...
+def loop(trips: int, body: Callable[[Signal, Any], Any], initial: Any) -> Any:
+    """`for i in range(trips): value = body(i, value)`, starting from `initial`, and returns the last value.
+
+    The value is a scalar, an array, or a tuple of them. It keeps its shapes and types from trip to trip.
+    """
+    return repeated(trips, body, initial, trusted=False)
+
+
+def repeated(trips: int, body: Callable[[Signal, Any], Any], initial: Any, *, trusted: bool) -> Any:
+    """A `trusted` body is not run again to bring out side effects."""
+    if not isinstance(trips, numbers.Integral) or not 0 <= trips <= INT_MAX:
+        raise BlockError(f"bt.loop takes a fixed, whole number of trips first, as in bt.loop(8, body, 0.0): {trips!r}")
+    several = isinstance(initial, tuple)
+    values = [starting_value(value) for value in (initial if several else (initial,))]
+    kinds = [(value.shape, type_of_signal(value)) for value in values]
+
+    def trip(index: Element, carried: list[Signal]) -> list[Signal]:
+        returned = body(Signal(index), tuple(carried) if several else carried[0])
+        if several and (not isinstance(returned, tuple | list) or len(returned) != len(kinds)):
+            raise BlockError(f"this loop carries {len(kinds)} values, so its body returns a tuple of as many")
+        if returned is None:
+            raise BlockError("a loop's body must return the value for the next trip")
+        pairs = zip(returned if several else [returned], kinds, strict=True)
+        return [conformed(value, *kind, "the value that this loop carries") for value, kind in pairs]
+
+    builder = scalars.active_builder()
+    if builder and trips > 1:
+        values = _rolled(builder, int(trips), trip, values, twice=builder.repeats_bodies and not trusted)
+    else:
+        for index in range(trips):
+            values = trip(index, values)
+    return tuple(values) if several else values[0]
+
+
+def _rolled(
+    builder: Builder,
+    trips: int,
+    trip: Callable[[Element, list[Signal]], list[Signal]],
+    values: list[Signal],
+    *,
+    twice: bool,
+) -> list[Signal]:
+    def flat(signals: list[Signal]) -> list[Node]:
+        return [scalars.node_of(element) for signal in signals for element in elements_of(signal)]
+
+    def regrouped(nodes: list[Node]) -> list[Signal]:
+        remaining = iter(nodes)
+        return [shaped([next(remaining) for _ in range(value.size)], value.shape) for value in values]
+
+    initials = flat(values)
+    rolled = builder.open_loop(trips)
+    carries = [builder.carry(rolled, node.type) for node in initials]
+    updates = flat(trip(rolled.index, regrouped(carries)))
+    if twice:
+        trip(rolled.index, regrouped(carries))
+    watched = [k for k, monitor in enumerate(builder.monitors) if rolled in monitor.level.loops]
+    peaks = [_peak(builder, rolled, builder.monitors[k].level) for k in watched]
+    results = builder.close_loop(rolled, initials + [builder.constant(0.0)] * len(peaks), updates + peaks)
+    for k, peak in zip(watched, results[len(initials) :], strict=True):
+        builder.monitors[k] = dataclasses.replace(builder.monitors[k], level=peak)
+    return regrouped(results)
+
+
+def _peak(builder: Builder, rolled: Loop, level: Node) -> Node:
+    return scalars.node_of(data_of(maximum(Signal(builder.carry(rolled, Type.FLOAT)), Signal(level))))

@@ -1,0 +1,218 @@
+"""NumPy's functions, as they work on signals."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bittrue.base.errors import BlockError
+from bittrue.model.signals import arrays, elementary, lookup, primitives, scalars
+from bittrue.model.signals.scalars import Element
+from bittrue.model.signals.signal import Signal, SignalLike, as_signal, data_of, elementwise, from_objects, objects_of
+
+Implementation = Callable[..., Any]
+
+
+def power(base: SignalLike, exponent: SignalLike) -> Signal:
+    """`base ** exponent`. As in NumPy, a literal 2, 1, -1 or 0.5 is a product, a copy, a division or a root."""
+    x = as_signal(base)
+    if isinstance(exponent, int | float):
+        if exponent in (1, 2):
+            x = x if isinstance(exponent, int) else x.astype(float)
+            return x * x if exponent == 2 else x.copy()
+        if exponent in (-1, 0.5):
+            return 1.0 / x if exponent == -1 else primitives.sqrt(x)
+    return elementary.pow(x, exponent)
+
+
+def _round(x: SignalLike, decimals: int = 0) -> Signal:
+    scale = 10.0 ** abs(decimals)
+    if decimals > 0:
+        return elementary.round(as_signal(x) * scale) / scale
+    return elementary.round(as_signal(x) / scale) * scale if decimals else elementary.round(x)
+
+
+def _clip(x: SignalLike, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Signal:
+    return primitives.clip(x, min if a_min is None else a_min, max if a_max is None else a_max)
+
+
+def _lift(operation: Callable[..., Element], *, swap: bool = False, dtype: type | None = None) -> Implementation:
+    def lifted(*values: SignalLike) -> Signal:
+        operands = [as_signal(value).astype(dtype) for value in values] if dtype else values
+        return elementwise(operation, *(reversed(operands) if swap else operands))
+
+    return lifted
+
+
+def _reducer(combine: Callable[..., Any], empty: Element | None = None, dtype: type | None = None) -> Implementation:
+    def reduce(values: SignalLike, axis: arrays.Axis = None, keepdims: bool = False) -> Signal:
+        return arrays.reduce(
+            lambda a, b: data_of(combine(Signal(a), Signal(b))), empty, arrays.array(values, dtype), axis, keepdims
+        )
+
+    return reduce
+
+
+def _rearranging(function: Implementation) -> Implementation:
+    return lambda values, *args, **options: from_objects(function(objects_of(values), *args, **options))
+
+
+def _joining(function: Implementation) -> Implementation:
+    return lambda parts, *args, **options: arrays.array(function([objects_of(p) for p in parts], *args, **options))
+
+
+def _padding(function: Implementation) -> Implementation:
+    return lambda values, k=0: arrays.array(function(objects_of(values), k))
+
+
+def _block(rows: Any) -> Signal:
+    def nested(value: Any) -> Any:
+        return [nested(item) for item in value] if isinstance(value, list) else objects_of(value)
+
+    return arrays.array(np.block(nested(rows)))
+
+
+def _polyval(coefficients: SignalLike, x: SignalLike) -> Signal:
+    return functools.reduce(lambda value, c: value * x + c, as_signal(coefficients)) * np.ones(as_signal(x).shape)
+
+
+def _norm(x: Signal, ord: Any = None, axis: arrays.Axis = None, keepdims: bool = False) -> Signal:
+    of_vectors = x.ndim == 1 or isinstance(axis, int)
+    if ord in (None, "fro") or (of_vectors and ord == 2):
+        return arrays.norm(x, axis, keepdims)
+    if of_vectors and ord in (1, math.inf):
+        return (abs(x).sum if ord == 1 else abs(x).max)(axis, keepdims=keepdims)
+    raise BlockError("np.linalg.norm on signals gives a vector's 1, 2 or inf norm, or a matrix's Frobenius norm")
+
+
+def _select(conditions: Sequence[SignalLike], choices: Sequence[SignalLike], default: SignalLike = 0) -> SignalLike:
+    for condition, choice in reversed(list(zip(conditions, choices, strict=True))):
+        default = primitives.where(condition, choice, default)
+    return default
+
+
+def _take(values: SignalLike, indices: SignalLike, axis: int | None = None, mode: str = "clip") -> Signal:
+    if mode != "clip":
+        raise BlockError("np.take on signals clamps its index; leave out mode=")
+    if not isinstance(indices, Signal):
+        return from_objects(np.take(objects_of(values), np.asarray(indices), axis))
+    entries = as_signal(values).flatten() if axis is None else as_signal(values)
+    if not entries.ndim:
+        raise BlockError("a scalar signal has no entries; declare the port with shape=")
+    return arrays.take(entries, arrays.from_the_end(indices, entries.shape[axis or 0]), axis or 0)
+
+
+def _filled(value: float) -> Implementation:
+    return lambda like, dtype=None: arrays.array(np.full(like.shape, value), dtype or like.dtype)
+
+
+_REARRANGING = (
+    "reshape ravel transpose swapaxes moveaxis squeeze expand_dims flip fliplr flipud roll tile repeat diagonal "
+    "broadcast_to atleast_1d atleast_2d copy delete"
+)
+_ELEMENTARY = (
+    "exp log log10 sin cos tan tanh hypot ceil sign floor_divide mod "
+    "arcsin:asin arccos:acos arctan:atan arctan2:atan2 rint:round float_power:pow"
+)
+
+NAMES: dict[Any, Implementation] = {
+    **{getattr(np, name): _rearranging(getattr(np, name)) for name in _REARRANGING.split()},
+    **{getattr(np, pair.split(":")[0]): getattr(elementary, pair.split(":")[-1]) for pair in _ELEMENTARY.split()},
+    **{join: _joining(join) for join in (np.concatenate, np.stack, np.hstack, np.vstack, np.column_stack)},
+    **{pad: _padding(pad) for pad in (np.diag, np.triu, np.tril)},
+    np.block: _block,
+    np.append: lambda a, b, axis=None: _joining(np.concatenate)([a, b], axis),
+    np.shape: lambda x: x.shape,
+    np.ndim: lambda x: x.ndim,
+    np.size: lambda x: x.size,
+    np.zeros_like: _filled(0.0),
+    np.ones_like: _filled(1.0),
+    np.add: _lift(scalars.add),
+    np.subtract: _lift(scalars.subtract),
+    np.multiply: _lift(scalars.multiply),
+    np.divide: _lift(scalars.divide),
+    np.negative: _lift(scalars.negate),
+    np.positive: lambda x: +x,
+    np.absolute: _lift(scalars.absolute),
+    np.fabs: _lift(scalars.absolute, dtype=float),
+    np.less: _lift(scalars.less),
+    np.less_equal: _lift(scalars.less_equal),
+    np.greater: _lift(scalars.less, swap=True),
+    np.greater_equal: _lift(scalars.less_equal, swap=True),
+    np.equal: _lift(scalars.equal),
+    np.not_equal: _lift(scalars.not_equal),
+    np.bitwise_and: _lift(scalars.both),
+    np.bitwise_or: _lift(scalars.either),
+    np.bitwise_xor: _lift(scalars.differ),
+    np.invert: _lift(scalars.invert),
+    np.logical_and: _lift(scalars.both, dtype=bool),
+    np.logical_or: _lift(scalars.either, dtype=bool),
+    np.logical_xor: _lift(scalars.differ, dtype=bool),
+    np.logical_not: _lift(scalars.invert, dtype=bool),
+    np.isnan: lambda x: x != x,
+    np.isinf: lambda x: abs(x) == math.inf,
+    np.isfinite: lambda x: abs(x) < math.inf,
+    np.sqrt: primitives.sqrt,
+    np.floor: primitives.floor,
+    np.trunc: lambda x: primitives.where(x < 0, elementary.ceil(x), primitives.floor(x)),
+    np.minimum: primitives.minimum,
+    np.maximum: primitives.maximum,
+    np.clip: _clip,
+    np.where: primitives.where,
+    np.power: power,
+    np.square: lambda x: x * x,
+    np.reciprocal: lambda x: 1.0 / x,
+    np.round: _round,
+    np.around: _round,
+    np.deg2rad: lambda x: x * (math.pi / 180.0),
+    np.radians: lambda x: x * (math.pi / 180.0),
+    np.rad2deg: lambda x: x * (180.0 / math.pi),
+    np.degrees: lambda x: x * (180.0 / math.pi),
+    np.sum: arrays.total,
+    np.mean: arrays.mean,
+    np.var: arrays.variance,
+    np.std: lambda x, axis=None, ddof=0: primitives.sqrt(arrays.variance(x, axis, ddof)),
+    np.argmax: arrays.position_of_greatest,
+    np.argmin: lambda x: arrays.position_of_greatest(-x),
+    np.select: _select,
+    np.linalg.det: arrays.determinant,
+    np.cumsum: arrays.cumulative_sum,
+    np.diff: lambda x: x[..., 1:] - x[..., :-1],
+    np.prod: _reducer(Signal.__mul__, 1.0),
+    np.min: _reducer(primitives.minimum),
+    np.amin: _reducer(primitives.minimum),
+    np.max: _reducer(primitives.maximum),
+    np.amax: _reducer(primitives.maximum),
+    np.any: _reducer(Signal.__or__, False, bool),
+    np.all: _reducer(Signal.__and__, True, bool),
+    np.trace: lambda x: arrays.total(x.diagonal(), -1),
+    np.matmul: arrays.matmul,
+    np.dot: arrays.dot,
+    np.outer: arrays.outer,
+    np.cross: arrays.cross,
+    np.polyval: _polyval,
+    np.take: _take,
+    np.interp: lambda x, xp, fp: lookup.interp(x, xp, fp),
+    np.linalg.norm: _norm,
+    np.linalg.solve: arrays.solve,
+    np.linalg.inv: lambda matrix: arrays.solve(matrix, np.eye(len(matrix))),
+}
+
+
+def spelled(function: Implementation) -> str:
+    return f"np.{'linalg.' * ('linalg' in getattr(function, '__module__', ''))}{function.__name__}"
+
+
+def dispatch(function: Implementation, args: Sequence[Any], options: dict[str, Any]) -> Any:
+    if function not in NAMES:
+        raise BlockError(f"{spelled(function)} does not work on signals; write it with the functions that do")
+    if "out" in options:
+        raise BlockError("a NumPy array cannot take signals in place; start from bt.zeros, bt.eye or bt.array")
+    try:
+        return NAMES[function](*args, **options)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:  # raised inside, and not by the call itself
+            raise
+        raise BlockError(f"{spelled(function)} on signals {str(error).partition('() ')[2]}") from None

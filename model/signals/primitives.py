@@ -1,0 +1,78 @@
+"""The graph's own operations on signals, and the choices that are defined by compare and select."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bittrue.base.errors import BlockError
+from bittrue.model.ir.graph import Node
+from bittrue.model.ir.ops import Number, Op, Type
+from bittrue.model.signals import scalars
+from bittrue.model.signals.functions import inlined
+from bittrue.model.signals.signal import Signal, SignalLike, data_of, elementwise, like_arguments
+
+
+def where(condition: SignalLike, if_true: SignalLike, if_false: SignalLike) -> Signal:
+    """`if_true` where the condition holds, and else `if_false`. Software computes only the side that it needs."""
+    chosen = elementwise(scalars.select, condition, if_true, if_false)
+    result: Signal = chosen if type(condition) is Signal else like_arguments(chosen, condition, if_true, if_false)
+    return result
+
+
+@inlined
+def sqrt(x: Signal) -> Signal:
+    """The square root, correctly rounded. NaN below zero."""
+    return elementwise(scalars.on_floats(Op.SQRT), x)
+
+
+@inlined
+def floor(x: Signal) -> Signal:
+    """The greatest whole number that is not above x."""
+    return elementwise(scalars.on_floats(Op.FLOOR), x) if scalars.type_of(data_of(x)) is Type.FLOAT else x
+
+
+@inlined
+def minimum(a: Signal, b: Signal) -> Signal:
+    """`b` if it is less than `a`, and else `a`. So a NaN in `a` passes, and a NaN in `b` is ignored."""
+    return where(b < a, b, a)
+
+
+@inlined
+def maximum(a: Signal, b: Signal) -> Signal:
+    """`b` if it is greater than `a`, and else `a`. So a NaN in `a` passes, and a NaN in `b` is ignored."""
+    return where(b > a, b, a)
+
+
+def clip(x: SignalLike, low: "SignalLike | None", high: "SignalLike | None") -> Signal:
+    """`minimum(maximum(x, low), high)`. A NaN in `x` passes. A limit of None is no limit."""
+    value = Signal(data_of(x))
+    clipped = value if low is None else maximum(value, low)
+    if high is not None:
+        # With limits known to be in order both compares can read x, and so run side by side.
+        ordered = isinstance(low, int | float) and isinstance(high, int | float) and low <= high
+        clipped = where((value if ordered else clipped) > high, high, clipped)
+    result: Signal = like_arguments(clipped, x, low, high)
+    return result
+
+
+def exponent_of(x: Signal) -> Signal:
+    """floor(log2 |x|) as an integer; 0 for zero, infinity and NaN."""
+    return elementwise(scalars.on_floats(Op.EXPONENT), x)
+
+
+def power_of_two(n: Signal) -> Signal:
+    """2**n, with the integer n clamped to the exponents of normal numbers."""
+    return elementwise(lambda element: scalars.apply(Op.POW2, scalars.convert(element, Type.INT)), n)
+
+
+def look_up(values: "Sequence[Number] | np.ndarray[Any, Any]", index: Signal, name: str = "table") -> Signal:
+    """An entry of a constant table. The index must be in range whatever the inputs, even on a side not taken."""
+    position = data_of(index)
+    if not isinstance(position, Node):
+        if not 0 <= position < len(values):
+            raise BlockError(f"index {position} is outside {name}, which has {len(values)} entries")
+        return Signal(data_of(values[position]))
+    builder, table = scalars.require_builder(), np.asarray(values)
+    table = np.array(table.tolist()) if table.dtype == object else table
+    return Signal(builder.look_up(builder.table(name, table), scalars.node_of(position)))

@@ -1,0 +1,145 @@
+"""Operations on one element, which is a node while a block is traced and otherwise a plain number.
+
+The float reference is a block run on plain numbers throughout. So no choice that changes a result may hang on
+whether an element is plain.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+
+from bittrue.base.errors import BlockError
+from bittrue.model.ir import arithmetic
+from bittrue.model.ir.builder import STALE_SIGNAL, TYPE_OF_NUMBER, Builder
+from bittrue.model.ir.floats import BINARY64, FloatFormat
+from bittrue.model.ir.graph import Node
+from bittrue.model.ir.ops import Op, Type
+
+Element = Node | float | int | bool
+
+NO_BITS = "integers have no bitwise operators; use *, // and %, as in n // 4 % 2 for bit 2, or an array of bools"
+
+_ACTIVE: ContextVar[Builder | None] = ContextVar("builder", default=None)
+_PLAIN = arithmetic.operations(BINARY64)
+_RANK = {Type.BOOL: 0, Type.INT: 1, Type.FLOAT: 2}
+
+
+@contextlib.contextmanager
+def building(builder: Builder | None) -> Iterator[None]:
+    token = _ACTIVE.set(builder)
+    try:
+        yield
+    finally:
+        _ACTIVE.reset(token)
+
+
+def active_builder() -> Builder | None:
+    return _ACTIVE.get()
+
+
+def require_builder() -> Builder:
+    builder = _ACTIVE.get()
+    if builder is None:
+        raise BlockError(STALE_SIGNAL)
+    return builder
+
+
+def current_format() -> FloatFormat:
+    builder = _ACTIVE.get()
+    return builder.fmt if builder else BINARY64
+
+
+def node_of(element: Element) -> Node:
+    builder = require_builder()
+    if isinstance(element, Node):
+        builder.check_usable(element)
+        return element
+    return builder.constant(element)
+
+
+def apply(op: Op, *elements: Element) -> Element:
+    for element in elements:
+        if type(element) is Node:
+            return require_builder().apply(op, *map(node_of, elements))
+    result: Element = _PLAIN[op](*elements)
+    return result
+
+
+def type_of(element: Element) -> Type:
+    return element.type if isinstance(element, Node) else TYPE_OF_NUMBER[type(element)]
+
+
+def common_type(elements: Iterable[Element]) -> Type:
+    return max(map(type_of, elements), key=_RANK.__getitem__, default=Type.FLOAT)
+
+
+def widens(source: Type, target: Type) -> bool:
+    return _RANK[source] <= _RANK[target]
+
+
+def convert(element: Element, target: Type) -> Element:
+    source = type_of(element)
+    if source is target:
+        return element
+    if target is Type.BOOL:
+        return not_equal(element, 0)
+    if source is Type.BOOL:
+        return apply(Op.SELECT, *((1, 0) if target is Type.INT else (1.0, 0.0)), element)
+    return apply(Op.TO_INT if target is Type.INT else Op.TO_FLOAT, element)
+
+
+def on_floats(op: Op) -> Callable[..., Element]:
+    return lambda *elements: apply(op, *[convert(element, Type.FLOAT) for element in elements])
+
+
+def _on_numbers(float_op: Op, int_op: Op) -> Callable[[Element, Element], Element]:
+    plain = _PLAIN[float_op]
+
+    def operation(a: Element, b: Element) -> Element:
+        if type(a) is float and type(b) is float:
+            return plain(a, b)  # type: ignore[no-any-return]
+        if type_of(a) is Type.FLOAT or type_of(b) is Type.FLOAT:
+            return apply(float_op, convert(a, Type.FLOAT), convert(b, Type.FLOAT))
+        return apply(int_op, convert(a, Type.INT), convert(b, Type.INT))
+
+    return operation
+
+
+def _on_conditions(op: Op, symbol: str) -> Callable[..., Element]:
+    def operation(*elements: Element) -> Element:
+        if any(type_of(element) is not Type.BOOL for element in elements):
+            if common_type(elements) is Type.INT:
+                raise BlockError(NO_BITS)
+            raise BlockError(f"{symbol} takes conditions, not numbers; mind the brackets, as in (a > 0) & (b > 0)")
+        return apply(op, *elements)
+
+    return operation
+
+
+add = _on_numbers(Op.ADD, Op.IADD)
+subtract = _on_numbers(Op.SUB, Op.ISUB)
+multiply = _on_numbers(Op.MUL, Op.IMUL)
+less = _on_numbers(Op.LT, Op.ILT)
+less_equal = _on_numbers(Op.LE, Op.ILE)
+equal = _on_numbers(Op.EQ, Op.IEQ)
+not_equal = _on_numbers(Op.NE, Op.INE)
+divide = on_floats(Op.DIV)
+both = _on_conditions(Op.AND, "&")
+either = _on_conditions(Op.OR, "|")
+differ = _on_conditions(Op.XOR, "^")
+invert = _on_conditions(Op.NOT, "~")
+
+
+def negate(a: Element) -> Element:
+    return apply(Op.NEG, a) if type_of(a) is Type.FLOAT else subtract(0, a)
+
+
+def absolute(a: Element) -> Element:
+    return apply(Op.ABS, a) if type_of(a) is Type.FLOAT else select(less(a, 0), negate(a), a)
+
+
+def select(condition: Element, if_true: Element, if_false: Element) -> Element:
+    if type(condition) is bool and type(if_true) is float and type(if_false) is float:
+        return if_true if condition else if_false
+    type_ = common_type((if_true, if_false))
+    return apply(Op.SELECT, convert(if_true, type_), convert(if_false, type_), convert(condition, Type.BOOL))

@@ -1,0 +1,109 @@
+"""Finds the user's source lines and variable names, for errors and for generated code."""
+
+import contextlib
+import functools
+import linecache
+import sys
+from collections.abc import Callable, Iterator
+from types import FrameType
+
+from bittrue.base.errors import BittrueError, BlockError
+from bittrue.model.ir.graph import Node, Source
+from bittrue.model.ir.ops import Op
+from bittrue.model.signals.scalars import active_builder
+from bittrue.model.signals.signal import Signal, elements_of
+
+_MACHINERY = ("bittrue.model.", "numpy.", "functools.", "contextlib.", "importlib.")
+_MATH_LIBRARY = "bittrue.model.signals.elementary."
+
+
+def _module(frame: FrameType) -> str:
+    return f"{frame.f_globals.get('__name__')}."
+
+
+@functools.cache
+def _is_machinery(module: str | None) -> bool:
+    return f"{module}.".startswith(_MACHINERY)
+
+
+def _users_frame(*, in_library: bool = False) -> FrameType | None:
+    frame: FrameType | None = sys._getframe(1)
+    while frame and _is_machinery(frame.f_globals.get("__name__")):
+        if in_library and _module(frame).startswith(_MATH_LIBRARY):
+            break
+        frame = frame.f_back
+    return frame
+
+
+def name_in_users_code(value: object, otherwise: str) -> str:
+    """The parameter, variable or global that holds this very object, while a block is traced."""
+    if active_builder() and (frame := _users_frame()):
+        attributes = getattr(frame.f_locals.get("self"), "__dict__", {})
+        for name, held in (*attributes.items(), *frame.f_locals.items(), *frame.f_globals.items()):
+            if held is value:
+                return str(name)
+    return otherwise
+
+
+class PartSource(Source):
+    """A line that several parts may share, and the one that ran it."""
+
+    part: tuple[str, ...] = ()
+
+
+class Locator:
+    """Called for each new node. Whenever the user's line has changed, it names the nodes that variables hold."""
+
+    def __init__(self, *, in_library: bool = False, part: Callable[[], tuple[str, ...]] = tuple) -> None:
+        self._part = part
+        self._in_library = in_library
+        self._frame: FrameType | None = None
+        self._source: PartSource | None = None
+        self._named: dict[int, Signal] = {}
+
+    def __call__(self) -> Source | None:
+        frame = _users_frame(in_library=self._in_library)
+        if frame and (frame is not self._frame or not self._source or frame.f_lineno != self._source.line):
+            self.name_variables()
+            self._frame, self._source = frame, PartSource(frame.f_code.co_filename, frame.f_lineno)
+            self._source.part = self._part()
+        return self._source
+
+    def name_variables(self) -> None:
+        for name, value in list(self._frame.f_locals.items()) if self._frame else ():
+            if type(value) is Signal and id(value) not in self._named:
+                self._named[id(value)] = value
+                for position, element in enumerate(elements_of(value)):
+                    if isinstance(element, Node) and element.name is None and element.op is not Op.CONST:
+                        element.name = f"{name}_{position}" if value.shape else name
+
+
+def describe(source: Source) -> str:
+    text = linecache.getline(*source).strip()
+    return f"{source.file}, line {source.line}" + (f":\n    {text}" if text else "")
+
+
+@contextlib.contextmanager
+def pointing_at_the_user(subject: str) -> Iterator[None]:
+    """Turns whatever the user's code raises into one message that shows their line."""
+    try:
+        yield
+    except Exception as error:
+        source, traceback = None, error.__traceback__
+        entered = False
+        while traceback:
+            frame = traceback.tb_frame
+            entered = entered or _module(frame).startswith("bittrue.")
+            installed = "site-packages" in frame.f_code.co_filename and source is not None
+            ours = _module(frame).startswith("bittrue.") and not _module(frame).startswith("bittrue.blocks.")
+            if entered and not ours and not installed and not _module(frame).startswith(_MACHINERY):
+                source = Source(frame.f_code.co_filename, traceback.tb_lineno)
+            traceback = traceback.tb_next
+        if isinstance(error, BittrueError) and (source is None or getattr(error, "_located", False)):
+            raise
+        # NumPy replaces the error of an object that it failed to convert with a vaguer one.
+        cause = error.__cause__ if isinstance(error.__cause__, BlockError) else error
+        message = str(cause) if isinstance(cause, BittrueError) else f"{type(cause).__name__}: {cause}"
+        located = BlockError(f"{subject}: {message}" + (f"\n  at {describe(source)}" if source else ""))
+        vars(located)["_located"] = True
+        raise located from error

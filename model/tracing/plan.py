@@ -1,0 +1,163 @@
+"""What is fixed about a block for a whole run: its period, ports, initial state and parts."""
+
+import copy
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bittrue.base.errors import BlockError, InputError
+from bittrue.model.definition.block import Block, declared_by, timing_of
+from bittrue.model.definition.declarations import DelayLine, Input, Output, PortDeclaration, State
+from bittrue.model.definition.parameters import parameters_of
+from bittrue.model.ir.graph import Memory
+from bittrue.model.ir.ops import INT_MAX, Type
+from bittrue.model.ir.ports import DEFAULT_FORMAT, Port, element_names, port_format
+from bittrue.model.signals.loops import starting_value
+from bittrue.model.signals.signal import Signal, type_of_dtype, type_of_signal
+
+_MAX_DEPTH = 100
+
+
+class Kind(NamedTuple):
+    shape: tuple[int, ...]
+    type: Type
+
+    @classmethod
+    def of(cls, signal: Signal) -> "Kind":
+        return cls(signal.shape, type_of_signal(signal))
+
+
+class Plan:
+    def __init__(
+        self,
+        block: Block,
+        outer_period: float,
+        outer_ticks: int = 1,
+        path: tuple[str, ...] = (),
+        given: Mapping[str, Kind] | None = None,
+    ) -> None:
+        """`given` is what the inheriting inputs are fed."""
+        self._arguments = block, outer_period, outer_ticks, path
+        self._fitted: dict[tuple[tuple[str, Kind], ...], Plan] = {}
+        self.path = path
+        self.title = ".".join(path) or type(block).__name__
+        self.period = block.sample_time if block.sample_time > 0 else outer_period
+        self.slower = _whole_multiple(self.title, self.period, outer_period)
+        self.ticks = outer_ticks * self.slower  # samples of the run in one period
+        self.block = copy.copy(block)
+        vars(self.block)["_period"] = self.period
+        self.wired = block._wired
+        try:
+            self.block.validate()
+        except ValueError as error:
+            raise InputError(f"{self.title}: {error}") from error
+
+        declared = declared_by(self.block)
+        self.declared_inputs = {name: d for name, d in declared.items() if isinstance(d, Input)}
+        self.inputs = {name: self._input(d, (given or {}).get(name)) for name, d in self.declared_inputs.items()}
+        self._inheriting = [name for name, d in self.declared_inputs.items() if d.inherit]
+        if not self.wired:
+            vars(self.block)["_shapes"] = {name: self.inputs[name].shape for name in self._inheriting}
+        self.outputs = {name: d for name, d in declared.items() if isinstance(d, Output)}
+        self.states = {name: self._initial(d) for name, d in declared.items() if isinstance(d, State)}
+        self.lines = {name: self._line(d) for name, d in declared.items() if isinstance(d, DelayLine)}
+        self.parts = {name: self._part(name, part) for name, part in self.block.parts().items()}
+        self.continuous: tuple[str, ...] | None = None  # known once derivative() has been called
+        self.network: Any = None  # a diagram's, once it has been stepped
+
+    @property
+    def substeps(self) -> int:
+        return self.substeps_over(self.period)
+
+    def substeps_over(self, period: float) -> int:
+        longest = timing_of(self.block).max_step
+        return max(self.block.substeps, min(math.ceil(period / longest * (1 - 1e-9)), INT_MAX) if longest else 1)
+
+    def fitted(self, given: Mapping[str, Kind]) -> "Plan":
+        """The plan for these inputs, which is another only if one that inherits differs from its declaration."""
+        own = {name: Kind(self.inputs[name].shape, self.inputs[name].type) for name in self._inheriting}
+        key = tuple((name, self._inherited(name, given.get(name, kind))) for name, kind in own.items())
+        if dict(key) == own:
+            return self
+        if key not in self._fitted:
+            self._fitted[key] = Plan(*self._arguments, dict(key))
+        return self._fitted[key]
+
+    def _inherited(self, name: str, given: Kind) -> Kind:
+        return Kind(given.shape, self.type(self.declared_inputs[name]) or given.type)
+
+    def key(self, name: str) -> str:
+        return ".".join((*self.path, name))
+
+    def setting(self, value: Any) -> Any:
+        return value(self.block) if callable(value) else value
+
+    def shape(self, declaration: PortDeclaration) -> tuple[int, ...] | None:
+        written = self.setting(declaration.shape)
+        if written is None:
+            return None
+        shape = tuple(written) if isinstance(written, tuple | list) else (written,)
+        if not all(isinstance(length, numbers.Integral) and int(length) > 0 for length in shape):
+            raise BlockError(f"the shape of {declaration.name} must be whole numbers above 0, not {written!r}")
+        return tuple(map(int, shape))
+
+    def type(self, declaration: PortDeclaration) -> Type | None:
+        if declaration.dtype is not None:
+            return type_of_dtype(declaration.dtype)
+        return None if self.setting(declaration.format) is None else Type.FLOAT
+
+    def port(self, declaration: PortDeclaration, shape: tuple[int, ...], type_: Type) -> Port:
+        written = self.setting(declaration.format)
+        if written is not None and type_ is not Type.FLOAT:
+            raise BlockError(f"{declaration.name} is {type_.value}, and only a float port takes a format")
+        try:
+            fixed = None if type_ is not Type.FLOAT else DEFAULT_FORMAT if written is None else port_format(written)
+        except InputError as error:
+            raise BlockError(f"port {declaration.name}: {error}") from None
+        return Port(declaration.name, shape, type_, fixed, str(self.setting(declaration.unit)), declaration.description)
+
+    def keep_constants(self, running: Block) -> None:
+        """Keeps the cached properties that no signal went into, which would otherwise be computed every sample."""
+        kept = vars(self.block)
+        for name in vars(running).keys() - kept.keys():
+            if _is_constant(vars(running)[name]):
+                kept[name] = vars(running)[name]
+
+    def _input(self, declaration: Input, given: Kind | None) -> Port:
+        return self.port(declaration, *given or (self.shape(declaration) or (), self.type(declaration) or Type.FLOAT))
+
+    def _initial(self, state: State) -> Signal:
+        return starting_value(self.setting(state.initial), type_of_dtype(state.dtype) if state.dtype else None)
+
+    def _line(self, line: DelayLine) -> tuple[list[Memory], Signal]:
+        length = self.setting(line.length)
+        if not isinstance(length, numbers.Integral) or not 1 <= int(length) <= 2**24:
+            raise BlockError(f"the length of {line.attribute} must be a whole number from 1 to 2**24, not {length!r}")
+        initial = starting_value(self.setting(line.initial), Type.FLOAT)
+        return [Memory(name, int(length)) for name in element_names(self.key(line.attribute), initial.shape)], initial
+
+    def _part(self, name: str, part: Block) -> "Plan":
+        cls = type(self.block)
+        if not isinstance(part, Block):
+            raise BlockError(f"part {name!r} must be an instance of a block, as in Pi(), not {part!r}")
+        if not isinstance(name, str) or (not self.wired and hasattr(cls, name) and name not in parameters_of(cls)):
+            raise BlockError(f"a part cannot be named {name!r}, which {cls.__name__} already uses")
+        if len(self.path) >= _MAX_DEPTH:
+            raise BlockError(f"parts are nested over {_MAX_DEPTH} deep; does {cls.__name__} contain itself?")
+        return Plan(part, self.period, self.ticks, (*self.path, name))
+
+
+def _whole_multiple(title: str, period: float, outer: float) -> int:
+    ratio = period / outer
+    if not 0.5 < ratio < INT_MAX or not math.isclose(ratio, round(ratio), rel_tol=1e-9):
+        raise InputError(f"the sample_time of {title}, {period:g} s, is not a whole multiple of the step, {outer:g} s")
+    return round(ratio)
+
+
+def _is_constant(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_constant, value))
+    return isinstance(value, numbers.Real | str) or (isinstance(value, np.ndarray) and value.dtype != object)

@@ -1,0 +1,47 @@
+"""The float reference: a block's own Python, run eagerly on doubles, with no graph."""
+
+from collections.abc import Sequence
+
+from bittrue.model.definition.block import Block
+from bittrue.model.definition.declarations import Probe
+from bittrue.model.ir.graph import Memory
+from bittrue.model.ir.ops import Number
+from bittrue.model.ir.ports import spans
+from bittrue.model.signals import scalars
+from bittrue.model.signals.signal import Signal, data_of, elements_of, shaped
+from bittrue.model.signals.user_code import pointing_at_the_user
+from bittrue.model.tracing.activation import run_sample
+from bittrue.model.tracing.plan import Plan
+from bittrue.model.tracing.sample import Sample
+
+
+class Reference:
+    def __init__(self, block: Block, dt: float) -> None:
+        self._dt = dt
+        self.replace(block)
+        self.reset()
+
+    def replace(self, block: Block) -> None:
+        """Goes on with another block, and keeps the state by name."""
+        self._plan = Plan(block, self._dt)
+        self._inputs = list(zip(self._plan.inputs, spans(self._plan.inputs.values()), strict=True))
+        self._outputs = [name for name, output in self._plan.outputs.items() if not isinstance(output, Probe)]
+
+    def reset(self) -> None:
+        self._state: dict[str, Signal] = {}
+        self._entries: dict[tuple[Memory, int], Signal] = {}
+
+    def read(self, key: str, initial: Signal) -> Signal:
+        return self._state.get(key, initial)
+
+    def load(self, memory: Memory, index: Signal) -> Signal:
+        return self._entries.get((memory, data_of(index)), Signal(0.0))
+
+    def step(self, inputs: Sequence[Number]) -> list[Number]:
+        sample = Sample(self._dt, self)
+        signals = {name: shaped(inputs[columns], port.shape) for name, (port, columns) in self._inputs}
+        with pointing_at_the_user(self._plan.title), scalars.building(None):
+            outputs = run_sample(self._plan, sample, signals)
+            self._state = {key: cell.final() for key, cell in sample.cells.items()}
+        self._entries.update(((memory, data_of(index)), value) for memory, index, value in sample.writes)
+        return [element for name in self._outputs for element in elements_of(outputs[name])]  # type: ignore[misc]

@@ -1,0 +1,143 @@
+"""The state that one sample reads and leaves behind, shared by a block and all its parts."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from bittrue.base.errors import BlockError
+from bittrue.model.ir.floats import BINARY64
+from bittrue.model.ir.graph import Memory
+from bittrue.model.signals import scalars
+from bittrue.model.signals.loops import conformed
+from bittrue.model.signals.primitives import where
+from bittrue.model.signals.signal import Signal, type_of_signal
+
+
+class Store(Protocol):
+    """What the previous sample left: nodes when tracing, numbers in the reference."""
+
+    def read(self, key: str, initial: Signal) -> Signal: ...
+
+    def load(self, memory: Memory, index: Signal) -> Signal: ...
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The conditions under which a block runs. None is always, and never."""
+
+    enable: Signal | None = None
+    reset: Signal | None = None
+
+    def within(self, outer: "Gate") -> "Gate":
+        reset = self.reset
+        if reset is not None and outer.enable is not None:
+            reset = reset & outer.enable  # a parent that does not run resets nothing
+        if outer.reset is not None:
+            reset = outer.reset if reset is None else outer.reset | reset
+        return Gate(both(outer.enable, self.enable), reset)
+
+
+def both(a: Signal | None, b: Signal | None) -> Signal | None:
+    return b if a is None else a if b is None else a & b
+
+
+class Cell:
+    """One piece of state during a sample."""
+
+    def __init__(self, key: str, initial: Signal, stored: Signal, gate: Gate) -> None:
+        self.key = key
+        self.initial = initial
+        self.stored = stored
+        self._type = type_of_signal(initial)
+        self._enable = gate.enable
+        self._start = stored if gate.reset is None else where(gate.reset, initial, stored)
+        self.value = self._start.copy()
+
+    def assign(self, value: Signal) -> None:
+        self.value = conformed(value, self.initial.shape, self._type, f"state {self.key}")
+
+    def final(self) -> Signal:
+        return self.value if self._enable is None else where(self._enable, self.value, self._start)
+
+
+class Sample:
+    rehearsed = False
+
+    def __init__(self, dt: float, store: Store) -> None:
+        self.dt = dt
+        self.store = store
+        self.cells: dict[str, Cell] = {}
+        self.writes: list[tuple[Memory, Signal, Signal]] = []
+        self.probes: dict[str, Signal] = {}
+        self.probe_units: dict[str, str] = {}
+        self.gate = Gate()  # of the block that is running
+        self.part: tuple[str, ...] = ()  # its path
+        self.elapsed: Callable[[], Signal] | None = None  # time into the period, inside derivative()
+        self.continuous = False
+        self.solver: Callable[..., Any] | None = None  # in place of Runge-Kutta, for those who study a diagram
+        self._shared: dict[str, Signal] = {}
+        self._stored: dict[str, Signal] = {}
+
+    def cell(self, key: str, initial: Signal, gate: Gate) -> Cell:
+        if key in self.cells:
+            part = key.rpartition(".")[0]
+            raise BlockError(f"{part} has state, and is stepped twice in one sample; give each use its own part")
+        if key not in self._stored:
+            self._stored[key] = self.store.read(key, initial)
+        self.cells[key] = Cell(key, initial, self._stored[key], gate)
+        return self.cells[key]
+
+    def settle(self, first: int) -> None:
+        """Gates the cells from this one on now, beside their part's held outputs: software then needs one `if`."""
+        for cell in list(itertools.islice(reversed(self.cells.values()), len(self.cells) - first))[::-1]:
+            cell.final()
+
+    def every(self, ticks: int) -> Signal:
+        """True in the first sample, and in every `ticks`-th after it."""
+        key = f"#phase_{ticks}"
+        if key not in self._shared:
+            phase = self.cell(key, Signal(0), Gate())
+            self._shared[key] = phase.value == 0
+            phase.assign(where(phase.value == ticks - 1, 0, phase.value + 1))
+        return self._shared[key]
+
+    def time(self) -> Signal:
+        return self.start() if self.elapsed is None else self.start() + self.elapsed()
+
+    def start(self) -> Signal:
+        """The time of this sample."""
+        if "#ticks" not in self._shared:
+            self._shared["#ticks"] = self._ticks() * self.dt
+        return self._shared["#ticks"]
+
+    def _ticks(self) -> Signal:
+        low = self.cell("#ticks", Signal(0.0), Gate())
+        count = low.value
+        low.assign(count + 1.0)
+        if scalars.current_format() == BINARY64:
+            return count
+        # One binary32 word would stop counting at 2**24.
+        high = self.cell("#ticks_high", Signal(0.0), Gate())
+        count, full = high.value + count, low.value == 2.0**24
+        high.assign(where(full, high.value + 2.0**24, high.value))
+        low.assign(where(full, 0.0, low.value))
+        return count
+
+
+class DryRun(Sample):
+    """A sample that is run only for its outputs: it reads another's state, and what it would leave is dropped."""
+
+    rehearsed = True
+
+    def __init__(self, real: Sample) -> None:
+        super().__init__(real.dt, real.store)
+        self._real = real
+        self._stored = real._stored
+        self.elapsed = real.elapsed
+
+    def every(self, ticks: int) -> Signal:
+        return self._real.every(ticks)
+
+    def start(self) -> Signal:
+        return self._real.start()

@@ -1,0 +1,176 @@
+"""Turns a block into its graph."""
+
+import contextlib
+import dataclasses
+import gc
+import inspect
+import math
+import numbers
+from collections.abc import Iterator, Mapping
+
+from bittrue.base.errors import BlockError, InputError, unknown
+from bittrue.model.definition.block import Block, timing_of
+from bittrue.model.definition.declarations import Probe
+from bittrue.model.ir.builder import Builder
+from bittrue.model.ir.fingerprint import fingerprint
+from bittrue.model.ir.floats import BINARY64, FloatFormat
+from bittrue.model.ir.graph import Graph, Memory, Node, Register, Write, reachable
+from bittrue.model.ir.ops import Op, Type
+from bittrue.model.ir.ports import Port, element_names, port_format, spans
+from bittrue.model.ir.rewrite import pruned
+from bittrue.model.signals import scalars
+from bittrue.model.signals.signal import Signal, data_of, elements_of, shaped, type_of_signal
+from bittrue.model.signals.user_code import Locator, pointing_at_the_user
+from bittrue.model.tracing.activation import run_sample
+from bittrue.model.tracing.monitors import CURRENT_SAMPLE
+from bittrue.model.tracing.plan import Plan
+from bittrue.model.tracing.sample import Sample
+
+DEFAULT_DT = 0.1
+EVERY_PORT = "*"
+
+
+@dataclasses.dataclass(frozen=True)
+class Traced:
+    graph: Graph  # what is exported and built
+    watched: Graph  # the same with its monitors, and its probes as further outputs
+    whole: Graph  # the watched one, with even the state that no output needs
+
+
+class NodeStore:
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+
+    def read(self, key: str, initial: Signal) -> Signal:
+        return leaves(self._builder, Op.STATE, key, initial.shape, type_of_signal(initial))
+
+    def load(self, memory: Memory, index: Signal) -> Signal:
+        return Signal(self._builder.load(memory, scalars.node_of(data_of(index))))
+
+
+def leaves(builder: Builder, op: Op, name: str, shape: tuple[int, ...], type_: Type) -> Signal:
+    return shaped([builder.leaf(op, type_, element) for element in element_names(name, shape)], shape)
+
+
+def _nodes(*signals: Signal) -> tuple[Node, ...]:
+    return tuple(scalars.node_of(element) for signal in signals for element in elements_of(signal))
+
+
+def run_period(block: Block, dt: float | None) -> float:
+    if not isinstance(block, Block):
+        hint = f"; write {block.__name__}()" if inspect.isclass(block) else ""
+        raise InputError(f"expected an instance of a bt.Block, and got {block!r}{hint}")
+    if dt is None:
+        return block.sample_time if block.sample_time > 0 else timing_of(block).default_dt or DEFAULT_DT
+    if not isinstance(dt, numbers.Real) or not 0 < float(dt) < math.inf:
+        raise InputError(f"dt must be a number of seconds above 0, not {dt!r}")
+    return float(dt)
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Nodes only pile up, and searching them for garbage again and again takes a fifth of a large block's time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+@_without_collecting()
+def trace(
+    block: Block, dt: float | None = None, fmt: FloatFormat = BINARY64, formats: Mapping[str, str] | None = None
+) -> Traced:
+    """`formats` overrides the float ports' own formats, by name or for `EVERY_PORT`."""
+    dt = run_period(block, dt)
+    with pointing_at_the_user(type(block).__name__):
+        watched, probes = _trace(Plan(block, dt), dt, fmt, repeats_bodies=False)
+        again, _ = _trace(Plan(block, dt), dt, fmt, repeats_bodies=True)
+        unwatched, again = (pruned(dataclasses.replace(one, monitors=())) for one in (watched, again))
+        if fingerprint(unwatched) != fingerprint(again):
+            raise BlockError(
+                "it computes something else each time that its Python runs, and generated code is made from one run. "
+                "Look for a random number, a list or global that it changes, or an array from outside a bt.loop "
+                "that the body changes; use an input, a bt.State, or the loop's carried value instead"
+            )
+    inputs, outputs = _reformatted(watched.inputs, watched.outputs[: -probes or None], formats or {})
+    watched = dataclasses.replace(watched, inputs=inputs, outputs=outputs + watched.outputs[len(outputs) :])
+    results = unwatched.results[: sum(port.size for port in outputs)]
+    graph = dataclasses.replace(unwatched, inputs=inputs, outputs=outputs, results=results)
+    graph = pruned(graph) if probes else graph
+    return Traced(graph, pruned(watched) if probes or watched.monitors else graph, watched)
+
+
+def _trace(plan: Plan, dt: float, fmt: FloatFormat, *, repeats_bodies: bool) -> tuple[Graph, int]:
+    locator = Locator(part=lambda: (CURRENT_SAMPLE.get() or sample).part)
+    builder = Builder(fmt, locator)
+    builder.repeats_bodies = repeats_bodies
+    sample = Sample(dt, NodeStore(builder))
+    declared = {name: output for name, output in plan.outputs.items() if not isinstance(output, Probe)}
+    if not declared:
+        raise BlockError("it has no outputs; declare one with bt.Output()")
+    with scalars.building(builder):
+        inputs = {name: leaves(builder, Op.INPUT, p.name, p.shape, p.type) for name, p in plan.inputs.items()}
+        values = run_sample(plan, sample, inputs)
+        locator.name_variables()
+        outputs = [
+            plan.port(output, values[name].shape, type_of_signal(values[name])) for name, output in declared.items()
+        ]
+        probes = [
+            Port(n, value.shape, type_of_signal(value), unit=sample.probe_units[n])
+            for n, value in sample.probes.items()
+        ]
+        registers = [
+            Register(node.detail, initial.detail, node, update)
+            for cell in sample.cells.values()
+            for initial, node, update in zip(*map(_nodes, (cell.initial, cell.stored, cell.final())), strict=True)
+        ]
+        graph = Graph(
+            name=type(plan.block).__name__,
+            description=inspect.cleandoc(type(plan.block).__doc__ or ""),
+            fmt=fmt,
+            dt=dt,
+            inputs=tuple(plan.inputs.values()),
+            outputs=(*outputs, *probes),
+            arguments=_nodes(*inputs.values()),
+            results=_nodes(*(values[name] for name in declared), *sample.probes.values()),
+            registers=tuple(registers),
+            writes=tuple(Write(memory, *_nodes(index, value)) for memory, index, value in sample.writes),
+            monitors=tuple(builder.monitors),
+            continuous=sample.continuous,
+        )
+    written = set(graph.memories)
+    for node in reachable(graph.roots):
+        if node.op is Op.LOAD and node.detail not in written:
+            raise BlockError(f"delay line {node.detail.name} is read, but nothing is ever pushed to it")
+    return graph, len(probes)
+
+
+def _reformatted(
+    inputs: tuple[Port, ...], outputs: tuple[Port, ...], formats: Mapping[str, str]
+) -> tuple[tuple[Port, ...], tuple[Port, ...]]:
+    types = {port.name: port.type for port in (*inputs, *outputs)}
+    chosen = {name: port_format(text) for name, text in formats.items()}
+    for name in chosen.keys() - {EVERY_PORT}:
+        if name not in types:
+            raise InputError(f"a format is given for an {unknown('port', name, types)}")
+        if types[name] is not Type.FLOAT:
+            raise InputError(f"{name} is {types[name].value}, and only a float port takes a format")
+
+    def reformat(port: Port) -> Port:
+        fixed = chosen.get(port.name, chosen.get(EVERY_PORT, port.fixed))
+        return dataclasses.replace(port, fixed=fixed) if port.type is Type.FLOAT else port
+
+    return tuple(map(reformat, inputs)), tuple(map(reformat, outputs))
+
+
+def feedthrough(graph: Graph) -> dict[str, list[str]]:
+    """For each output, the inputs that reach it within one sample."""
+    found = {}
+    for output, columns in spans(graph.outputs):
+        alone = pruned(dataclasses.replace(graph, results=graph.results[columns], monitors=()))
+        read = set(reachable(alone.results))
+        found[output.name] = [port.name for port, own in spans(graph.inputs) if read & set(alone.arguments[own])]
+    return found

@@ -1,0 +1,1 @@
+"""Building and running the software targets and Structured Text."""

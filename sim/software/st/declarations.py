@@ -1,0 +1,93 @@
+"""Checks a unit's name and its VAR sections."""
+
+import math
+from collections.abc import Mapping
+
+from bittrue.base.errors import unknown
+from bittrue.sim.software.st import literals, syntax
+from bittrue.sim.software.st.diagnostics import StError
+from bittrue.sim.software.st.names import TYPE_NAMES, check_new_name
+from bittrue.sim.software.st.program import Child, Role, Type, Unit, Value, Variable
+
+_ZERO: dict[Type, Value] = {Type.BOOL: False, Type.DINT: 0, Type.REAL: 0.0, Type.LREAL: 0.0}
+_MOST_ENTRIES = 2**24  # beyond any PLC's memory; a slip in a bound must not exhaust ours
+
+
+def declare(source: syntax.Unit, earlier: Mapping[str, Unit], unit_names: Mapping[str, syntax.Name]) -> Unit:
+    """The unit without its body. It may use the `earlier` units, and must not reuse the name of any unit."""
+    unit = Unit(source.name, len(earlier))
+    if source.result is not None:
+        type_ = _elementary_type(source.result, {})
+        unit.result = unit.variables[source.name.key] = Variable(source.name, 0, Role.LOCAL, type_, (), (_ZERO[type_],))
+    taken = dict(unit_names)
+    for section in source.sections:
+        role = Role(section.kind)
+        if not section.declarations:
+            raise StError(section.line, f"an empty {role} section is not portable")
+        if unit.result and role in (Role.OUTPUT, Role.TEMPORARY):
+            raise StError(section.line, f"{role} is not portable in a FUNCTION, which has one result and its VAR")
+        for declaration in section.declarations:
+            for name in declaration.names:
+                check_new_name(name, taken.get(name.key))
+                taken[name.key] = name
+                block = earlier.get(declaration.type.key)
+                if block and not block.result:
+                    _add_child(unit, name, role, declaration, block)
+                else:
+                    _add_variable(unit, name, role, declaration, _elementary_type(declaration.type, earlier))
+    return unit
+
+
+def _elementary_type(name: syntax.Name, earlier: Mapping[str, Unit]) -> Type:
+    if name.key in Type.__members__:
+        return Type(name.key)
+    if name.key in TYPE_NAMES:
+        raise StError(name.line, f"the type {name.key} is outside the portable subset; use {', '.join(Type)}")
+    blocks = [unit.name.text for unit in earlier.values() if not unit.result]
+    raise StError(name.line, unknown("type", name.text, [*Type.__members__, *blocks]))
+
+
+def _add_child(unit: Unit, name: syntax.Name, role: Role, declaration: syntax.Declaration, block: Unit) -> None:
+    if unit.result or role is not Role.LOCAL:
+        raise StError(name.line, f"the instance {name.text!r} must be in the VAR section of a FUNCTION_BLOCK")
+    if declaration.bounds or declaration.initial:
+        raise StError(name.line, f"the instance {name.text!r} can be neither an array nor initialised")
+    unit.children[name.key] = Child(name, len(unit.children), block)
+
+
+def _add_variable(unit: Unit, name: syntax.Name, role: Role, declaration: syntax.Declaration, type_: Type) -> None:
+    bounds = tuple(_index_range(low, high) for low, high in declaration.bounds)
+    if bounds and role is Role.TEMPORARY:
+        raise StError(name.line, f"the array {name.text!r} is not portable in VAR_TEMP; declare it in VAR")
+    if bounds and role is Role.INPUT and unit.result:
+        raise StError(
+            name.line, f"a FUNCTION cannot take the array {name.text!r}: copying a whole array is not portable"
+        )
+    if role is Role.CONSTANT and declaration.initial is None:
+        raise StError(name.line, f"the constant {name.text!r} needs a value")
+    initial = _initial_values(name, declaration.initial, type_, bounds)
+    unit.variables[name.key] = Variable(name, len(unit.variables), role, type_, bounds, initial)
+
+
+def _index_range(low: syntax.Literal, high: syntax.Literal) -> range:
+    first, last = (int(literals.in_declaration(bound, Type.DINT)) for bound in (low, high))
+    if first > last:
+        raise StError(low.line, f"the array bounds {first}..{last} are empty")
+    return range(first, last + 1)
+
+
+def _initial_values(
+    name: syntax.Name, initial: syntax.Literal | list[syntax.Literal] | None, type_: Type, bounds: tuple[range, ...]
+) -> tuple[Value, ...]:
+    size = math.prod(map(len, bounds))
+    if size > _MOST_ENTRIES:
+        raise StError(name.line, f"{name.text!r} has {size} entries, but the most is {_MOST_ENTRIES}")
+    if initial is None:
+        return (_ZERO[type_],) * size
+    if isinstance(initial, list) != bool(bounds):
+        needed = "an array, so its initialiser is a list" if bounds else "a scalar, so its initialiser is one value"
+        raise StError(name.line, f"{name.text!r} is {needed}")
+    values = initial if isinstance(initial, list) else [initial]
+    if len(values) != size:
+        raise StError(name.line, f"{name.text!r} has {size} entries, but its initialiser has {len(values)}")
+    return tuple(literals.in_declaration(value, type_) for value in values)

@@ -1,0 +1,133 @@
+"""The checked program: every name is resolved, and every expression has a type."""
+
+from __future__ import annotations
+
+import enum
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bittrue.sim.software.st.syntax import Name
+
+Value = float | int | bool
+
+
+class Type(enum.StrEnum):
+    BOOL = "BOOL"
+    DINT = "DINT"
+    REAL = "REAL"
+    LREAL = "LREAL"
+
+
+FLOATS = (Type.REAL, Type.LREAL)
+NUMBERS = (Type.DINT, *FLOATS)
+
+
+class Role(enum.StrEnum):
+    INPUT = "VAR_INPUT"
+    OUTPUT = "VAR_OUTPUT"
+    LOCAL = "VAR"
+    CONSTANT = "VAR CONSTANT"
+    TEMPORARY = "VAR_TEMP"
+
+
+@dataclass(eq=False)
+class Variable:
+    name: Name
+    number: int  # unique in its unit
+    role: Role
+    type: Type
+    bounds: tuple[range, ...]  # empty for a scalar
+    initial: tuple[Value, ...]  # row-major
+    read_before_written: bool = False  # if not, neither its initial value nor its last one matters
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.bounds))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def describe_bad_index(self, index: int, bounds: range) -> str:
+        return f"the index {index} is outside the bounds {bounds[0]}..{bounds[-1]} of {self.name.text!r}"
+
+
+@dataclass(eq=False)
+class Unit:
+    """A function, or a function block if it has no result."""
+
+    name: Name
+    number: int
+    result: Variable | None = None
+    variables: dict[str, Variable] = field(default_factory=dict)
+    children: dict[str, Child] = field(default_factory=dict)
+    body: list[Statement] = field(default_factory=list)
+
+    def having(self, role: Role) -> list[Variable]:
+        return [variable for variable in self.variables.values() if variable.role is role]
+
+
+class Child(NamedTuple):
+    """An instance of a function block, inside another."""
+
+    name: Name
+    number: int
+    block: Unit
+
+
+class Constant(NamedTuple):
+    type: Type
+    value: Value
+
+
+class Place(NamedTuple):
+    """A scalar, or one entry of an array."""
+
+    type: Type
+    line: int
+    child: Child | None
+    variable: Variable
+    indices: list[Expression]
+
+
+class Operation(NamedTuple):
+    """An operator or a standard function, by its spelling. Unary minus is NEG."""
+
+    type: Type
+    line: int
+    operator: str
+    operands: list[Expression]
+
+
+class FunctionCall(NamedTuple):
+    type: Type
+    function: Unit
+    arguments: list[Expression]  # in the order of the function's inputs
+
+
+class Assignment(NamedTuple):
+    target: Place
+    value: Expression
+
+
+class ChildCall(NamedTuple):
+    child: Child
+
+
+class Conditional(NamedTuple):
+    branches: list[tuple[Expression, list[Statement]]]
+    otherwise: list[Statement]
+
+
+class Loop(NamedTuple):
+    line: int
+    counter: Variable
+    start: Expression
+    stop: Expression
+    step: Expression
+    body: list[Statement]
+
+
+Expression = Constant | Place | Operation | FunctionCall
+Statement = Assignment | ChildCall | Conditional | Loop

@@ -1,7 +1,0 @@
-"""A strict machine for portable Structured Text: it runs what every PLC runs alike, and refuses the rest."""
-
-from bittrue.sim.st.diagnostics import StError, StWarning
-from bittrue.sim.st.machine import Instance, Library, Port, compile_st
-from bittrue.sim.st.program import Type
-
-__all__ = ["Instance", "Library", "Port", "StError", "StWarning", "Type", "compile_st"]

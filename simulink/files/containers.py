@@ -1,0 +1,122 @@
+"""The four kinds of model file, told apart by their content."""
+
+import base64
+import binascii
+import codecs
+import contextlib
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from bittrue.simulink.files.sections import Section, Unreadable, parse_classic
+
+MAX_BYTES = 64 * 2**20  # of a file, and of the parts that are read from it
+
+_TEXT_PACKAGES = {b"# MathWorks OPC Text Package": b"MWOPC", b"# Simulink Text Package": b"MWSL"}
+_CLASSIC = re.compile(r"(?:\s*#[^\n]*\n)*\s*(?:Model|Library|Subsystem)\s*\{")
+
+
+class Package:
+    """Parts by name, in any letter case."""
+
+    def __init__(self, readers: Mapping[str, Callable[[int], bytes]]) -> None:
+        self._readers = {name.lower().lstrip("/"): reader for name, reader in readers.items()}
+        self._left = MAX_BYTES
+
+    def names(self, pattern: str) -> list[str]:
+        return [name for name in self._readers if re.fullmatch(pattern, name)]
+
+    def read(self, name: str) -> bytes | None:
+        if not (reader := self._readers.get(name.lower().lstrip("/"))):
+            return None
+        data = reader(self._left + 1)
+        self._left -= len(data)
+        if self._left < 0:
+            raise Unreadable(f"unpacks to over {MAX_BYTES >> 20} MB")
+        return data
+
+
+def contents(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Unreadable(f"cannot be read: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise Unreadable(f"is larger than {MAX_BYTES >> 20} MB")
+    return data
+
+
+def open_container(data: bytes) -> Package | Section:
+    if data.startswith(b"PK"):
+        return _zip(data)
+    recoded = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8))
+    if recoded:
+        data = data.decode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-16", "replace").encode()
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").lstrip().rstrip(b"\x1a")
+    for opening, marker in _TEXT_PACKAGES.items():
+        if data.startswith(opening):
+            return _text_package(data, marker)
+    if _CLASSIC.match(data[:4096].decode("latin-1")):
+        return parse_classic(decoded(data))
+    if data.startswith(b"version https://git-lfs"):
+        raise Unreadable("is a Git LFS pointer, and not the model itself; run git lfs pull")
+    if not data:
+        raise Unreadable("is empty")
+    raise Unreadable(f"is not a Simulink model: it is no .slx archive, and begins with {decoded(data[:24])!r}")
+
+
+def decoded(data: bytes) -> str:
+    """Text that is valid UTF-8 is that, whatever it says of itself: editors and Git recode files."""
+    stated = re.search(rb'SavedCharacterEncoding\s+"([\w-]+)"', data)
+    name = stated[1].decode() if stated else "cp1252"
+    for encoding in ("utf-8-sig", "cp932" if re.search("(?i)jis|943|31j", name) else name, "cp1252"):
+        with contextlib.suppress(LookupError, ValueError):
+            return data.decode(encoding)
+    return data.decode("latin-1")
+
+
+def _zip(data: bytes) -> Package:
+    failures = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError
+
+    def reader(entry: zipfile.ZipInfo) -> Callable[[int], bytes]:
+        def read(most: int) -> bytes:
+            try:
+                with archive.open(entry) as part:
+                    return part.read(most)
+            except failures as error:
+                raise Unreadable(f"is damaged: {entry.filename} cannot be unpacked ({error})") from None
+
+        return read
+
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    except failures:
+        raise Unreadable("is cut short or damaged: it begins as an .slx archive, and does not end as one") from None
+    plain = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # the others cannot be unpacked a little at a time
+    return Package({entry.filename: reader(entry) for entry in archive.infolist() if entry.compress_type in plain})
+
+
+def _text_package(data: bytes, marker: bytes) -> Package:
+    body, end, _ = data.rpartition(b"\n__%s_PACKAGE_END__" % marker)
+    if not end:
+        raise Unreadable("is cut short: its package has no end")
+
+    def reader(content: bytes, *, binary: bool) -> Callable[[int], bytes]:
+        def read(_: int) -> bytes:
+            try:
+                return base64.b64decode(content) if binary else content
+            except binascii.Error:
+                raise Unreadable("is damaged: a binary part is not valid Base64") from None
+
+        return read
+
+    readers = {}
+    for part in body.split(b"\n__%s_PART_BEGIN__ " % marker)[1:]:
+        heading, _, content = part.partition(b"\n")
+        name = heading.decode(errors="replace").strip()
+        readers[name.removesuffix(" BASE64")] = reader(content, binary=name.endswith(" BASE64"))
+    return Package(readers)

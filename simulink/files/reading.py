@@ -1,0 +1,196 @@
+"""Reads a model file of any release."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from bittrue.base.errors import InputError
+from bittrue.simulink.files.containers import Package, contents, open_container
+from bittrue.simulink.files.document import Box, Chart, Document, Line, Mask, MaskParameter, System, plain_name
+from bittrue.simulink.files.sections import Section, Unreadable, parse_xml
+
+MAX_BLOCKS = 20_000
+MAX_SUBSYSTEMS_DEEP = 40
+
+SAVED_STRUCT = "ws__"  # our name for the one struct that a newer model's workspace is
+_KINDS = ("Model", "Library", "Subsystem")
+_SETTINGS = ("Simulink.SolverCC", "Simulink.DebuggingCC", "Simulink.DataIOCC", "Simulink.ConfigSetRef")
+_MAT_HEADER = b"MATLAB 5.0 MAT-file".ljust(116) + bytes(8) + b"\0\1IM"
+
+
+def read_document(path: Path) -> Document:
+    try:
+        container = open_container(contents(path))
+        return _Reader(container).document()
+    except Unreadable as error:
+        raise InputError(f"{path} {error}") from None
+
+
+class _Reader:
+    def __init__(self, container: Package | Section) -> None:
+        self._package = container if isinstance(container, Package) else Package({})
+        self._top = self._main() if isinstance(container, Package) else container
+        self._blocks = 0
+
+    def _part(self, name: str) -> Section | None:
+        if (data := self._package.read(name)) is None:
+            return None
+        if not name.endswith(".json"):
+            return parse_xml(data, name)
+        try:
+            return _from_json("", json.loads(data))
+        except (ValueError, RecursionError) as error:
+            raise Unreadable(f"is damaged: {name} is not valid JSON ({error})") from None
+
+    def _main(self) -> Section:
+        top = self._part("simulink/blockdiagram.xml") or self._part("simulink/blockdiagram.json")
+        if top is None:
+            raise Unreadable("is not a Simulink model: the archive has no block diagram")
+        for model in top.all("BlockDiagram"):
+            model.tag = "Model"
+        return top
+
+    def document(self) -> Document:
+        model = self._top.first(*_KINDS)
+        if model is None or (root := model.first("System")) is None:
+            raise Unreadable("is not a Simulink model: it has no System")
+        parameters = dict(model.values)
+        for section in model.all("ModelWorkspace"):
+            parameters |= section.values
+        for section in self._configuration(model).walk(skip="System"):
+            if section.values.get("ClassName", section.tag) in _SETTINGS:
+                parameters |= section.values
+        tables = [*model.walk(skip="System"), *(self._part("simulink/bddefaults.xml") or Section("")).walk()]
+        blocks = (block for table in tables if table.tag == "BlockParameterDefaults" for block in table.all("Block"))
+        defaults = {block.values.get("BlockType", ""): block.values for block in blocks}
+        return Document(model.tag, self._system(root, 0), parameters, defaults, self._charts(), self._workspace())
+
+    def _configuration(self, model: Section) -> Section:
+        """The active one of the model's configuration sets."""
+        for kind in ("xml", "json"):
+            for entry in (self._part(f"simulink/configsetinfo.{kind}") or Section("")).walk():
+                if entry.values.get("Active", "").lower() == "true" and "PartName" in entry.values:
+                    return self._part(entry.values["PartName"]) or Section("")
+        sets = [
+            one
+            for one in self._top.walk(skip="System")
+            if one.values.get("ClassName", one.tag).startswith("Simulink.ConfigSet")
+        ]
+        marks = [one for one in self._top.walk(skip="System") if one.values.get("PropName") == "ActiveConfigurationSet"]
+        active = {mark.values.get("ObjectID") for mark in marks}
+        full = [one for one in sets if one.children or "Name" in one.values]
+        return next((one for one in full if one.values.get("ObjectID") in active), full[0] if full else model)
+
+    def _workspace(self) -> bytes | None:
+        if stream := self._package.read("simulink/modelworkspace.mxarray"):
+            # A struct as a .mat file holds it, but with no header, and with an empty name.
+            end = 16 + int.from_bytes(stream[12:16], "little")
+            return _MAT_HEADER + stream[8:48] + b"\1\0\4\0" + SAVED_STRUCT.encode() + stream[56:end]
+        return self._package.read("simulink/modelworkspace.mat")
+
+    def _charts(self) -> dict[str, Chart]:
+        parts = [self._part(name) for name in self._package.names(r"simulink/stateflow(/chart_\w+)?\.xml")]
+        sections = [one for top in (*parts, *self._top.all("Stateflow")) if top for one in top.walk()]
+        linked: dict[str, list[Section]] = {}  # the classic form lists a chart's members beside it
+        for one in sections:
+            if owner := one.values.get("chart") or one.values.get("linkNode", "").strip("[").partition(" ")[0]:
+                linked.setdefault(owner, []).extend(one.walk())
+        found = {}
+        for chart in (one for one in sections if one.tag == "chart" and one.values.get("type") == "EML_CHART"):
+            members = [*chart.walk(), *linked.get(chart.values.get("id", ""), ())]
+            script = next((one.values["script"] for one in members if "script" in one.values), "")
+            types = [one.values["dataType"] for one in members if "dataType" in one.values]
+            found[re.sub(r"\s", "", chart.values.get("name", ""))] = Chart(script, types)
+        return found
+
+    def _system(self, section: Section, depth: int) -> System:
+        if depth > MAX_SUBSYSTEMS_DEEP:
+            raise Unreadable(f"has subsystems nested over {MAX_SUBSYSTEMS_DEEP} deep")
+        if reference := section.values.get("Ref"):
+            if (part := self._part(f"simulink/systems/{reference}.xml")) is None:
+                raise Unreadable(f"is damaged: its part {reference}.xml is missing")
+            section = part
+        self._blocks += len(blocks := section.all("Block"))
+        if self._blocks > MAX_BLOCKS:
+            raise Unreadable(f"has over {MAX_BLOCKS:,} blocks")
+        boxes = [self._box(block, depth) for block in blocks]
+        by_name = {box.name: box for box in boxes}
+        by_number = {box.parameters["SID"]: box for box in boxes if "SID" in box.parameters}
+
+        def end(values: dict[str, str], side: str) -> tuple[Box, str] | None:
+            if side in values:
+                number, _, port = values[side].rpartition("#")
+                box, port = by_number.get(number), port.removeprefix("out:").removeprefix("in:")
+            elif f"{side}Block" in values:
+                box, port = by_name.get(values[f"{side}Block"]), values.get(f"{side}Port", "1")
+            else:
+                return None
+            if box is None:
+                name = values.get(side) or values[f"{side}Block"]
+                raise Unreadable(f"is damaged: a line ends at {name!r}, which is no block beside it")
+            return box, port.lower()
+
+        def lines(line: Section) -> Iterator[Line]:
+            source = end(line.values, "Src")
+            for branch in line.walk():
+                if source and (destination := end(branch.values, "Dst")):
+                    yield Line(*source, *destination, plain_name(line.values.get("Name", "")))
+
+        return System(boxes, [one for line in section.all("Line") for one in lines(line)])
+
+    def _box(self, section: Section, depth: int) -> Box:
+        values = dict(section.values)
+        for child in section.children:
+            if child.tag == "InstanceData" or child.values.get("ListType") == "InterfaceData":
+                values = child.values | values
+            elif child.tag in ("LinkData", "PortCounts"):
+                values |= {f"{child.tag}.{key}": value for key, value in child.values.items()} | {child.tag: "on"}
+        inner = section.first("System")
+        mask = _mask(section, values) or (_mask(inner, inner.values) if inner else None)
+        system = self._system(inner, depth + 1) if inner else None
+        return Box(values.get("BlockType", ""), section.values.get("Name", ""), values, mask, system)
+
+
+def _from_json(tag: str, value: Any) -> Section:
+    section = Section(tag)
+    pairs = {**value.get("_properties", {}), **value}.items() if isinstance(value, dict) else enumerate(value)
+    for key, inner in pairs:
+        if isinstance(inner, dict | list):
+            section.children += [] if key == "_properties" else [_from_json(str(key), inner)]
+        else:
+            section.values["ClassName" if key == "_object_class" else str(key)] = str(inner)
+    return section
+
+
+def _mask(block: Section, values: dict[str, str]) -> Mask | None:
+    for mask in (one for one in block.children if one.tag == "Mask" or one.values.get("ClassName") == "Simulink.Mask"):
+        listed = [
+            one
+            for array in mask.all("Array")
+            if "MaskParameter" in array.values.get("Type", "")
+            for one in array.children
+        ]
+        listed += [one for one in mask.children if "MaskParameter" in one.values.get("ClassName", one.tag)]
+        parameters = [
+            MaskParameter(
+                one.values.get("Name", ""),
+                one.values.get("Value", ""),
+                one.values.get("Type", "edit"),
+                one.values.get("Evaluate", "on") != "off",
+                tuple(option for inner in one.walk() for option in inner.listed),
+            )
+            for one in listed
+        ]
+        return Mask(mask.values.get("Type", ""), parameters, mask.values.get("Initialization", ""))
+    if not any(key in values for key in ("MaskType", "MaskVariables", "MaskInitialization")):
+        return None
+    texts = values.get("MaskValueString", "").split("|")
+    styles = re.findall(r"(\w+)(?:\((.*?)\)(?=,\w|$))?", values.get("MaskStyleString", ""))
+    parameters = []
+    for name, sign, number in re.findall(r"(\w+)=([@&])([0-9]{1,4})", values.get("MaskVariables", "")):
+        style, options = (styles[int(number) - 1 : int(number)] or [("edit", "")])[0]
+        text = "".join(texts[int(number) - 1 : int(number)])
+        parameters.append(MaskParameter(name, text, style, sign == "@", tuple(options.split("|"))))
+    return Mask(values.get("MaskType", ""), parameters, values.get("MaskInitialization", ""))

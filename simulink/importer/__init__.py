@@ -1,0 +1,1 @@
+"""From a Simulink model to a diagram."""

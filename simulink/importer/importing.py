@@ -1,0 +1,150 @@
+"""A Simulink model as a diagram."""
+
+import math
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import bittrue.simulink.importer.translators  # noqa: F401
+from bittrue.base.errors import InputError
+from bittrue.base.identifiers import ascii_name
+from bittrue.matlab.lexer import MatlabError
+from bittrue.matlab.mat_files import read_mat
+from bittrue.matlab.scripts import run_script
+from bittrue.matlab.values import to_python
+from bittrue.model.diagrams.diagram import Diagram
+from bittrue.model.diagrams.linearizing import examine
+from bittrue.model.diagrams.ordering import AlgebraicLoop
+from bittrue.model.diagrams.shapes import Misfits
+from bittrue.simulink.files.document import Document
+from bittrue.simulink.files.reading import SAVED_STRUCT, read_document
+from bittrue.simulink.importer.assembling import Assembly
+from bittrue.simulink.importer.booleans import settle_switches
+from bittrue.simulink.importer.findings import Findings
+from bittrue.simulink.importer.netlist import Scope
+from bittrue.simulink.importer.rates import settle_rates
+from bittrue.simulink.importer.solver import MOST_SUBSTEPS, Solver, choose_step, read_solver, substeps_for
+from bittrue.simulink.importer.translation import Level, Translation
+
+_CALLBACKS = ("PreLoadFcn", "PostLoadFcn", "InitFcn", "StartFcn")
+
+
+class Imported(NamedTuple):
+    diagram: Diagram
+    notes: list[str]
+    read: set[str]  # the variables that the model asked for
+
+
+class _Watched(Mapping[str, Any]):
+    """A workspace that remembers what it was asked for."""
+
+    def __init__(self, variables: Mapping[str, Any]) -> None:
+        self._variables = variables
+        self.asked: set[str] = set()
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._variables[name]
+        self.asked.add(name)
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+
+def import_model(path: Path, variables: Mapping[str, Any]) -> Imported:
+    """`variables` are MATLAB values, and override those of the model's own workspace."""
+    document, findings, name = read_document(path), Findings(), path.stem
+    if document.kind == "Library":
+        raise InputError(f"{path} is a library of blocks, and not a model; import a model that uses it")
+    own = _model_workspace(document, variables, findings)
+    workspace = _Watched(ChainMap(dict(variables), own))
+    solver = read_solver(document.parameters, workspace, name, findings)
+    translation = Translation(path.parent, document, findings, own_step=solver.is_fixed and solver.max_step is not None)
+    netlist = translation.netlist
+    with np.errstate(all="ignore"):
+        Level(translation, Scope(name, None, workspace), document.root).translate()
+        translation.finish()
+    if not netlist.outputs and not findings:
+        findings.problem(name, "it has no Outport, Scope or To Workspace with a signal, and so no outputs")
+    if not findings:
+        settle_switches(netlist)
+        settle_rates(netlist, findings)
+        step = choose_step(solver, netlist, findings)
+    if findings:
+        raise findings.refusal(str(path))
+    for variable in sorted(workspace.asked & own.keys() & variables.keys()):
+        if to_python(own[variable]) != to_python(variables[variable]):
+            findings.note(variable, "the given values override those in the model's own workspace")
+    assembly = Assembly(netlist)
+    options = {"name": ascii_name(name), "description": f"The Simulink model {path.name}.", "default_dt": step}
+    max_step = _max_step(assembly, solver, step, findings)
+    if findings:
+        raise findings.refusal(str(path))
+    diagram = assembly.diagram(**options, stop_time=solver.stop, max_step=max_step)
+    return Imported(diagram, findings.notes(), workspace.asked)
+
+
+def _model_workspace(document: Document, given: Mapping[str, Any], findings: Findings) -> dict[str, Any]:
+    parameters, variables = document.parameters, {}
+    if callbacks := [name for name in _CALLBACKS if parameters.get(name, "").strip()]:
+        findings.note("", f"the model's callbacks are never run: {', '.join(callbacks)}")
+        findings.hints.append(f"Its {' and '.join(callbacks)} may set them, but callbacks are never run.")
+    for key in ("DataDictionary", "WSSourceFileName"):
+        if parameters.get(key):
+            findings.hints.append(f"It refers to {parameters[key]}, which is read only if --params can take it.")
+    try:
+        if document.workspace:
+            variables = _saved_variables(document.workspace)
+        if parameters.get("WSDataSource") == "MATLAB Code":
+            script = run_script(parameters.get("WSMATLABCode", ""), given, "the model's workspace")
+            variables |= script.variables
+            if script.skipped:
+                findings.hints.append(f"In its workspace's code, these were not run: {', '.join(script.skipped)}.")
+    except MatlabError as error:
+        findings.hints.append(f"Its own workspace could not be read: {error}.")
+    return variables
+
+
+def _saved_variables(data: bytes) -> dict[str, Any]:
+    saved = read_mat(data)
+    return saved[SAVED_STRUCT] if list(saved) == [SAVED_STRUCT] and isinstance(saved[SAVED_STRUCT], dict) else saved
+
+
+def _max_step(assembly: Assembly, solver: Solver, step: float, findings: Findings) -> float | None:
+    """Tries the diagram out, and says how it is integrated."""
+    model = assembly.root.path
+    try:
+        continuous, fastest = examine(assembly.diagram(), step, linearize=not solver.trusts_its_step)
+    except AlgebraicLoop as loop:
+        paths = [assembly.paths.get(path, "/".join([model, *path])) for path in loop.paths]
+        findings.problem(paths[0], f"an algebraic loop: {' -> '.join(paths)}")
+        return None
+    except Misfits as misfits:
+        for path, message in misfits.by_path.items():
+            cause = message.partition("\n")[0].removeprefix(f"{'.'.join(path)}: ")
+            findings.problem(assembly.paths.get(path, "/".join([model, *path])), cause)
+        return None
+    except InputError as error:
+        findings.problem(model, str(error))
+        return None
+    substeps = substeps_for(step, fastest) if math.isfinite(fastest) else 1
+    if substeps > MOST_SUBSTEPS:
+        lasts = f"about {1 / fastest:.2g} s, too short to integrate at a step of {step:g} s"
+        findings.note("", f"the model has a time constant of {lasts}; lengthen it, or give a --dt of that size")
+        substeps = 1
+    method = "fourth-order Runge-Kutta" + (f" in {substeps} substeps" if substeps > 1 else "")
+    if not solver.is_fixed:
+        how = f", by {method}, with no search for zero crossings" if continuous else ""
+        runs = f"here it runs at a fixed step of {step:g} s, unless --dt sets another{how}"
+        findings.note("", f"the model has a variable-step solver ({solver.name}); {runs}")
+    elif continuous and (solver.name != "ode4" or substeps > 1):
+        findings.note("", f"the model's solver is {solver.name}; here its step of {step:g} s is integrated by {method}")
+    if solver.stop is None:
+        findings.note("", "the model has no finite stop time above 0; --steps sets the length of a run")
+    return step / substeps if substeps > 1 else solver.max_step if solver.is_fixed else None

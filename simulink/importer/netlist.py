@@ -1,0 +1,131 @@
+"""A model as library blocks and the signals between them, before they are grouped into diagrams."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from bittrue.model.definition.block import Block
+from bittrue.model.definition.declarations import Input
+
+CONTINUOUS, CONSTANT = 0.0, math.inf
+Rate: TypeAlias = float | None  # a period, or one of those two, or None while it is to be inherited
+
+
+@dataclass(eq=False)
+class Scope:
+    """The root, or a subsystem."""
+
+    name: str
+    parent: "Scope | None"
+    workspace: Mapping[str, Any]
+    sample_time: float = 0.0
+    kind: str = ""  # enabled, triggered or action, if it runs on a condition
+    gates: dict[str, "Signal"] = field(default_factory=dict)  # enable and reset
+    ports: list[tuple[str, "Signal"]] = field(default_factory=list)  # the model's, for their names
+
+    @property
+    def path(self) -> str:
+        return f"{self.parent.path}/{self.name}" if self.parent else self.name
+
+    @property
+    def lineage(self) -> list["Scope"]:
+        """From the root down to this."""
+        return [*(self.parent.lineage if self.parent else ()), self]
+
+
+@dataclass(eq=False)
+class Part:
+    name: str
+    path: str  # of the model's block that it stands for
+    scope: Scope
+    block: Block
+    inputs: list["Signal"]
+    rate: Rate = None
+    timed: bool = False  # it needs its rate as its sample_time
+    # Makes the block again once the rates are known, from its input's and its own.
+    remake: Callable[[Rate, Rate], Block] | None = None
+    boolean: bool = False  # in the model, though its block gives floats
+    follows_output: bool = False  # it takes its rate from its readers, and not from its input
+
+
+@dataclass(eq=False)
+class RootInput:
+    name: str
+    path: str
+    declaration: Input
+    open_shape: bool  # whoever reads it may set its shape
+
+
+class Wire(NamedTuple):
+    source: Part | RootInput
+    port: str = "y"
+    active: "Signal | None" = None  # whether a conditional subsystem wrote it in this sample
+
+
+class Bus(NamedTuple):
+    members: list[tuple[str, "Signal"]]
+
+
+@dataclass(eq=False)
+class Link:
+    """A signal that is found only once every block has been seen."""
+
+    find: Callable[[], "Signal"]
+    path: str
+    name: str = ""
+    found: "Signal | None" = None
+    finding: bool = False
+
+
+Signal: TypeAlias = Wire | Bus | Link
+
+
+class RootOutput(NamedTuple):
+    name: str
+    path: str
+    signal: Signal
+
+
+class Circular(Exception):
+    """A signal is its own source. The argument is the path of a block on the way."""
+
+
+def followed(signal: Signal) -> tuple[Wire | Bus, str]:
+    """Its source, and the label nearest to the reader."""
+    passed: list[Link] = []
+    try:
+        while isinstance(signal, Link):
+            if signal.finding:
+                raise Circular(signal.path)
+            passed.append(signal)
+            signal.finding = True
+            signal.found = signal.found or signal.find()
+            signal = signal.found
+    finally:
+        for link in passed:
+            link.finding = False
+    return signal, next((link.name for link in passed if link.name), "")
+
+
+def leaves(signal: Signal, name: str = "") -> list[tuple[str, Wire]]:
+    """A bus's signals, under dotted names."""
+    source = followed(signal)[0]
+    if isinstance(source, Wire):
+        return [(name, source)]
+    return [leaf for label, member in source.members for leaf in leaves(member, f"{name}.{label}")]
+
+
+@dataclass
+class Netlist:
+    parts: list[Part] = field(default_factory=list)
+    scopes: list[Scope] = field(default_factory=list)
+    inputs: list[RootInput] = field(default_factory=list)
+    outputs: list[RootOutput] = field(default_factory=list)
+
+
+def wire_of(signal: Signal) -> Wire:
+    """Once buses that feed blocks have become vectors."""
+    source = followed(signal)[0]
+    assert isinstance(source, Wire)
+    return source

@@ -1,0 +1,199 @@
+"""One block of a model while it is translated: its parameters, its inputs, and the parts that it becomes."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from bittrue.blocks.matlab_function import MatlabFunction
+from bittrue.blocks.sources import Constant
+from bittrue.matlab import values
+from bittrue.matlab.interpreter import evaluate
+from bittrue.matlab.lexer import MatlabError
+from bittrue.model.definition.block import Block, declared_by, input_names
+from bittrue.model.definition.declarations import Output
+from bittrue.model.ir.ports import Array
+from bittrue.simulink.files.defaults import DEFAULTS, FORMERLY
+from bittrue.simulink.files.document import Box, Document, Line, plain_name
+from bittrue.simulink.importer.netlist import CONSTANT, CONTINUOUS, Link, Part, Rate, Scope, Signal, Wire
+
+if TYPE_CHECKING:
+    from bittrue.simulink.importer.translation import Level
+
+T = TypeVar("T")
+Outputs = list[Signal]
+Translator = Callable[["Site"], Outputs]
+TRANSLATORS: dict[str, Translator] = {}  # by block type, or by the last name of a link to one of MathWorks' libraries
+
+_MATHWORKS = re.compile(r"(simulink(_extras|_need_slupdate)?|slpidlib|aerolib\w*|matrix_library|vrlib|sharedutil)/")
+
+
+def translates(*kinds: str) -> Callable[[Translator], Translator]:
+    def register(translator: Translator) -> Translator:
+        TRANSLATORS.update(dict.fromkeys(kinds, translator))
+        return translator
+
+    return register
+
+
+def kind_of(box: Box) -> str:
+    source = plain_name(box.parameters.get("SourceBlock", ""))
+    if box.type != "Reference":
+        return box.type
+    return source.rpartition("/")[2] if _MATHWORKS.match(source) else f"a link to {source}"
+
+
+def _key(text: str) -> str:
+    return "".join(text.lower().split())
+
+
+class Site:
+    def __init__(
+        self, level: "Level", box: Box, lines: Mapping[str, Line], document: Document, chart_path: str
+    ) -> None:
+        self._lines = lines  # by input
+        self.level, self.box, self.document, self.chart_path = level, box, document, chart_path
+        self.scope: Scope = level.scope
+        self.findings = level.translation.findings
+        self.kind = kind_of(box)
+        self.name = plain_name(box.name)
+        self.path = f"{self.scope.path}/{self.name}"
+        self.workspace = self.scope.workspace
+        self.outputs: dict[str, Signal] = {}
+        self.inputs_read: set[str] = set()
+        self.failed = False  # from then on, parameters may be stand-ins
+
+    def refuse(self, message: str) -> None:
+        self.failed = True
+        self.findings.problem(self.path, message)
+
+    def note(self, message: str) -> None:
+        self.findings.note(self.path, message)
+
+    def text(self, name: str, otherwise: str = "") -> str:
+        for table in (self.box.parameters, self.document.defaults.get(self.box.type, {}), DEFAULTS.get(self.kind, {})):
+            for spelling in (name, *FORMERLY.get(name, ())):
+                if spelling in table:
+                    return table[spelling].strip()
+        return otherwise
+
+    def flag(self, name: str, otherwise: str = "off") -> bool:
+        return self.text(name, otherwise) == "on"
+
+    def choice(self, name: str, options: Mapping[str, T]) -> T:
+        """The first option is the default."""
+        first, by_key = next(iter(options)), {_key(option): meaning for option, meaning in options.items()}
+        if _key(text := self.text(name, first)) not in by_key:
+            self.refuse(f"{self.kind} with {name} = {plain_name(text)}")
+        return by_key.get(_key(text), options[first])
+
+    def require(self, **settings: str | tuple[str, ...]) -> None:
+        """Each is absent, or has one of these values."""
+        for name, allowed in settings.items():
+            self.choice(name, dict.fromkeys([allowed] if isinstance(allowed, str) else allowed))
+
+    def report(self, what: str, error: MatlabError) -> None:
+        self.failed = True
+        self.findings.unevaluated(self.path, what, error)
+
+    def evaluated(self, name: str, convert: Callable[[values.Value], T], stand_in: T, text: str | None = None) -> T:
+        text = self.text(name) if text is None else text
+        try:
+            return convert(evaluate(text, self.workspace))
+        except MatlabError as error:
+            self.report(f"{name} = {plain_name(text):.60}", error)
+            return stand_in
+
+    def matrix(self, name: str, text: str | None = None) -> Array:
+        return self.evaluated(name, _real, np.ones((1, 1)), text)
+
+    def array(self, name: str) -> Array:
+        """One entry as a scalar, and a row or column as a vector, unless the block keeps those as they are."""
+        matrix = self.matrix(name)
+        if not matrix.size:
+            self.refuse(f"{name} is empty")
+        if matrix.size <= 1:
+            return matrix.reshape(()) if matrix.size else np.ones(())
+        return matrix.ravel() if matrix.size == max(matrix.shape) and self.flag("VectorParams1D", "on") else matrix
+
+    def vector(self, name: str, text: str | None = None) -> tuple[float, ...]:
+        matrix = self.matrix(name, text)
+        if matrix.size and matrix.size != max(matrix.shape):
+            self.refuse(f"{name} must be a vector, and has size {values.size_text(matrix)}")
+        return tuple(matrix.ravel().tolist())
+
+    def number(self, name: str) -> float:
+        return self.evaluated(name, lambda value: values.scalar(value, "it"), 1.0)
+
+    def integers(self, name: str, text: str | None = None) -> tuple[int, ...]:
+        return tuple(self.evaluated(name, lambda value: values.whole_numbers(value, "it"), [1], text))
+
+    def count(self, name: str, most: int = 10_000) -> int:
+        return self.evaluated(name, lambda value: _count(value, most), 1)
+
+    def rate(self, name: str = "SampleTime") -> Rate:
+        period, *offset = self.vector(name, self.text(name) or "-1") or (-1.0,)
+        if (0 < period < math.inf and any(offset)) or (period < 0 and period != -1) or math.isnan(period):
+            self.refuse(f"{name} = {self.text(name)}: a sample time is a period with no offset, 0, inf or -1")
+        return period if period >= 0 and not self.failed else None
+
+    def input(self, port: int | str = 1) -> Signal:
+        self.inputs_read.add(str(port))
+        line = self._lines.get(str(port))
+        return Link(lambda: self.level.source(line, self, str(port)), self.path, line.name if line else "")
+
+    def inputs(self, count: int, first: int = 1) -> list[Signal]:
+        return [self.input(k) for k in range(first, first + count)]
+
+    def wired_ports(self) -> list[int]:
+        return sorted(int(port) for port in self._lines if port.isdecimal())
+
+    def part(self, block: Block, *inputs: Signal, rate: Rate = None, timed: bool = False, role: str = "") -> Part:
+        timed = timed or (rate is not None and CONTINUOUS < rate < CONSTANT)
+        part = Part(f"{self.name} {role}".strip(), self.path, self.scope, block, list(inputs), rate, timed)
+        self.level.translation.netlist.parts.append(part)
+        return part
+
+    def add(self, block: Block, *inputs: Signal, role: str, rate: Rate = None, timed: bool = False) -> Wire:
+        """A further part, with one output."""
+        return outputs_of(self.part(block, *inputs, rate=rate, timed=timed, role=role))[0]
+
+    def constant(self, value: Any, role: str = "constant") -> Wire:
+        return self.add(Constant(value=value), role=role, rate=CONSTANT)
+
+    def becomes(self, block: Block, *inputs: Signal, timed: bool = False, rate: str = "SampleTime") -> Outputs:
+        """The block itself, at its sample time. Without `inputs` it takes those of the model's block, in order."""
+        given = inputs or self.inputs(len(input_names(block)))
+        return [*outputs_of(self.part(block, *given, rate=self.rate(rate), timed=timed))]
+
+    def continuous(self, block: Block, *inputs: Signal) -> Outputs:
+        if any(scope.kind == "triggered" for scope in self.scope.lineage):
+            self.refuse("a continuous block in a triggered subsystem")
+        return [*outputs_of(self.part(block, *(inputs or self.inputs(len(input_names(block)))), rate=CONTINUOUS))]
+
+    def formula(self, body: str, *inputs: Signal, names: str = "u", **constants: Any) -> Outputs:
+        """`body` is MATLAB that sets y from the inputs, which `names` names."""
+        plain = {
+            name: np.reshape(value, (-1, 1)).tolist() if np.ndim(value) == 1 else np.asarray(value).tolist()
+            for name, value in constants.items()
+        }
+        block = MatlabFunction(code=f"function y = f({names})\n{body};\nend", constants=plain or None)
+        return self.becomes(block, *inputs)
+
+
+def outputs_of(part: Part) -> list[Wire]:
+    return [Wire(part, name) for name, port in declared_by(part.block).items() if isinstance(port, Output)]
+
+
+def _real(value: values.Value) -> Array:
+    if values.numeric(value).dtype.kind == "c":
+        raise MatlabError("it is complex")
+    return np.asarray(value, float)
+
+
+def _count(value: values.Value, most: int) -> int:
+    if not 0 <= (number := values.scalar(value, "it")) <= most or number % 1:
+        raise MatlabError(f"it must be a count, up to {most:,}")
+    return int(number)

@@ -1,0 +1,131 @@
+"""From a model's solver settings to a fixed step."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bittrue.blocks.delays import TransportDelay
+from bittrue.blocks.sources import Pulse, Sine, Step, on_grid
+from bittrue.codegen.printing.printer import MARK
+from bittrue.matlab import values
+from bittrue.matlab.interpreter import evaluate
+from bittrue.matlab.lexer import MatlabError
+from bittrue.simulink.importer.findings import Findings
+from bittrue.simulink.importer.netlist import Netlist, Part
+from bittrue.simulink.importer.rates import common_period
+
+_FIXED = ("FixedStepAuto", "FixedStepDiscrete", "ode1", "ode2", "ode3", "ode4", "ode5", "ode8", "ode14x", "ode1be")
+_SAMPLES = 1000  # at least, over the run of a variable-step model
+_MOST_SAMPLES = 1_000_000  # that are spent on getting edges onto samples
+_SAMPLES_A_CYCLE = 20  # of a sine
+# A step, in fastest time constants: for accuracy, up to so many substeps; and beyond that only for stability.
+_ACCURATE, _STABLE, _CHEAP_SUBSTEPS, MOST_SUBSTEPS = 0.5, 2.0, 10, 1000
+
+
+class Solver(NamedTuple):
+    name: str
+    stop: float | None
+    fixed_step: float | None
+    max_step: float | None
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.name in _FIXED
+
+    @property
+    def trusts_its_step(self) -> bool:
+        """Runge-Kutta of fourth order is stable wherever this solver is."""
+        return self.name in _FIXED[1:6] and self.fixed_step is not None
+
+
+def read_solver(parameters: Mapping[str, str], workspace: Mapping[str, Any], model: str, findings: Findings) -> Solver:
+    def seconds(name: str, otherwise: str) -> float | None:
+        text = parameters.get(name, otherwise).strip()
+        try:
+            number = None if text in ("auto", "") else values.scalar(evaluate(text, workspace), "it")
+        except MatlabError as error:
+            findings.unevaluated(f"{model}'s {name}", text, error)
+            return None
+        if number is not None and not (number > 0 or (number == 0 and "Time" in name)):
+            findings.problem(model, f"{name} = {text}")
+        return number if number and 0 < number < math.inf else None
+
+    if parameters.get("WSVarName"):
+        findings.problem(model, f"its solver settings are kept outside it, in {parameters['WSVarName']}")
+    if seconds("StartTime", "0"):
+        findings.problem(model, f"StartTime = {parameters['StartTime']}: a run starts at 0")
+    if parameters.get("LoadInitialState") == "on":
+        findings.problem(model, "LoadInitialState = on: a run starts from the blocks' own initial values")
+    name = parameters.get("SolverName") or parameters.get("Solver") or "VariableStepAuto"
+    step = seconds("FixedStep", "auto") if name in _FIXED else None
+    wants_max = name not in _FIXED or written_by_us(parameters)
+    return Solver(name, seconds("StopTime", "10"), step, seconds("MaxStep", "auto") if wants_max else None)
+
+
+def written_by_us(parameters: Mapping[str, str]) -> bool:
+    return parameters.get("Description", "").startswith(MARK)
+
+
+def _edges(part: Part) -> list[float]:
+    block = part.block
+    times = (
+        [block.time]
+        if isinstance(block, Step)
+        else [block.period, block.width, block.delay]
+        if isinstance(block, Pulse)
+        else []
+    )
+    return [float(time) for array in times for time in array.flat if 0 < time < math.inf and block.sample_time <= 0]
+
+
+def choose_step(solver: Solver, netlist: Netlist, findings: Findings) -> float:
+    periods = {part.path: part.block.sample_time for part in netlist.parts if part.block.sample_time > 0}
+    periods |= {part.path: part.rate for part in netlist.parts if part.rate and part.rate < math.inf}
+    periods |= {scope.path: scope.sample_time for scope in netlist.scopes if scope.sample_time}
+    step = solver.fixed_step or _free_step(solver, netlist, set(periods.values()))
+    for path, period in periods.items():
+        if not on_grid(period, step) or not 0.5 < period / step < 2**31 - 1:
+            findings.problem(path, f"its sample time, {period:g} s, is no whole multiple of the step, {step:g} s")
+    for part in netlist.parts:
+        if not on_grid(np.array(_edges(part)), step):
+            findings.note(part.path, f"these change between steps of {step:g} s, and so do that at the next one")
+    return step
+
+
+def _free_step(solver: Solver, netlist: Netlist, periods: set[float]) -> float:
+    span, blocks = solver.stop or 10.0, [part.block for part in netlist.parts]
+    sines = [
+        float(abs(block.frequency).max()) for block in blocks if isinstance(block, Sine) and block.sample_time <= 0
+    ]
+    cycles = [2 * math.pi / frequency for frequency in sines if 0 < frequency < math.inf]
+    pulses = {time for part in netlist.parts if isinstance(part.block, Pulse) for time in _edges(part)}
+    if solver.is_fixed:  # Simulink's own rule for `auto`
+        return common_period(periods | pulses) if periods | pulses else min([span / 50, *(c / 3 for c in cycles)])
+    delays = [block.delay for block in blocks if isinstance(block, TransportDelay) and block.delay]
+    wishes = [span / _SAMPLES, solver.max_step or math.inf, *(cycle / _SAMPLES_A_CYCLE for cycle in cycles), *delays]
+    longest = max(min(wishes), span / _MOST_SAMPLES)
+    if periods and solver.name == "VariableStepDiscrete":
+        longest = math.inf
+    steps = {time for part in netlist.parts for time in _edges(part)}
+    for times, shortest in ((pulses, span / _MOST_SAMPLES), (steps, min(longest, span) / 10)):
+        if times and common_period(periods | times) >= min(shortest, *periods or [shortest]):
+            periods = periods | times
+    if not periods:
+        return max(step for step in _round_numbers(longest) if step <= longest * (1 + 1e-9))
+    common = common_period(periods)
+    fitting = [
+        step for step in _round_numbers(min(longest, common)) if step <= longest * (1 + 1e-9) and on_grid(common, step)
+    ]
+    return common if common <= longest else max(fitting, default=common / math.ceil(common / longest))
+
+
+def _round_numbers(near: float) -> list[float]:
+    power = math.floor(math.log10(near) + 1e-9)
+    return [float(f"{digit}e{exponent}") for exponent in (power - 1, power) for digit in (1, 2, 5)]
+
+
+def substeps_for(step: float, fastest_rate: float) -> int:
+    spanned = step * fastest_rate  # time constants
+    return max(1, min(math.ceil(spanned / _ACCURATE - 1e-3), _CHEAP_SUBSTEPS), math.ceil(spanned / _STABLE))

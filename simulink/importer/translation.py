@@ -1,0 +1,248 @@
+"""Walks a model's systems, and gathers the parts that their blocks become."""
+
+import dataclasses
+import re
+from collections import ChainMap
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bittrue.base.errors import InputError
+from bittrue.blocks.routing import Mux
+from bittrue.matlab.interpreter import evaluate
+from bittrue.matlab.lexer import MatlabError
+from bittrue.matlab.scripts import run_script
+from bittrue.simulink.files.document import Box, Document, Line, Mask, MaskParameter, System, plain_name
+from bittrue.simulink.files.reading import MAX_BLOCKS, MAX_SUBSYSTEMS_DEEP, read_document
+from bittrue.simulink.importer.findings import Findings
+from bittrue.simulink.importer.netlist import Bus, Circular, Link, Netlist, Part, Scope, Signal, Wire, followed, leaves
+from bittrue.simulink.importer.site import TRANSLATORS, Site, kind_of
+
+_FLOATING = re.compile(r"(?i)inherit.*|same as.*|all ports.*|auto|(\w+\(')?double('\))?|logical.*|bus:.*|")
+_SINGLE = re.compile(r"(\w+\(')?single('\))?")
+# These give only 0 and 1, in any type.
+_CONDITIONS = re.compile(r"Logic|RelationalOperator|Compare To .*|Detect .*|Interval Test.*")
+_TAKE_BOOLEAN = ("Constant", "DataTypeConversion", "Inport", "InportShadow", "Outport", "SignalSpecification", "Switch")
+
+
+class Translation:
+    def __init__(self, folder: Path, document: Document, findings: Findings, *, own_step: bool) -> None:
+        self.folder, self.document, self.findings = folder, document, findings
+        self.own_step = own_step  # the model says how finely it is integrated
+        self.netlist = Netlist()
+        self.global_tags: dict[str, Site] = {}
+        self.sites: list[Site] = []
+        self.deferred: list[Signal] = []  # found at the end even if nothing reads them, for what they have to say
+        self._neighbours: dict[str, Document | None] = {}
+
+    def neighbour(self, name: str) -> Document | None:
+        """A library, or a subsystem's own file, beside the model."""
+        if name not in self._neighbours:
+            paths = [self.folder / f"{name}{suffix}" for suffix in (".slx", ".mdl") if re.fullmatch(r"\w{1,63}", name)]
+            self._neighbours[name] = next((read_document(path) for path in paths if path.is_file()), None)
+        return self._neighbours[name]
+
+    def finish(self) -> None:
+        """Finds every signal. A bus that feeds a block becomes a vector."""
+        netlist = self.netlist
+        try:
+            for signal in self.deferred:
+                followed(signal)
+            netlist.outputs = [
+                output._replace(name=name, signal=wire)
+                for output in netlist.outputs
+                for name, wire in leaves(output.signal, output.name)
+            ]
+            for scope in netlist.scopes:
+                scope.ports = [leaf for name, signal in scope.ports for leaf in leaves(signal, name)]
+                scope.gates = {gate: followed(signal)[0] for gate, signal in scope.gates.items()}
+            for part in netlist.parts:  # which grows meanwhile
+                part.inputs = [self._vector(signal, part) for signal in part.inputs]
+        except Circular as error:
+            self.findings.problem(error.args[0], "a signal is its own source, with no block between")
+        except RecursionError:
+            self.findings.problem(netlist.scopes[0].path, "its buses contain themselves, or are nested too deep")
+
+    def _vector(self, signal: Signal, reader: Part) -> Wire:
+        if isinstance(source := followed(signal)[0], Wire):
+            return source
+        wires: list[Signal] = [wire for _, wire in leaves(source)]
+        self.netlist.parts.append(
+            mux := Part(f"{reader.name} bus", reader.path, reader.scope, Mux(inputs=len(wires)), wires)
+        )
+        return Wire(mux)
+
+
+class Level:
+    """One system of the model."""
+
+    def __init__(self, translation: Translation, scope: Scope, system: System, owner: Site | None = None) -> None:
+        self.translation, self.scope, self.owner = translation, scope, owner
+        self.lines: dict[Box, dict[str, Line]] = {}  # by destination and input
+        for line in system.lines:
+            self.lines.setdefault(line.destination, {})[line.input] = line
+        self.tags: dict[str, Site] = {}  # Goto blocks, local and scoped
+        self.visible_tags: set[str] = set()
+        translation.netlist.scopes.append(scope)
+        if len(translation.sites) > MAX_BLOCKS or len(scope.lineage) > MAX_SUBSYSTEMS_DEEP + 1:
+            limits = f"{MAX_BLOCKS:,} blocks, or subsystems nested over {MAX_SUBSYSTEMS_DEEP} deep"
+            raise InputError(f"with its libraries, {scope.lineage[0].name} has over {limits}")
+        document, prefix = (owner.document, f"{owner.chart_path}/") if owner else (translation.document, "")
+        self.sites = {box: self._site(box, document, prefix.lstrip("/")) for box in system.boxes}
+        translation.sites += self.sites.values()
+
+    def of_kind(self, *kinds: str) -> list[Site]:
+        return [site for site in self.sites.values() if site.kind in kinds and site.text("Commented", "off") == "off"]
+
+    def translate(self) -> None:
+        ports = sorted(self.of_kind("Inport", "Outport"), key=lambda site: site.count("Port"))
+        for site in dict.fromkeys([*ports, *self.sites.values()]):
+            self._translate(site)
+        for line in (line for lines in self.lines.values() for line in lines.values()):
+            reader, source = self.sites[line.destination], self.sites[line.source]
+            if "conn" in line.input + line.output:  # a physical connection, whose blocks are refused themselves
+                continue
+            if line.input not in reader.inputs_read and _counts(reader):
+                reader.refuse(f"{reader.kind} with a line into port {line.input}")
+            if line.output not in source.outputs and _counts(source):
+                source.refuse(f"{source.kind} with a line from port {line.output}")
+
+    def source(self, line: Line | None, reader: Site, port: str) -> Signal:
+        if line and (signal := self.sites[line.source].outputs.get(line.output)):
+            return signal
+        if not (line and self.sites[line.source].failed):
+            self.translation.findings.note(f"{reader.path} (port {port})", "an input with no signal reads 0")
+        return reader.constant(0.0, "ground")
+
+    def _site(self, box: Box, document: Document, prefix: str) -> Site:
+        """A link to a library beside the model stands for that library's block."""
+        path, lines = prefix + box.name.replace("/", "//"), self.lines.get(box, {})
+        for _ in range(MAX_SUBSYSTEMS_DEEP):
+            source = re.split(r"(?<!/)/(?!/)", box.parameters.get("SourceBlock", ""))
+            file = box.parameters.get("ReferencedSubsystem", "")
+            if box.type == "Reference" and kind_of(box) not in TRANSLATORS and "LinkData" not in box.parameters:
+                library = self.translation.neighbour(source[0])
+                original = library and _box_at(library.root, source[1:])
+                if not library or not original:
+                    break
+                box, document, path = _instance(original, box), library, "/".join(source[1:])
+            elif file and not (box.system and box.system.boxes) and (subsystem := self.translation.neighbour(file)):
+                box, document, path = dataclasses.replace(box, system=subsystem.root), subsystem, ""
+            else:
+                break
+        return Site(self, box, lines, document, path)
+
+    def _translate(self, site: Site) -> None:
+        commented = site.text("Commented", "off")
+        if commented != "off":
+            site.outputs = {str(port): site.input(port) for port in site.wired_ports() if commented == "through"}
+            return
+        if site.kind not in TRANSLATORS:
+            source = plain_name(site.text("SourceBlock"))
+            site.refuse(f"the library block {source}" if source else f"a block of type {_described(site)}")
+            return
+        if site.box.mask and site.box.type != "Reference":
+            site.workspace = ChainMap(_mask_variables(site, site.box.mask), site.workspace)  # type: ignore[arg-type]
+        _check_type(site)
+        try:
+            site.outputs |= {str(k + 1): signal for k, signal in enumerate(TRANSLATORS[site.kind](site))}
+        except InputError as error:
+            if site.box.system:
+                raise
+            if not site.failed:
+                site.refuse(str(error))
+
+
+def _counts(site: Site) -> bool:
+    return not site.failed and site.text("Commented", "off") == "off"
+
+
+def _described(site: Site) -> str:
+    detail = site.text("FunctionName") or site.text("ModelNameDialog") or site.text("ModelName")
+    return f"{site.kind} ({detail})" if detail else site.kind
+
+
+def _box_at(system: System | None, names: list[str]) -> Box | None:
+    box = None
+    for name in names:
+        wanted = plain_name(name.replace("//", "/"))
+        box = next((box for box in (system.boxes if system else ()) if plain_name(box.name) == wanted), None)
+        system = box.system if box else None
+    return box
+
+
+def _instance(original: Box, link: Box) -> Box:
+    own = {key: value for key, value in link.parameters.items() if key not in ("BlockType", "SourceBlock")}
+    mask = original.mask
+    if mask:
+        mask = mask._replace(parameters=[one._replace(value=own.get(one.name, one.value)) for one in mask.parameters])
+    return Box(original.type, link.name, original.parameters | own, mask, original.system)
+
+
+def _check_type(site: Site) -> None:
+    written = site.text("OutDataTypeStr")
+    if written == "Specify via dialog":
+        written = site.text("OutDataType")
+    as_boolean = written == "boolean" and site.kind in _TAKE_BOOLEAN
+    if _SINGLE.fullmatch(written):
+        site.note("these are of type single in the model, and here compute in the run's float format")
+    elif not (_FLOATING.fullmatch(written) or _CONDITIONS.fullmatch(site.kind) or as_boolean):
+        site.findings.problem(site.path, f"the data type {written}")
+    site.require(
+        SignalType=("auto", "real"),
+        OutputSignalType=("auto", "real"),
+        InputProcessing=("Inherited", "Elements as channels (sample based)"),
+        TimeSource=("Use simulation time", *["Use external signal"] * (site.kind == "Sin")),
+    )
+
+
+def _mask_variables(site: Site, mask: Mask) -> dict[str, Any]:
+    """An error stands for one that cannot be evaluated, and counts only if a block reads it."""
+    variables = {one.name: _mask_value(one, site.workspace) for one in mask.parameters}
+    for value in variables.values():
+        if isinstance(value, MatlabError) and value.missing:
+            site.findings.unevaluated(site.path, "its mask", value)
+    if not re.sub(r"%.*", "", mask.initialization).strip():
+        return variables
+    try:
+        script = run_script(mask.initialization, variables, f"the mask of {site.path}")
+    except MatlabError as error:
+        site.findings.problem(site.path, f"its mask's initialization, line {error.line}: {error}")
+        return variables
+    if script.skipped:
+        site.note("only the assignments of these masks' initialization were evaluated")
+    return variables | script.variables
+
+
+def _mask_value(parameter: MaskParameter, workspace: Mapping[str, Any]) -> Any:
+    if not parameter.evaluated:
+        return parameter.value
+    if parameter.style == "checkbox":
+        return np.array([[float(parameter.value == "on")]])
+    if parameter.style in ("popup", "radiobutton") and parameter.value in parameter.options:
+        return np.array([[parameter.options.index(parameter.value) + 1.0]])
+    try:
+        return evaluate(parameter.value or "[]", workspace)
+    except MatlabError as error:
+        return error if parameter.style in ("edit", "slider", "dial", "spinbox") else parameter.value
+
+
+def select(bus: Signal, path: str, site: Site) -> Link:
+    """A bus's member, by its dotted name."""
+
+    def find() -> Signal:
+        signal, rest = bus, path
+        while rest:
+            source = followed(signal)[0]
+            members = source.members if isinstance(source, Bus) else []
+            matches = [(label, member) for label, member in members if f"{rest}.".startswith(f"{label}.")]
+            if not matches:
+                if isinstance(source, Bus) or not site.findings:  # else it may only follow from those
+                    site.refuse(f"no bus with a signal {path!r} reaches it; a bus may pass only ports and tags")
+                return site.constant(0.0, "ground")
+            signal, rest = matches[0][1], rest[len(matches[0][0]) + 1 :]
+        return signal
+
+    return Link(find, site.path, path.rpartition(".")[2])

@@ -1,0 +1,133 @@
+"""Blocks without inputs."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from bittrue.blocks import arithmetic, sources, tables
+from bittrue.blocks.matlab_function import MatlabFunction
+from bittrue.matlab import values
+from bittrue.simulink.importer.netlist import CONSTANT, CONTINUOUS, Wire
+from bittrue.simulink.importer.site import Outputs, Site, translates
+
+
+def _arrays(site: Site, **names: str) -> dict[str, Any]:
+    return {ours: site.array(theirs) for ours, theirs in names.items()}
+
+
+def _time(site: Site) -> Wire:
+    return site.add(sources.Clock(), role="time", rate=CONTINUOUS)
+
+
+@translates("Constant")
+def _constant(site: Site) -> Outputs:
+    value, rate = site.array("Value"), site.rate()
+    boolean = site.text("OutDataTypeStr") == "boolean"
+    value = (value != 0) * 1.0 if boolean else value
+    part = site.part(sources.Constant(value=value), rate=CONSTANT if rate is None else rate)
+    logical = site.evaluated("Value", lambda given: values.numeric(given).dtype.kind == "b", False)
+    part.timed, part.boolean = (
+        False,
+        boolean or (logical and site.text("OutDataTypeStr", "Inherit").startswith("Inherit")),
+    )
+    return [Wire(part)]
+
+
+@translates("Ground")
+def _ground(site: Site) -> Outputs:
+    return [site.constant(0.0, "")]
+
+
+@translates("Clock")
+def _clock(site: Site) -> Outputs:
+    return [Wire(site.part(sources.Clock(), rate=CONTINUOUS))]
+
+
+@translates("DigitalClock")
+def _digital_clock(site: Site) -> Outputs:
+    return site.becomes(sources.Clock(), timed=True)
+
+
+@translates("Step")
+def _step(site: Site) -> Outputs:
+    return site.becomes(sources.Step(**_arrays(site, time="Time", before="Before", after="After")), timed=True)
+
+
+@translates("Ramp")
+def _ramp(site: Site) -> Outputs:
+    options = _arrays(site, slope="slope", start="start", initial="InitialOutput")
+    return [Wire(site.part(sources.Ramp(**options), rate=CONTINUOUS))]
+
+
+@translates("Sin")
+def _sine(site: Site) -> Outputs:
+    options = _arrays(site, amplitude="Amplitude", bias="Bias")
+    if site.choice("SineType", {"Time based": True, "Sample based": False}):
+        options |= _arrays(site, frequency="Frequency", phase="Phase")
+    elif (rate := site.rate() or site.failed) and site.text("TimeSource") != "Use external signal":
+        turn = 2 * math.pi / site.array("Samples")
+        options |= {"frequency": turn / rate, "phase": turn * site.array("Offset")}
+    else:
+        site.refuse("a sample-based sine needs a sample time of its own")
+        return []
+    if site.text("TimeSource") == "Use external signal":
+        return site.formula("y = amplitude .* sin(frequency .* u + phase) + bias", **options)
+    return site.becomes(sources.Sine(**options), timed=True)
+
+
+@translates("DiscretePulseGenerator")
+def _pulse(site: Site) -> Outputs:
+    period, width, delay = map(site.array, ("Period", "PulseWidth", "PhaseDelay"))
+    if site.choice("PulseType", {"Sample based": False, "Time based": True}):
+        block = sources.Pulse(amplitude=site.array("Amplitude"), period=period, width=period * width / 100, delay=delay)
+        return [Wire(site.part(block, rate=CONTINUOUS))]
+    if not (rate := site.rate()):
+        if not site.failed:
+            site.refuse("a sample-based pulse needs a sample time of its own")
+        return []
+    block = sources.Pulse(
+        amplitude=site.array("Amplitude"), period=period * rate, width=width * rate, delay=delay * rate
+    )
+    return site.becomes(block)
+
+
+@translates("SignalGenerator")
+def _signal_generator(site: Site) -> Outputs:
+    amplitude, frequency = site.array("Amplitude"), site.array("Frequency")
+    hertz = site.choice("Units", {"Hertz": True, "rad/sec": False})
+    form = site.choice("WaveForm", {name: name for name in ("sine", "square", "sawtooth")})
+    if form == "sine":
+        block = sources.Sine(amplitude=amplitude, frequency=2 * math.pi * frequency if hertz else frequency)
+        return [Wire(site.part(block, rate=CONTINUOUS))]
+    cycles = frequency if hertz else frequency / (2 * math.pi)
+    if form == "sawtooth":
+        return site.formula("y = a .* (1 - 2 * (f * u - floor(f * u)))", _time(site), a=amplitude, f=cycles)
+    high = sources.Pulse(amplitude=2 * amplitude, period=1 / cycles, width=0.5 / cycles, delay=0.5 / cycles)
+    return site.becomes(arithmetic.Bias(bias=-amplitude), site.add(high, role="high", rate=CONTINUOUS))
+
+
+@translates("Chirp Signal")
+def _chirp(site: Site) -> Outputs:
+    options = _arrays(site, f1="f1", f2="f2", T="T")
+    return site.formula("y = sin(2 * pi * (f1 + (f2 - f1) ./ (2 * T) * u) * u)", _time(site), **options)
+
+
+@translates("Repeating Sequence")
+def _repeating_table(site: Site) -> Outputs:
+    times, table = np.array(site.vector("rep_seq_t")), np.array(site.vector("rep_seq_y"))
+    block = tables.LookupTable(breakpoints=tuple(times - times[:1]), table=table)
+    return site.becomes(block, *site.formula("y = rem(u, period)", _time(site), period=times[-1] - times[0]))
+
+
+@translates("Repeating Sequence Stair")
+def _stair(site: Site) -> Outputs:
+    return site.becomes(sources.RepeatingSequence(values=site.vector("OutValues")), timed=True, rate="tsamp")
+
+
+@translates("Counter Limited", "Counter Free-Running")
+def _counter(site: Site) -> Outputs:
+    length = site.count("uplimit", 2**52) + 1 if site.kind == "Counter Limited" else 2 ** site.count("NumBits", 53)
+    count = f"y = n;\nn = (n + 1) * (n < {length - 1});"
+    code = f"function y = f()\npersistent n\nif isempty(n)\n    n = 0;\nend\n{count}\nend"
+    return site.becomes(MatlabFunction(code=code), timed=True, rate="tsamp")

@@ -1,0 +1,193 @@
+"""Subsystems, and the blocks that decide when they run."""
+
+import re
+
+import numpy as np
+
+from bittrue.blocks.logic import LogicalOperator, Merge, Switch, Trigger
+from bittrue.blocks.sources import Constant
+from bittrue.matlab import values
+from bittrue.simulink.files.document import Line, System
+from bittrue.simulink.importer.netlist import CONSTANT, Bus, Link, Part, Scope, Signal, Wire, followed
+from bittrue.simulink.importer.site import Outputs, Site, translates
+from bittrue.simulink.importer.translation import Level
+from bittrue.simulink.importer.translators.code import chart, function_block
+
+_EDGES = {edge: edge for edge in ("rising", "falling", "either")}
+_RESTARTS = {"held": False, "inherit": False, "reset": True}
+
+
+@translates("EnablePort", "TriggerPort", "ActionPort", "ResetPort")
+def _control_port(site: Site) -> Outputs:
+    start = "compatibility (no trigger on first evaluation)"
+    site.require(ShowOutputPort="off", IsSimulinkFunction="off", InitialTriggerSignalState=start)
+    if site.level.owner is None:
+        site.refuse(f"{site.kind} at the root of a model")
+    return []
+
+
+@translates("SubSystem")
+def _subsystem(site: Site) -> Outputs:
+    if site.text("SFBlockType", "NONE") != "NONE" or (site.box.mask and site.box.mask.type == "Stateflow"):
+        return chart(site)
+    if not site.box.system or (site.text("ReferencedSubsystem") and not site.box.system.boxes):
+        site.refuse(f"its contents are not beside the model: {site.text('ReferencedSubsystem')}")
+        return []
+    system = _active_variant(site, site.box.system) if site.flag("Variant") else site.box.system
+    if system is None:
+        return []
+    period = site.rate("SystemSampleTime") if site.flag("TreatAsAtomicUnit") else None
+    scope = Scope(site.name, site.scope, site.workspace, period if period and period < CONSTANT else 0.0)
+    level = Level(site.level.translation, scope, system, site)
+    _gate(site, level)
+    level.translate()
+    site.inputs_read.update(map(str, site.wired_ports()))
+    ports: dict[int, list[Site]] = {}
+    for port in level.of_kind("Outport"):
+        ports.setdefault(port.count("Port"), []).append(port)
+    for number, (port, *others) in ports.items():
+        signal = port.input()
+        if port.text("Element"):
+            signal = Bus([(one.text("Element"), one.input()) for one in (port, *others)])
+        site.outputs[str(number)] = _leaving(site, scope, port, signal) if scope.kind else signal
+    return []
+
+
+def _is_true(value: values.Value) -> bool:
+    return values.holds(value) is True
+
+
+def _active_variant(site: Site, system: System) -> System | None:
+    """The ports and the active choice, which they join by name."""
+    ports = {(box.type, box.name): box for box in system.boxes if box.type in ("Inport", "Outport")}
+    choices = [box for box in system.boxes if box not in ports.values() and box.parameters.get("Commented") != "on"]
+    controls = {box: box.parameters.get("VariantControl", "").strip() for box in choices}
+    label = site.text("OverrideUsingVariant") or site.text("LabelModeActiveChoice")
+    if site.text("OverrideUsingVariant") or site.text("VariantControlMode").lower() == "label":
+        active = [box for box, control in controls.items() if control == label]
+    else:
+        tested = {box: text for box, text in controls.items() if text != "(default)" and not text.startswith("%")}
+        active = [box for box, text in tested.items() if site.evaluated("VariantControl", _is_true, False, text)]
+        active = active or [box for box, control in controls.items() if control == "(default)"]
+    if site.failed or len(active) != 1 or not (inner := active[0].system):
+        if not site.failed:
+            site.refuse("a variant subsystem needs exactly one active choice, and that a subsystem")
+        return None
+    lines = []
+    for box in (box for box in inner.boxes if (box.type, box.name) in ports):
+        outer, number = ports[box.type, box.name], box.parameters.get("Port", "1")
+        lines.append(
+            Line(outer, "1", active[0], number) if box.type == "Inport" else Line(active[0], number, outer, "1")
+        )
+    return System([*ports.values(), *active], lines)
+
+
+def _all(site: Site, conditions: list[Signal], role: str) -> Signal:
+    return (
+        site.add(LogicalOperator(inputs=len(conditions)), *conditions, role=role) if conditions[1:] else conditions[0]
+    )
+
+
+def _gate(site: Site, level: Level) -> None:
+    scope, conditions, restarts = level.scope, list[Signal](), False
+    for port in level.of_kind("EnablePort", "ActionPort"):
+        enabled = port.kind == "EnablePort"
+        scope.kind = "enabled" if enabled else "action"
+        conditions.append(site.add(Trigger(on="positive"), site.input("enable" if enabled else "ifaction"), role="on"))
+        restarts = port.choice("StatesWhenEnabling" if enabled else "InitializeStates", _RESTARTS)
+    resets: list[Signal] = []
+    if restarts:
+        # It also restarts when a subsystem around it does, and meanwhile only the root can keep watch.
+        around = [outer.gates["enable"] for outer in site.scope.lineage if outer.kind in ("enabled", "action")]
+        first = len(parts := level.translation.netlist.parts)
+        resets.append(site.add(Trigger(), _all(site, [*around, *conditions], "runs"), role="starts"))
+        for part in parts[first:] if around else ():
+            part.scope = scope.lineage[0]
+    for port in level.of_kind("TriggerPort"):
+        scope.kind = "triggered"
+        conditions.append(site.add(Trigger(on=port.choice("TriggerType", _EDGES)), site.input("trigger"), role="event"))  # type: ignore[arg-type]
+    for port in level.of_kind("ResetPort"):
+        edge = port.choice("ResetTriggerType", _EDGES | {"level hold": ""})
+        resets.append(site.add(Trigger(on=edge), site.input("reset"), role="reset") if edge else site.input("reset"))  # type: ignore[arg-type]
+    if conditions:
+        scope.gates["enable"] = _all(site, conditions, "runs")
+    if resets:
+        either = LogicalOperator(operator="or")
+        scope.gates["reset"] = site.add(either, *resets, role="restarts") if resets[1:] else resets[0]
+
+
+def _leaving(site: Site, scope: Scope, port: Site, signal: Signal) -> Link:
+    """What a conditional subsystem's output is while that does not run."""
+    runs, role = scope.gates["enable"], f"{port.name} output"
+    resets = port.choice("OutputWhenDisabled", {"held": False, "reset": True}) and scope.kind != "triggered"
+    stated = port.matrix("InitialOutput").size > 0 and port.text("SourceOfInitialOutputValue", "Dialog") == "Dialog"
+    initial = port.array("InitialOutput") if stated else np.zeros(())
+    simplified = site.level.translation.document.parameters.get("UnderspecifiedInitializationDetection") != "Classic"
+
+    def held(inner: Signal) -> Signal:
+        source = followed(inner)[0]
+        if isinstance(source, Bus):
+            return Bus([(label, held(member)) for label, member in source.members])
+        part, start = source.source, initial
+        inside = isinstance(part, Part) and scope in part.scope.lineage
+        if isinstance(part, Part) and inside and not stated and simplified and isinstance(part.block, Constant | Merge):
+            start = part.block.value if isinstance(part.block, Constant) else part.block.initial
+        active = _all(site, [runs, source.active], role) if source.active and inside else runs
+        if resets:
+            source = site.add(Switch(criterion=">"), source, runs, site.constant(start), role=role)
+        elif start.any() or not inside:
+            source = site.add(Merge(inputs=1, initial=start), source, runs, role=role)
+        return source._replace(active=active)
+
+    return Link(lambda: held(signal), site.path, signal.name if isinstance(signal, Link) else "")
+
+
+@translates("Merge")
+def _merge(site: Site) -> Outputs:
+    site.require(AllowUnequalInputPortWidths="off")
+    inputs = site.inputs(site.count("Inputs"))
+    block = Merge(
+        inputs=len(inputs), initial=site.array("InitialOutput") if site.matrix("InitialOutput").size else np.zeros(())
+    )
+
+    def active(signal: Signal) -> Link:
+        def find() -> Signal:
+            source = followed(signal)[0]
+            if isinstance(source, Wire) and source.active:
+                return source.active
+            if not site.findings:
+                site.refuse("a Merge takes signals, not buses, and only from conditional subsystems")
+            return site.constant(0.0)
+
+        return Link(find, site.path)
+
+    actives = list(map(active, inputs))
+    written = site.add(LogicalOperator(operator="or", inputs=len(inputs)), *actives, role="written")
+    return [Wire(site.part(block, *inputs, *actives), active=written)]
+
+
+def _first_of(site: Site, conditions: list[str], names: list[str], *, otherwise: bool) -> Outputs:
+    """An output for each condition, which is true where that is the first to hold."""
+    lines, results = ["rest = true;"], [f"y{k + 1}" for k in range(len(conditions))]
+    for result, condition in zip(results, conditions, strict=True):
+        lines += [f"{result} = rest && ({condition});", f"rest = rest && ~{result};"]
+    heading = f"function [{', '.join(results + ['rest'] * otherwise)}] = f({', '.join(names)})"
+    return function_block(site, "\n".join([heading, *lines, "end"]), site.inputs(len(names)))
+
+
+@translates("If")
+def _if(site: Site) -> Outputs:
+    others = [text for text in re.split(r",(?![^()]*\))", site.text("ElseIfExpressions")) if text.strip()]
+    names = [f"u{k + 1}" for k in range(site.count("NumInputs"))]
+    return _first_of(site, [site.text("IfExpression"), *others], names, otherwise=site.flag("ShowElse"))
+
+
+@translates("SwitchCase")
+def _switch_case(site: Site) -> Outputs:
+    cases = site.evaluated("CaseConditions", numbered_cases, [[1]])
+    conditions = [f"any(fix(u) == {case})" for case in cases]
+    return _first_of(site, conditions, ["u"], otherwise=site.flag("ShowDefaultCase"))
+
+
+def numbered_cases(cell: values.Value) -> list[list[int]]:
+    return [values.whole_numbers(case, "cases") for case in (cell if isinstance(cell, list) else [cell])]

@@ -1,0 +1,98 @@
+"""The benchmark's kernels. Their cycles are pinned, so that a regression shows without synthesis."""
+
+import json
+
+import numpy as np
+import pytest
+
+import bittrue as bt
+from bittrue.host.setup.block_loading import import_place
+from bittrue.host.setup.job import TracedBlock
+from bittrue.hw.schedule.goals import GOALS
+from bittrue.hw.schedule.profile import profile_of
+from support.agreement import outputs
+from support.blocks import ROOT
+
+PATH = f"{ROOT}/benchmarks/kernels.py"
+kernels, plain = import_place(PATH), import_place(f"{ROOT}/benchmarks/plain_kernels.py")
+CYCLES = {  # for speed, balanced, and for area
+    "inertia32": (kernels.Inertia(), "binary32", [30, 32, 47]),
+    "inertia64": (kernels.Inertia(), "binary64", [30, 32, 47]),
+    "pid": (kernels.Pid(), "binary32", [26, 26, 34]),
+    "lorenz": (kernels.Lorenz(), "binary32", [79, 84, 84]),
+    "turbofan32": (kernels.Turbofan(), "binary32", [572, 603, 777]),
+    "turbofan100": (kernels.Turbofan(substeps=100), "binary32", [38705, 40946, 57155]),
+    "turbofan64": (kernels.Turbofan(), "binary64", [793, 816, 1256]),
+}
+
+
+@pytest.mark.parametrize("name", CYCLES)
+def test_cycles_are_as_pinned_and_near_their_lower_bound(name):
+    block, float_name, pinned = CYCLES[name]
+    profiles = [profile_of(TracedBlock(block, None, float_name, "float", goal).design.program) for goal in GOALS]
+    assert [profile.cycles for profile in profiles] == pinned
+    for profile in profiles[:2]:
+        bound = max(profile.critical_path, *(unit.load * profile.cycles for unit in profile.units))
+        assert bound <= profile.cycles <= bound * (1.3 if profile.cycles < 60 else 1.15)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "rtol"),
+    [("Inertia", {}, 0), ("Pid", {}, 0), ("Lorenz", {}, 0), ("Turbofan", {"substeps": 3}, 1e-14)],
+)
+def test_the_kernels_compute_what_the_peer_is_given(name, parameters, rtol):
+    block, stimulus = getattr(kernels, name)(**parameters), kernels.data.samples(name, 40)
+    trace, step = outputs(block, stimulus or None, steps=40), getattr(plain, name)(**parameters).step
+    ports = TracedBlock(block, None, "binary64", None).graph.outputs
+    got = np.hstack([trace[port.name].reshape(40, -1) for port in ports])
+    expected = [np.ravel(step(*(column[k] for column in stimulus.values()))) for k in range(40)]
+    np.testing.assert_allclose(got, expected, rtol=rtol, atol=0)
+
+
+def test_show_gives_the_bounds_without_synthesis(cli):
+    facts = json.loads(cli("show", f"{PATH}:Lorenz", "--format", "float", "--json").out)
+    # Four stages of 4 sums and 4 products, three trial points of 3 and 3, and a last step of 12 and 9.
+    assert [(unit["name"], unit["operations"]) for unit in facts["units"]] == [
+        ("adder", 37),
+        ("multiplier", 34),
+        ("outputs", 3),
+    ]
+    assert facts["units"][1]["load"] == 34 / facts["cycles"]
+    assert facts["critical_path"] == 19 * 4 + 1
+    text = cli("show", f"{PATH}:Lorenz", "--optimize", "speed").out
+    assert all(words in text for words in ("speed", "critical path:", "multiplier", "%"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--core-only", "--board", "ulx3s"], "takes no board"),
+        (["--core-only", "--machine", "small"], "is the fast machine"),
+        (["--core-only", "--clock", "50"], "no board, link or clock"),
+        ([], "--board, or measure the core by itself with --core-only"),
+        (["--board", "ulx3s", "--loadable", "--optimize", "speed"], "and not a loadable core"),
+    ],
+)
+def test_options_of_a_build_that_clash(cli, arguments, words):
+    done = cli("build", f"{PATH}:Pid", *arguments)
+    assert done.status == 2
+    assert words in done.err
+
+
+def test_an_unknown_goal_is_refused():
+    with pytest.raises(bt.InputError, match=r"'sped'.*speed"):
+        bt.component(kernels.Pid(), optimize="sped")
+
+
+@pytest.mark.slow
+def test_a_core_is_measured_by_itself(cli, tmp_path):
+    done = cli(
+        "build", f"{PATH}:Pid", "--core-only", "--format", "float", "--float", "binary32", "--json", "--out", "o"
+    )
+    facts = json.loads(done.out)
+    assert (facts["board"], facts["bitstream"], facts["cycles"], facts["output_cycles"]) == (None, None, 26, 25)
+    assert facts["step_us"] == 26 / facts["fmax_mhz"]
+    log = (tmp_path / "o/nextpnr-ecp5.log").read_text()
+    assert f"{facts['luts']}/24288" in log
+    assert f"{facts['fmax_mhz']:.2f} MHz" in log
+    assert "module pid" in (tmp_path / "o/pid.v").read_text()
