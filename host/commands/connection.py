@@ -22,7 +22,7 @@ from bittrue.host.results.trace import Trace
 from bittrue.host.setup.board_options import BoardLike, BoardOptions, hookup_of
 from bittrue.host.setup.invocation import UNNAMED_STIMULUS, Invocation, changed_options, name_of
 from bittrue.host.setup.job import Change, Formats, Job, TracedBlock
-from bittrue.host.stimuli.stimulus import Source, StimulusLike, one_sample
+from bittrue.host.stimuli.stimulus import OpenedStimulus, StimulusLike, one_sample
 from bittrue.hw.link.frames import BAUD
 from bittrue.model.definition.block import Block, parameter_values
 from bittrue.model.ir.ports import named_values
@@ -68,7 +68,7 @@ class Connection:
         self, stimulus: StimulusLike = None, *, steps: int | None = None, resample: str | None = None, seed: int = 0
     ) -> Trace:
         """Runs many samples, on from the present state, and returns their trace."""
-        source = Source(self._traced.block, stimulus, resample)
+        source = OpenedStimulus(self._traced.block, stimulus, resample)
         samples = source.samples(self._traced.watched, steps, seed)
         warn([*source.warnings, *source.warnings_at(self._graph.dt)])
         expected, outputs = self._run(samples)

@@ -10,7 +10,7 @@ from bittrue.base.errors import InputError
 from bittrue.base.log import log
 from bittrue.base.spool import Rows
 from bittrue.host.setup.format_advice import chosen_formats, format_options, is_auto
-from bittrue.host.stimuli.stimulus import Samples, Source, StimulusLike
+from bittrue.host.stimuli.stimulus import OpenedStimulus, Samples, StimulusLike
 from bittrue.hw.link import layout
 from bittrue.hw.link.frames import Identity
 from bittrue.hw.schedule.goals import goal_of
@@ -160,7 +160,7 @@ def prepare(
 ) -> tuple[TracedBlock, Samples, list[str]]:
     """The traced block, its samples, and any warnings about them."""
     run_period(block, dt)
-    source = Source(block, stimulus, resample)
+    source = OpenedStimulus(block, stimulus, resample)
     has_period = block.sample_time > 0 or timing_of(block).default_dt
     period = dt if dt is not None or (resample and has_period) else source.dt
     wanted = _by_port(formats)

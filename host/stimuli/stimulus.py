@@ -86,7 +86,7 @@ class Samples:
         return np.hstack(columns)
 
 
-class Source:
+class OpenedStimulus:
     """A stimulus that is opened before the block is traced, since its times may set the run's dt."""
 
     def __init__(self, block: Block, given: StimulusLike, resample: str | None = None) -> None:
