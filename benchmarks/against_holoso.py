@@ -21,7 +21,7 @@ from bittrue.host.setup.job import TracedBlock
 from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
 from bittrue.hw.schedule.profile import profile_of
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference" / "figures.md"
 SAMPLES = 50
 TOLERANCE = {32: 1e-4, 64: 1e-13}  # of an output's largest value
 

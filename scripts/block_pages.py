@@ -39,10 +39,10 @@ SETTINGS = {
 INDEX = """# The library
 
 `bittrue list` names these blocks, and each is also a class: `transfer_function` is `bt.TransferFunction`.
-[Diagrams](../diagrams.md) wire them together.
+[Diagrams](../how-to/diagrams.md) wire them together.
 `scripts/block_pages.py` writes these pages from the blocks' own descriptions.
 
-Every block also takes `sample_time` and `substeps`; see [Time](../writing-blocks.md#time).
+Every block also takes `sample_time` and `substeps`; see [Time](../reference/language.md#time).
 
 An input of shape "any" takes the shape wired to it, and is worked on entry by entry; run alone, it has the shape in
 brackets. A parameter that takes "numbers" is a scalar, a vector or a matrix. Scalars expand, and a row, a column and a

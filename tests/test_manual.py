@@ -17,7 +17,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 # Their commands run. Those of the other pages are only parsed.
-WORKED_THROUGH = "README tutorial running stimuli reports formats debugging sweeps testing diagrams simulink parameters"
+WORKED_THROUGH = (
+    "README tutorial commands stimuli reports formats debugging sweeps testing diagrams simulink parameters"
+)
 NEEDS_MORE = re.compile(r"-board |--cluster|doctor")
 
 
@@ -113,7 +115,7 @@ def test_users_blocks_pass_strict_mypy_and_every_public_name_is_typed(tmp_path):
     for path in [*(ROOT / "bittrue").iterdir(), *layers]:
         (package / path.name).symlink_to(path)
     (tmp_path / "names.py").write_text("import bittrue as bt\n" + "".join(f"bt.{name}\n" for name in dir(bt)))
-    (tmp_path / "manual.py").write_text(python_in(ROOT / "docs/writing-blocks.md"))
+    (tmp_path / "manual.py").write_text(python_in(ROOT / "docs/reference/language.md"))
     (tmp_path / "speed.py").write_text(next(f[2] for f in fences_in(ROOT / "docs/tutorial.md") if f[1] == "speed.py"))
     (tmp_path / "wrong.py").write_text("from pi import Pi\nPi(kp='high')\n")
     files = ["names.py", "manual.py", "speed.py", "wrong.py", *EXAMPLES.glob("*.py")]
@@ -125,7 +127,7 @@ def test_users_blocks_pass_strict_mypy_and_every_public_name_is_typed(tmp_path):
 
 
 def test_the_numpy_functions_that_the_manual_lists_exist_for_signals():
-    rows = (ROOT / "docs/writing-blocks.md").read_text().split("| kind | `np.` |")[1].split("\n\n")[0]
+    rows = (ROOT / "docs/reference/language.md").read_text().split("| kind | `np.` |")[1].split("\n\n")[0]
     listed = re.findall(r"`(\S+)`", rows)
     assert len(listed) > 70
     assert [name for name in listed if operator.attrgetter(name)(np) not in NAMES] == []

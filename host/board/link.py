@@ -1,4 +1,4 @@
-"""The host's end of the link: a byte stream each way that loses and repeats nothing. See docs/link.md."""
+"""The host's end of the link: a byte stream each way that loses and repeats nothing (docs/internals/link.md)."""
 
 import secrets
 import time

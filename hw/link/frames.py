@@ -1,4 +1,4 @@
-"""The link's frames, as both ends know them. docs/link.md describes the protocol."""
+"""The link's frames, as both ends know them. docs/internals/link.md describes the protocol."""
 
 import enum
 import struct
