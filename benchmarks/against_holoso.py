@@ -19,7 +19,6 @@ import bittrue as bt
 from bittrue.boards.bare_core import bare_core
 from bittrue.host.setup.job import TracedBlock
 from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
-from bittrue.hw.schedule.profile import profile_of
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference" / "figures.md"
 SAMPLES = 50
@@ -44,7 +43,7 @@ def check(case, goal):
 
 def ours(case, goal, seed):
     traced = check(case, goal)
-    facts, profile = bare_core(traced.graph, traced.design, goal, seed).facts, profile_of(traced.design.program)
+    facts, profile = bare_core(traced.graph, traced.design, goal, seed).facts, traced.design.profile()
     bound = max(profile.critical_path, *(round(unit.load * profile.cycles) for unit in profile.units))
     print(f"bittrue, {case.title}, {goal}: {facts['used']}, {facts['fmax_mhz']} MHz", file=sys.stderr, flush=True)
     return facts | facts["used"] | {"us": facts["cycles"] / facts["fmax_mhz"], "bound": bound}

@@ -29,7 +29,7 @@ for continuous in (False, True):
         began = time.process_time()
         graph = trace(chain(blocks, continuous=continuous)).graph
         traced = time.process_time()
-        cycles = design_of(graph).program.cycles
+        cycles = design_of(graph).cycles
         done = time.process_time()
         kind = "continuous" if continuous else "discrete"
         print(f"| {blocks:,} | {kind} | {traced - began:.1f} | {done - traced:.1f} | {done - began:.1f} |", flush=True)

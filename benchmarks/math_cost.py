@@ -24,7 +24,7 @@ class Call(bt.Block):
 
 def cycles(function: str, float_name: str, constant: float = 0.0) -> int:
     blocks = Call(function=function, constant=constant), Call()
-    with_call, without = (TracedBlock(block, None, float_name, "float").design.program for block in blocks)
+    with_call, without = (TracedBlock(block, None, float_name, "float").design for block in blocks)
     return with_call.cycles - without.cycles
 
 

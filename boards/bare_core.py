@@ -5,10 +5,9 @@ from bittrue.boards.building import Products
 from bittrue.boards.chips import RESOURCES
 from bittrue.boards.out_of_context import CHIP, measure
 from bittrue.codegen.hdl.files import hdl_source
-from bittrue.hw.fast.engine import Design
-from bittrue.hw.link.gateware import FAST
+from bittrue.hw.design import Design
+from bittrue.hw.gateware import FAST
 from bittrue.hw.schedule.goals import SPEED
-from bittrue.hw.schedule.profile import profile_of
 from bittrue.hw.tops.hdl_names import module_name
 from bittrue.model.ir.graph import Graph
 
@@ -23,7 +22,7 @@ def bare_core(graph: Graph, design: Design, goal: str, seed: int = 1) -> Product
         raise ToolError(f"the core does not fit the {CHIP}: it needs {lacks}. Try --optimize area or --float binary32")
     if not found.fmax_mhz:
         raise ToolError("the core has no path from one register to another, so nextpnr finds no limit for its clock")
-    profile = profile_of(design.program)
+    profile = design.profile()
     facts: dict[str, object] = {
         "board": None,
         "chip": CHIP,

@@ -15,9 +15,9 @@ from bittrue.boards.chips import Chip, chip_of
 from bittrue.boards.clocks import clocks
 from bittrue.boards.fitting import first_clock, fit, usable_clocks
 from bittrue.boards.flow import NETLIST, Flow, write_sources
-from bittrue.hw.link import gateware as cores
+from bittrue.hw import gateware as cores
+from bittrue.hw.gateware import FAST, LOADABLE, SMALL, Gateware
 from bittrue.hw.link.frames import Identity
-from bittrue.hw.link.gateware import FAST, LOADABLE, SMALL, Gateware
 from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Graph

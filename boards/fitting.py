@@ -10,7 +10,7 @@ from bittrue.base.log import log
 from bittrue.boards.chips import ICE40, RESOURCES, Chip
 from bittrue.boards.clocks import Clock
 from bittrue.boards.flow import DoesNotFit, Flow, Routed
-from bittrue.hw.link.gateware import FAST, LOADABLE, Gateware
+from bittrue.hw.gateware import FAST, LOADABLE, Gateware
 from bittrue.hw.link.uart import REAL_CLOCKS_PER_BIT
 from bittrue.hw.schedule.goals import BALANCED, SPEED
 

@@ -17,7 +17,7 @@ from bittrue.boards.board import Board, new_platform
 from bittrue.boards.chips import ECP5, GOWIN, ICE40, Chip
 from bittrue.boards.clocks import Clock
 from bittrue.boards.top import BoardTop
-from bittrue.hw.link.gateware import LOADABLE, Gateware
+from bittrue.hw.gateware import LOADABLE, Gateware
 
 TOP = "top"
 NETLIST = "netlist.v"

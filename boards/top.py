@@ -13,7 +13,7 @@ from bittrue.boards.board import Board
 from bittrue.boards.chips import Chip
 from bittrue.boards.clocks import Clock, add_pll
 from bittrue.boards.lights import Lights
-from bittrue.hw.link.gateware import Gateware
+from bittrue.hw.gateware import Gateware
 from bittrue.hw.link.uart_top import UartTop
 
 _SETTLING_BITS = 10  # an iCE40's RAM reads as zero for some microseconds after it is configured

@@ -14,7 +14,8 @@ from bittrue.codegen.hdl.text import comment
 from bittrue.codegen.hdl.verilog import verilog_text
 from bittrue.codegen.hdl.vhdl import vhdl_text
 from bittrue.codegen.printing.printer import INDENT, header, header_line
-from bittrue.hw.fast.engine import Design, design_of
+from bittrue.hw.design import Design
+from bittrue.hw.fast.engine import design_of
 from bittrue.hw.schedule.goals import BALANCED
 from bittrue.hw.tops.parallel_top import parallel_top
 from bittrue.model.ir.graph import Graph

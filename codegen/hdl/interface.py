@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bittrue.hw.fast.engine import Design
+from bittrue.hw.design import Design
 from bittrue.hw.tops.hdl_names import FLAGS, HANDSHAKE, bus_names, module_name
 from bittrue.hw.tops.parallel_top import patience
 from bittrue.model.ir.graph import Graph
@@ -42,7 +42,7 @@ class Interface:
             [Bus(names[port.name], port, port.width(graph.fmt), columns.start) for port, columns in spans(ports)]
             for ports in (graph.inputs, graph.outputs)
         )
-        self.latency = design.program.cycles
+        self.latency = design.cycles
         self.patience = patience(design)
 
     def data_signals(self) -> Iterator[tuple[str, int]]:

@@ -21,7 +21,7 @@ from bittrue.hw.schedule.goals import BALANCED, SPEED
 from bittrue.model.ir.floats import FloatFormat
 
 if TYPE_CHECKING:
-    from bittrue.hw.link.gateware import Gateware
+    from bittrue.hw.gateware import Gateware
 
 _GLANCE = 0.5  # seconds for a port to answer while boards are searched for
 REAPPEARING = 10.0  # seconds that a port may be gone after programming

@@ -7,7 +7,6 @@ import numpy as np
 
 from bittrue.base.formatting import table
 from bittrue.host.setup.job import TracedBlock
-from bittrue.hw.schedule.profile import profile_of
 from bittrue.model.definition.block import Block, parameter_values
 from bittrue.model.ir.ports import Port
 from bittrue.model.tracing.tracer import feedthrough
@@ -16,8 +15,8 @@ DESCRIPTION_VERSION = 1
 
 
 def describe(traced: TracedBlock) -> dict[str, Any]:
-    graph, program = traced.graph, traced.design.program
-    through, profile = feedthrough(graph), profile_of(program)
+    graph, design = traced.graph, traced.design
+    through, profile = feedthrough(graph), design.profile()
 
     def port_facts(port: Port) -> dict[str, Any]:
         facts = {"name": port.name, "shape": port.shape, "type": port.type.value, "format": port.format}
@@ -36,11 +35,11 @@ def describe(traced: TracedBlock) -> dict[str, Any]:
         "stateful": bool(graph.registers),
         "continuous": graph.continuous,
         "optimize": traced.goal,
-        "cycles": program.cycles,
+        "cycles": design.cycles,
         "output_cycles": profile.output_cycles,
         "critical_path": profile.critical_path,
         "units": [{"name": unit.name, "operations": unit.operations, "load": unit.load} for unit in profile.units],
-        "program_rows": len(program.rows),
+        "program_rows": design.reset_cycles + profile.rows,
     }
 
 

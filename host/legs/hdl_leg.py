@@ -36,7 +36,7 @@ class HdlLeg(Leg):
 
     @property
     def _cycles(self) -> int:
-        return self._traced.design.program.cycles
+        return self._traced.design.cycles
 
     def stretch(self, steps: int) -> int:
         return min(steps, max(self._simulator.SHORT_RUN // self._cycles, _FEWEST_SAMPLES)) if self._shorten else steps

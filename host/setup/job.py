@@ -23,8 +23,8 @@ from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.tracing.tracer import EVERY_PORT, run_period, trace
 
 if TYPE_CHECKING:
-    from bittrue.hw.fast.engine import Design
-    from bittrue.hw.link.gateware import Gateware
+    from bittrue.hw.design import Design
+    from bittrue.hw.gateware import Gateware
     from bittrue.hw.small.assembler import Image
 
 Formats = str | Mapping[str, str] | None
@@ -78,7 +78,7 @@ class TracedBlock:
         return layout.hashes_of(self.graph, changed_parameters(self.block))
 
     def gateware(self, machine: str | None = None) -> "Gateware":
-        from bittrue.hw.link import gateware
+        from bittrue.hw import gateware
 
         return gateware.dedicated(self.graph, self.hashes, machine or gateware.FAST, self.goal)
 

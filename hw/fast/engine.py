@@ -9,22 +9,24 @@ from amaranth.lib.wiring import Out
 
 from bittrue.hw.fast.core import Core, step_members
 from bittrue.hw.fast.layouts import Ports
-from bittrue.hw.fast.operands import choose
 from bittrue.hw.fast.optimizer import best_program
+from bittrue.hw.link.stepper import Stepper
 from bittrue.hw.schedule.goals import BALANCED
+from bittrue.hw.schedule.profile import Profile, profile_of
 from bittrue.hw.schedule.program import Program
 from bittrue.hw.units.fields import Fields
 from bittrue.hw.units.fixed import FromFixed, ToFixed
+from bittrue.hw.units.selection import choose, port_of_element
 from bittrue.hw.units.stage import Stage
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import Port, spans
+from bittrue.model.ir.ports import Port
 
 
 @dataclass(frozen=True)
-class Design:
-    """All that the gateware is built from."""
+class FastDesign:
+    """The fast machine's `hw.design.Design`."""
 
     program: Program
     inputs: tuple[Port, ...]
@@ -34,38 +36,46 @@ class Design:
     def fmt(self) -> FloatFormat:
         return self.program.machine.fmt
 
+    @property
+    def cycles(self) -> int:
+        return self.program.cycles
 
-def design_of(graph: Graph, goal: str = BALANCED) -> Design:
+    @property
+    def reset_cycles(self) -> int:
+        return self.program.entry
+
+    @property
+    def direct_inputs(self) -> bool:
+        return self.program.machine.direct_inputs
+
+    @property
+    def output_sources(self) -> tuple[int, ...]:
+        return self.program.output_sources
+
+    def engine(self) -> "Engine":
+        return Engine(self)
+
+    def stepper(self) -> Stepper:
+        return Stepper(self)
+
+    def profile(self) -> Profile:
+        return profile_of(self.program)
+
+
+def design_of(graph: Graph, goal: str = BALANCED) -> FastDesign:
     reading, writing = _fixed_width(graph.inputs), _fixed_width(graph.outputs)
     ports = Ports(FromFixed.DELAY if reading else 0, ToFixed.DELAY if writing else -1)
-    return Design(best_program(graph, ports, goal), graph.inputs, graph.outputs)
+    return FastDesign(best_program(graph, ports, goal), graph.inputs, graph.outputs)
 
 
 def _fixed_width(ports: Sequence[Port]) -> int:
     return max((port.fixed.width for port in ports if port.fixed), default=0)
 
 
-def port_of_element(ports: Sequence[Port], element: Value) -> Value:
-    """The position of the port that holds an element."""
-    starts = [columns.start for _, columns in spans(ports)]
-
-    def among(first: int, stop: int) -> Value:
-        middle = (first + stop) // 2
-        if middle == first:
-            return Const(first)
-        return Mux(element >= starts[middle], among(middle, stop), among(first, middle))
-
-    return among(0, len(ports))
-
-
 class Engine(wiring.Component):
-    """A core whose words are in the ports' formats, in their low bits. See `Core` for the handshake.
+    """As `hw.design.Design.engine` describes it."""
 
-    `read_word` follows `read` by one cycle. `saturated` and `nan` have a bit for each output port; they are
-    cleared by `start`, and final in the cycle after `done`.
-    """
-
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: FastDesign) -> None:
         self.design = design
         widths = (max((p.width(design.fmt) for p in ports), default=1) for ports in (design.inputs, design.outputs))
         flags = {"saturated": Out(len(design.outputs)), "nan": Out(len(design.outputs))}
@@ -75,7 +85,7 @@ class Engine(wiring.Component):
         m = Module()
         m.submodules.core = core = Core(self.design.program)
         m.d.comb += [core.start.eq(self.start), self.ready.eq(core.ready), self.done.eq(core.done)]
-        if self.design.program.machine.direct_inputs:
+        if self.design.direct_inputs:
             count = self.design.program.input_count
             given, taken = len(self.words) // count, len(core.words) // count
             m.d.comb += [core.words.word_select(k, taken).eq(self.words.word_select(k, given)) for k in range(count)]

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import memory
@@ -11,15 +11,8 @@ from bittrue.hw.fast.microcode import Microcode
 from bittrue.hw.fast.paths import Path, Source
 from bittrue.hw.fast.sequencer import Sequencer
 from bittrue.hw.schedule.program import Place
+from bittrue.hw.units.selection import choose
 from bittrue.hw.units.stage import Stage
-
-
-def choose(index: Value, options: Sequence[Value]) -> Value:
-    """`options[index]`, as a tree of two-way choices."""
-    if len(options) == 1:
-        return options[0]
-    bit = (len(options) - 1).bit_length() - 1
-    return Mux(index[bit], choose(index, options[1 << bit :]), choose(index, options[: 1 << bit]))
 
 
 def merged(words: Iterable[Value]) -> Value:

@@ -7,10 +7,10 @@ from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from bittrue.hw.fast.engine import Design, Engine, port_of_element
-from bittrue.hw.fast.operands import choose
+from bittrue.hw.design import Design
 from bittrue.hw.link.frames import Command
 from bittrue.hw.link.layout import flag_bytes
+from bittrue.hw.units.selection import choose, port_of_element
 from bittrue.model.ir.ports import Port
 
 
@@ -24,14 +24,15 @@ class Stepper(wiring.Component):
 
     def __init__(self, design: Design) -> None:
         self._design = design
+        self._input_count = sum(port.size for port in design.inputs)
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         design, requests, results = self._design, self.requests, self.results
-        inputs, outputs = design.program.input_count, design.program.output_count
+        inputs, outputs = self._input_count, len(design.output_sources)
         reset = Signal()
-        engine = Engine(design)
+        engine = design.engine()
         m.submodules.engine = ResetInserter(reset)(engine)
 
         element = Signal(range(max(inputs, outputs, 2)))
@@ -44,7 +45,7 @@ class Stepper(wiring.Component):
         write, give = output_ram.write_port(), output_ram.read_port()
         m.d.comb += [write.en.eq(engine.write), write.addr.eq(engine.write_element), write.data.eq(engine.write_word)]
         m.d.comb += [give.addr.eq(element), give.en.eq(0)]
-        for number, source in enumerate(design.program.output_sources):
+        for number, source in enumerate(design.output_sources):
             if source != number:
                 with m.If(element == number):
                     m.d.comb += give.addr.eq(source)
@@ -98,16 +99,16 @@ class Stepper(wiring.Component):
                         m.next = "command"
         return m
 
-    def _hold_inputs(self, m: Module, engine: Engine, element: Value, bytes_taken: Value) -> None:
-        program, arriving = self._design.program, self.requests.payload
-        if program.machine.direct_inputs:
-            bits = len(engine.words) // program.input_count
-            for number, low in itertools.product(range(program.input_count), range(0, bits, 8)):
+    def _hold_inputs(self, m: Module, engine: wiring.Component, element: Value, bytes_taken: Value) -> None:
+        count, arriving = self._input_count, self.requests.payload
+        if self._design.direct_inputs:
+            bits = len(engine.words) // count
+            for number, low in itertools.product(range(count), range(0, bits, 8)):
                 with m.If((element == number) & bytes_taken[low // 8]):
                     m.d.sync += engine.words.word_select(number, bits)[low : low + 8].eq(arriving)
             return
         size = -(-len(engine.read_word) // 8)
-        m.submodules.inputs = ram = memory.Memory(shape=8 * size, depth=max(program.input_count, 2), init=[])
+        m.submodules.inputs = ram = memory.Memory(shape=8 * size, depth=max(count, 2), init=[])
         take, read = ram.write_port(granularity=8), ram.read_port()
         m.d.comb += [take.en.eq(bytes_taken), take.addr.eq(element), take.data.eq(arriving.replicate(size))]
         m.d.comb += [read.en.eq(engine.read), read.addr.eq(engine.read_element), engine.read_word.eq(read.data)]

@@ -6,13 +6,10 @@ from amaranth import Module, ResetInserter
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from bittrue.hw.fast.engine import Design
-from bittrue.hw.link.commander import Commander
+from bittrue.hw.design import LinkDesign
 from bittrue.hw.link.frames import Identity
-from bittrue.hw.link.stepper import Stepper
 from bittrue.hw.link.transport import Transport
 from bittrue.hw.link.uart import Receiver, Transmitter
-from bittrue.hw.small.processor import SmallDesign
 
 
 class UartTop(wiring.Component):
@@ -23,7 +20,7 @@ class UartTop(wiring.Component):
     traffic: Out(1)  # each pulses for a cycle: for a frame that is intact, and for one that is not
     error: Out(1)
 
-    def __init__(self, design: Design | SmallDesign, identity: Identity, clocks_per_bit: Fraction) -> None:
+    def __init__(self, design: LinkDesign, identity: Identity, clocks_per_bit: Fraction) -> None:
         self._design, self._identity = design, identity
         self._clocks_per_bit = clocks_per_bit
         super().__init__()
@@ -33,7 +30,7 @@ class UartTop(wiring.Component):
         m.submodules.receiver = receiver = Receiver(self._clocks_per_bit)
         m.submodules.transmitter = transmitter = Transmitter(self._clocks_per_bit)
         m.submodules.transport = transport = Transport(self._identity)
-        stepper = Stepper(self._design) if isinstance(self._design, Design) else Commander(self._design)
+        stepper = self._design.stepper()
         m.submodules.stepper = ResetInserter(transport.restart)(stepper)
         m.d.comb += [receiver.pin.eq(self.rx), self.tx.eq(transmitter.pin)]
         m.d.comb += [transport.busy.eq(stepper.busy), transport.replying.eq(stepper.replying)]

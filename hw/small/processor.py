@@ -7,6 +7,7 @@ from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from bittrue.hw.schedule.description import INT_BITS
+from bittrue.hw.small.commander import Commander
 from bittrue.hw.small.instructions import OPCODE_BITS, SENDS, WITHOUT_RESULT, Memories, Opcode
 from bittrue.hw.small.recipes import unit_cycles
 from bittrue.hw.small.shared_unit import SharedUnit
@@ -18,7 +19,7 @@ from bittrue.model.ir.ports import MAX_WIDTH
 
 @dataclass(frozen=True)
 class SmallDesign:
-    """All that a processor is built from. One with no `code` is loadable."""
+    """The small machine's `hw.design.LinkDesign`. One with no `code` is loadable."""
 
     fmt: FloatFormat
     memories: Memories
@@ -35,6 +36,9 @@ class SmallDesign:
     @property
     def word_bits(self) -> int:
         return max(self.fmt.width, self.wide_bits)
+
+    def stepper(self) -> Commander:
+        return Commander(Processor(self), loadable=self.loadable)
 
 
 def instruction_cycles(opcode: Opcode, fmt: FloatFormat) -> int:

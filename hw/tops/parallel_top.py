@@ -7,9 +7,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from bittrue.base.errors import InputError
-from bittrue.hw.fast.engine import Design, Engine
-from bittrue.hw.fast.operands import choose
+from bittrue.hw.design import Design
 from bittrue.hw.tops.hdl_names import FLAGS, bus_names
+from bittrue.hw.units.selection import choose
 from bittrue.model.ir.ports import Port
 
 MAX_BITS = 64_000  # Amaranth's netlists end just short of 2**16
@@ -35,13 +35,13 @@ class ParallelTop(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         design, names = self._design, self._names
-        m.submodules.engine = engine = Engine(design)
+        m.submodules.engine = engine = design.engine()
         m.d.comb += self.in_ready.eq(engine.ready & (~self.out_valid | self.out_ready))
         m.d.comb += engine.start.eq(self.in_valid & self.in_ready)
         with m.If(engine.done | self.out_ready):
             m.d.sync += self.out_valid.eq(engine.done)
 
-        if design.program.machine.direct_inputs:
+        if design.direct_inputs:
             words = self._elements(design.inputs, [getattr(self, names[port.name]) for port in design.inputs])
             width = len(engine.words) // len(words)
             m.d.comb += [engine.words.word_select(k, width).eq(word) for k, word in enumerate(words)]
@@ -58,7 +58,7 @@ class ParallelTop(wiring.Component):
             m.d.comb += engine.read_word.eq(choose(element, self._elements(design.inputs, held)))
 
         buses = [getattr(self, names[port.name]) for port in design.outputs]
-        for source, word in zip(design.program.output_sources, self._elements(design.outputs, buses), strict=True):
+        for source, word in zip(design.output_sources, self._elements(design.outputs, buses), strict=True):
             with m.If(engine.write & (engine.write_element == source)):
                 m.d.sync += word.eq(engine.write_word)
         for number, port in enumerate(design.outputs):
@@ -84,4 +84,4 @@ def parallel_top(design: Design) -> ParallelTop:
 
 def patience(design: Design) -> int:
     """Cycles within which the top answers, even just after a reset."""
-    return design.program.cycles + design.program.entry + 10
+    return design.cycles + design.reset_cycles + 10

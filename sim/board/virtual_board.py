@@ -9,8 +9,8 @@ from bittrue.base.log import log
 from bittrue.boards.catalog import VIRTUAL
 from bittrue.boards.chips import LARGE_MEMORIES
 from bittrue.codegen.hdl import yosys
-from bittrue.hw.link import gateware as cores
-from bittrue.hw.link.gateware import Gateware
+from bittrue.hw import gateware as cores
+from bittrue.hw.gateware import Gateware
 from bittrue.hw.link.uart import MIN_CLOCKS_PER_BIT
 from bittrue.hw.link.uart_top import UartTop
 from bittrue.model.ir.floats import FloatFormat

@@ -15,7 +15,7 @@ from bittrue.codegen.hdl.files import hdl_source
 from bittrue.codegen.hdl.interface import PREFIX, Interface
 from bittrue.codegen.hdl.languages import SUFFIXES
 from bittrue.codegen.hdl.wrapper import wrapper_source
-from bittrue.hw.fast.engine import Design
+from bittrue.hw.design import Design
 from bittrue.hw.tops.hdl_names import inner_name, module_name
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ports import Encoded, Words

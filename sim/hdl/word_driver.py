@@ -14,7 +14,7 @@ from bittrue.hw.tops.hdl_names import FLAGS, bus_names
 from bittrue.model.ir.ports import Encoded, Port, Words
 
 if TYPE_CHECKING:
-    from bittrue.hw.fast.engine import Design
+    from bittrue.hw.design import Design
 
 CLOCK_NS = 10
 _LONGEST_STALL = 100  # cycles

@@ -15,7 +15,7 @@ from bittrue.base.errors import BittrueError
 from bittrue.host.reports import text as report_text
 from bittrue.host.reports.page.curves import Curves
 from bittrue.host.reports.report import Report
-from bittrue.hw.schedule.profile import Profile, profile_of
+from bittrue.hw.schedule.profile import Profile
 
 PAGE_MARK = '<meta name="generator" content="bittrue report 1">'
 _POINTS_IN_A_FILE, _POINTS_IN_A_NOTEBOOK = 300_000, 40_000
@@ -90,7 +90,7 @@ def _findings(report: Report) -> Iterator[_Finding]:
 def _profile(report: Report) -> Profile | None:
     traced = report._plot_data and report._plot_data.traced
     try:
-        return profile_of(traced.design.program) if traced else None
+        return traced.design.profile() if traced else None
     except BittrueError:  # a block that only software can run
         return None
 

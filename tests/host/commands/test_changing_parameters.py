@@ -3,7 +3,7 @@ import pytest
 from pi import Pi
 
 import bittrue as bt
-from bittrue.hw.link.gateware import loadable
+from bittrue.hw.gateware import loadable
 from bittrue.hw.small.instructions import Memories
 from bittrue.model.ir.floats import BINARY64
 from bittrue.sim.board.virtual_board import VirtualBoard, virtual_board

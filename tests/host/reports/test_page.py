@@ -12,7 +12,6 @@ from PIL import Image
 import bittrue as bt
 from bittrue.host.legs import software_legs
 from bittrue.host.reports.page.rendering import page_of
-from bittrue.hw.schedule.profile import profile_of
 from support import texts
 from support.blocks import Mixed, computing
 from support.browser import chromium
@@ -63,7 +62,7 @@ def test_a_passing_run(show):
     page = show(report)
     text = page.inner_text("body")
     assert text.startswith("OK Pi")
-    cycles = profile_of(report._plot_data.traced.design.program).cycles
+    cycles = report._plot_data.traced.design.cycles
     for words in ("virtual board (simulated", "retries", f"{cycles}\ncycles a step", "binary32 would meet", "SHA-256"):
         assert words in text
     assert page.inner_text("#command") == report.repeat["command"]

@@ -7,7 +7,7 @@ from bittrue.model.tracing.tracer import trace
 
 
 def test_every_step_takes_the_stated_cycles_in_amaranths_own_simulator():
-    top, cycles = bt.component(Pi(), dt=0.5), design_of(trace(Pi(), 0.5).graph).program.cycles
+    top, cycles = bt.component(Pi(), dt=0.5), design_of(trace(Pi(), 0.5).graph).cycles
     seen = []
 
     async def bench(ctx):

@@ -120,4 +120,4 @@ def test_a_constant_divisor_spares_the_costly_units(divisor, divisions, fmt):
 @pytest.mark.parametrize(("divisor", "limit"), [(2.0, 50), (2 * math.pi, 250), (None, 800)])
 def test_it_keeps_to_its_cycles(divisor, limit, fmt):
     block = computing(lambda a, b: a % (divisor or b), (), ())
-    assert TracedBlock(block, None, fmt.name, "float").design.program.cycles <= limit
+    assert TracedBlock(block, None, fmt.name, "float").design.cycles <= limit

@@ -6,7 +6,6 @@ from amaranth.lib.wiring import In, Out
 
 from bittrue.hw.link.frames import ADDRESS_BYTES, WORD_BYTES, Command
 from bittrue.hw.small.instructions import RESET_ENTRY, STEP_ENTRY
-from bittrue.hw.small.processor import Processor, SmallDesign
 
 
 class Commander(wiring.Component):
@@ -17,15 +16,15 @@ class Commander(wiring.Component):
     busy: Out(1)
     replying: Out(1)
 
-    def __init__(self, design: SmallDesign) -> None:
-        self._design = design
+    def __init__(self, processor: wiring.Component, *, loadable: bool) -> None:
+        self._processor, self._loadable = processor, loadable
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        loadable, requests, results = self._design.loadable, self.requests, self.results
-        m.submodules.processor = processor = Processor(self._design)
-        word, size, byte = Signal(self._design.word_bits, reset_less=True), Signal(3), Signal(3)
+        loadable, requests, results = self._loadable, self.requests, self.results
+        m.submodules.processor = processor = self._processor
+        word, size, byte = Signal(len(processor.inputs.payload), reset_less=True), Signal(3), Signal(3)
         address = Signal.like(processor.address, init=RESET_ENTRY)
         wanting, whole, giving, given = Signal(), Signal(), Signal(), Signal()
         m.d.comb += [processor.address.eq(address), processor.inputs.payload.eq(word)]
@@ -52,9 +51,10 @@ class Commander(wiring.Component):
                         with m.Case(command):
                             m.d.sync += address.eq(entry)
                             m.next = "start"
-                    for command in (Command.SEEK, Command.PUT_CODE, Command.PUT_DATA, Command.GET_DATA) * loadable:
-                        with m.Case(command):
-                            m.next = command.name
+                    if loadable:
+                        for command in (Command.SEEK, Command.PUT_CODE, Command.PUT_DATA, Command.GET_DATA):
+                            with m.Case(command):
+                                m.next = command.name
             with m.State("start"):
                 m.d.comb += [processor.start.eq(1), self.busy.eq(1)]
                 m.d.sync += has_replied.eq(0)
