@@ -21,13 +21,6 @@ class UnitDelay(Elementwise):
         self.y, self.last = self.last, fitted(self.u, self.last)
 
 
-class Memory(UnitDelay):
-    """The input of one step ago.
-
-    It computes what `unit_delay` does, and stands for Simulink's block of this name.
-    """
-
-
 class Delay(Elementwise):
     """The input of a number of samples ago.
 
@@ -46,6 +39,13 @@ class Delay(Elementwise):
         oldest = self.past[-1]
         self.y = oldest if self.samples else self.u
         self.past.push(fitted(self.u, oldest))
+
+
+class Memory(UnitDelay):
+    """The input of one step ago.
+
+    It computes what `unit_delay` does, and stands for Simulink's block of this name.
+    """
 
 
 class ZeroOrderHold(Elementwise):

@@ -53,8 +53,12 @@ class _Integrator(bt.Block):
     started = bt.State(False)
 
     def widening(self) -> list[bt.Signal | bt.Array]:
-        inputs = [*([self.x0] if self.external_initial else []), *([self.reset] if self.reset_on != "none" else [])]
-        return [self.u, self.lower, self.upper, *inputs]
+        values: list[bt.Signal | bt.Array] = [self.u, self.lower, self.upper]
+        if self.external_initial:
+            values.append(self.x0)
+        if self.reset_on != "none":
+            values.append(self.reset)
+        return values
 
     def validate(self) -> None:
         check_order(self, "lower", "upper")

@@ -132,17 +132,6 @@ class _Coefficients(_Discrete):
         return np.broadcast_to(self.initial.reshape(shape), start.shape)
 
 
-class DiscreteTransferFunction(_Coefficients):
-    """A ratio of polynomials in z.
-
-    Coefficients begin with that of the highest power. `initial` holds the states of direct form II, newest first. It
-    filters each entry of its input.
-    """
-
-    def polynomials(self) -> tuple[Any, Any]:
-        return self.numerator, self.denominator
-
-
 class DiscreteFilter(_Coefficients):
     """An FIR or IIR filter: a ratio of polynomials in 1/z.
 
@@ -157,6 +146,17 @@ class DiscreteFilter(_Coefficients):
         length = max(rows.shape[1], len(self.denominator))
         below = np.pad(self.denominator, (0, length - len(self.denominator)))
         return np.pad(rows, ((0, 0), (0, length - rows.shape[1]))), below
+
+
+class DiscreteTransferFunction(_Coefficients):
+    """A ratio of polynomials in z.
+
+    Coefficients begin with that of the highest power. `initial` holds the states of direct form II, newest first. It
+    filters each entry of its input.
+    """
+
+    def polynomials(self) -> tuple[Any, Any]:
+        return self.numerator, self.denominator
 
 
 class DiscreteZeroPole(_Roots, _Discrete):

@@ -75,9 +75,15 @@ class _Controller(bt.Block):
     def command(self, integral: bt.Signal, slope: bt.Signal) -> tuple[bt.Signal, bt.Signal]:
         """The output, and the rate of the integral after anti-windup."""
         error, kp, ideal = self.of(self.u), self.of(self.kp), self.form == "ideal"
-        wanted = error + integral if ideal else kp * error + integral if self.kp.any() else integral
-        wanted = wanted + slope if self.kd.any() else wanted
-        wanted = kp * wanted if ideal else wanted
+        wanted = integral
+        if ideal:
+            wanted = error + wanted
+        elif self.kp.any():
+            wanted = kp * error + wanted
+        if self.kd.any():
+            wanted = wanted + slope
+        if ideal:
+            wanted = kp * wanted
         output, rate = limited(wanted, self.of(self.lower), self.of(self.upper)), self.of(self.ki) * error
         if self.anti_windup == "back_calculation":
             rate = rate + self.of(self.kb) * (output - wanted)
@@ -113,7 +119,8 @@ class PID(_Controller):
     def derivative(self) -> bt.Rates:
         rate = self.command(self.bounded(self.integral), self.slope())[1]
         rates = {"integral": stopped_at(rate, self.integral, self.integral_lower, self.integral_upper)}
-        rates |= {"filtered": self.slope()} if self.kd.any() else {}
+        if self.kd.any():
+            rates["filtered"] = self.slope()
         if self.reset_on in ("level", "while"):
             return {name: bt.where(self.reset != 0, 0.0, rate) for name, rate in rates.items()}
         return rates

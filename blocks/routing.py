@@ -39,27 +39,6 @@ class Mux(_Joining):
         self.y = _plain(bt.array([entry for u in self.u for entry in u.T.flatten()]))
 
 
-class Concatenate(_Joining):
-    """Joins matrices along an axis.
-
-    A vector counts as a column.
-    """
-
-    axis: int = 0
-
-    def validate(self) -> None:
-        super().validate()
-        check_count(self, "axis", 0, 7)
-
-    def step(self) -> None:
-        axes = max(2, self.axis + 1, *(u.ndim for u in self.u))
-        pieces = [u.reshape(u.shape + (1,) * (axes - u.ndim)) for u in self.u]
-        if len({piece.shape[: self.axis] + piece.shape[self.axis + 1 :] for piece in pieces}) > 1:
-            shapes = ", ".join(str(piece.shape) for piece in pieces)
-            raise BlockError(f"shapes {shapes} cannot be joined along axis {self.axis}")
-        self.y = np.concatenate(pieces, self.axis)
-
-
 class Demux(bt.Block):
     """Splits a vector.
 
@@ -126,6 +105,27 @@ class Selector(bt.Block):
         if u.ndim == 1 and self.u.ndim == 2:
             u = u.reshape((1, -1) if len(self.u) == 1 else (-1, 1))
         self.y = _plain(u)
+
+
+class Concatenate(_Joining):
+    """Joins matrices along an axis.
+
+    A vector counts as a column.
+    """
+
+    axis: int = 0
+
+    def validate(self) -> None:
+        super().validate()
+        check_count(self, "axis", 0, 7)
+
+    def step(self) -> None:
+        axes = max(2, self.axis + 1, *(u.ndim for u in self.u))
+        pieces = [u.reshape(u.shape + (1,) * (axes - u.ndim)) for u in self.u]
+        if len({piece.shape[: self.axis] + piece.shape[self.axis + 1 :] for piece in pieces}) > 1:
+            shapes = ", ".join(str(piece.shape) for piece in pieces)
+            raise BlockError(f"shapes {shapes} cannot be joined along axis {self.axis}")
+        self.y = np.concatenate(pieces, self.axis)
 
 
 class Reshape(bt.Block):

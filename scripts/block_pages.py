@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import bittrue as bt
-from bittrue.blocks.catalog import LIBRARY
+from bittrue.blocks.catalog import LIBRARY, summaries
 from bittrue.host.setup.block_loading import load_block
 from bittrue.model.definition.block import declarations_of
 from bittrue.model.definition.parameters import parameters_of
@@ -112,8 +112,7 @@ def page(name: str) -> str:
 
 
 def index() -> str:
-    families = dict.fromkeys(entry.family for entry in LIBRARY.values())
-    rows = {f: [[f"[{n}]({n}.md)", e.summary] for n, e in LIBRARY.items() if e.family == f] for f in families}
+    rows = {f: [[f"[{n}]({n}.md)", summary] for n, summary in own.items()] for f, own in summaries().items()}
     return INDEX + "".join(f"\n## {f.capitalize()}\n\n{table(['block', ''], own)}\n" for f, own in rows.items())
 
 

@@ -22,7 +22,6 @@ from bittrue._cli.common import (
 )
 from bittrue.base.errors import BittrueError, BittrueWarning, InputError
 from bittrue.base.log import log
-from bittrue.blocks.catalog import LIBRARY
 
 if TYPE_CHECKING:
     from bittrue.host.results.trace import Trace
@@ -43,16 +42,16 @@ def cli() -> None:
 @shared.json_option
 def list_blocks(as_json: bool) -> None:
     """List the library's blocks."""
-    if as_json:
-        import json
+    import json
 
-        listed = [{"name": name, "family": entry.family, "summary": entry.summary} for name, entry in LIBRARY.items()]
-        click.echo(json.dumps(listed, indent=2))
-        return
-    families: dict[str, list[str]] = {}
-    for name, entry in LIBRARY.items():
-        families.setdefault(entry.family, []).append(f"  {name:{max(map(len, LIBRARY))}}  {entry.summary}")
-    click.echo("\n\n".join("\n".join([click.style(family, bold=True), *lines]) for family, lines in families.items()))
+    from bittrue.blocks.catalog import LIBRARY, summaries
+
+    listed, paragraphs, width = [], [], max(map(len, LIBRARY))
+    for family, blocks in summaries().items():
+        listed += [{"name": name, "family": family, "summary": summary} for name, summary in blocks.items()]
+        lines = [f"  {name:{width}}  {summary}" for name, summary in blocks.items()]
+        paragraphs.append("\n".join([click.style(family, bold=True), *lines]))
+    click.echo(json.dumps(listed, indent=2) if as_json else "\n\n".join(paragraphs))
 
 
 @cli.command()

@@ -1,4 +1,3 @@
-import csv
 import pickle
 
 import numpy as np
@@ -10,7 +9,6 @@ import bittrue as bt
 from bittrue.anatomy import de_leva, tissues
 from bittrue.anatomy.segments import Cut
 from bittrue.anatomy.template import LegTemplate, template
-from support.blocks import ROOT
 
 MALE, FEMALE = bt.Sex
 THIGH, SHANK, FOOT = bt.Segment
@@ -68,7 +66,7 @@ def test_every_tensor_is_physical_and_mass_grows_with_stature(segment, sex):
     [(1.2, FEMALE), (1.83, MALE)]
     + [pytest.param(round(h, 2), sex, marks=pytest.mark.slow) for h in np.linspace(1.2, 2.5, 14) for sex in bt.Sex],
 )
-def test_mass_hardly_hangs_on_the_grid(segment, stature, sex):
+def test_mass_hardly_depends_on_the_grid(segment, stature, sex):
     person = bt.Person(f"{stature} m", sex)
     fine, usual, *coarse = (bt.segment_inertia(person, segment, step=f"{mm} mm").mass.m for mm in (2, 5, 7, 14, 20))
     assert usual == pytest.approx(fine, rel=0.005)
@@ -120,15 +118,36 @@ def test_the_skin_has_the_surveys_girths_and_the_bones_their_lengths(sex):
     assert lengths == pytest.approx([(100 * MEANS[sex][0] - b) / a for a, b in lines[sex]], rel=0.08)
 
 
+# De Leva 1996, Journal of Biomechanics 29(9), Table 4: shares of mass, of length to the centre, and radii of gyration.
+DE_LEVA = {
+    (MALE, THIGH): (0.1416, 0.4095, 0.329, 0.329, 0.149),
+    (MALE, SHANK): (0.0433, 0.4459, 0.255, 0.249, 0.103),
+    (MALE, FOOT): (0.0137, 0.4415, 0.257, 0.245, 0.124),
+    (FEMALE, THIGH): (0.1478, 0.3612, 0.369, 0.364, 0.162),
+    (FEMALE, SHANK): (0.0481, 0.4416, 0.271, 0.267, 0.093),
+    (FEMALE, FOOT): (0.0129, 0.4014, 0.299, 0.279, 0.139),
+}
+# Lines fitted to the US Army's ANSUR II survey: intercept and slope against stature in mm, of men and of women.
+ANSUR = {
+    "mass": ([-85.309, 0.097273], [-80.886, 0.091278]),  # weightkg
+    "hip_height": ([-169.93, 0.60976], [-126.9, 0.59703]),  # trochanterionheight
+    "knee_height": ([-93.143, 0.33299], [-84.389, 0.33794]),  # lateralfemoralepicondyleheight
+    "joint_line_height": ([-119.14, 0.33444], [-103.63, 0.33246]),  # tibialheight
+    "ankle_height": ([4.9826, 0.038675], [6.0062, 0.034844]),  # lateralmalleolusheight
+    "thigh": ([242.81, 0.2177], [168.07, 0.27515]),  # thighcircumference
+    "lower_thigh": ([164.06, 0.13964], [112.7, 0.17686]),  # lowerthighcircumference
+    "calf": ([189.86, 0.11525], [125.44, 0.15218]),  # calfcircumference
+    "ankle": ([90.889, 0.078837], [76.654, 0.085409]),  # anklecircumference
+    "bimalleolar_breadth": ([22.329, 0.029869], [19.649, 0.029106]),  # bimalleolarbreadth
+    "foot_length": ([30.134, 0.13725], [18.498, 0.13988]),  # footlength
+    "foot_breadth": ([41.512, 0.034362], [42.754, 0.030678]),  # footbreadthhorizontal
+}
+
+
 def test_the_typed_figures_are_the_published_ones():
-    if not (folder := ROOT.parent / "shared/data").exists():
-        pytest.skip("the reference data is not beside this checkout")
-    with (folder / "deleva1996_table4.csv").open() as file:
-        for sex, segment, _, _, *shares in list(csv.reader(file))[1:]:
-            assert de_leva.PUBLISHED[bt.Sex(sex), bt.Segment(segment)] == tuple(map(float, shares))
-    with (folder / "ansur2_lower_limb_summary.csv").open() as file:
-        lines = [(r["sex"], [float(r["intercept"]), float(r["slope_per_mm_stature"])]) for r in csv.DictReader(file)]
-    assert all((sex, line) in lines for sex, survey in template()["survey"].items() for line in survey.values())
+    assert de_leva.PUBLISHED == DE_LEVA
+    for k, sex in enumerate(("male", "female")):
+        assert template()["survey"][sex] == {measure: lines[k] for measure, lines in ANSUR.items()}
 
 
 def test_body_mass_and_girths_fit_the_template():
