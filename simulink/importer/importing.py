@@ -26,8 +26,9 @@ from bittrue.simulink.importer.booleans import settle_switches
 from bittrue.simulink.importer.findings import Findings
 from bittrue.simulink.importer.netlist import Scope
 from bittrue.simulink.importer.rates import settle_rates
+from bittrue.simulink.importer.site import Translation
 from bittrue.simulink.importer.solver import MOST_SUBSTEPS, Solver, choose_step, read_solver, substeps_for
-from bittrue.simulink.importer.translation import Level, Translation
+from bittrue.simulink.importer.translation import finish, open_level, translate
 
 _CALLBACKS = ("PreLoadFcn", "PostLoadFcn", "InitFcn", "StartFcn")
 
@@ -68,8 +69,8 @@ def import_model(path: Path, variables: Mapping[str, Any]) -> Imported:
     translation = Translation(path.parent, document, findings, own_step=solver.is_fixed and solver.max_step is not None)
     netlist = translation.netlist
     with np.errstate(all="ignore"):
-        Level(translation, Scope(name, None, workspace), document.root).translate()
-        translation.finish()
+        translate(open_level(translation, Scope(name, None, workspace), document.root))
+        finish(translation)
     if not netlist.outputs and not findings:
         findings.problem(name, "it has no Outport, Scope or To Workspace with a signal, and so no outputs")
     if not findings:

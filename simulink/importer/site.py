@@ -1,9 +1,10 @@
-"""One block of a model while it is translated: its parameters, its inputs, and the parts that it becomes."""
+"""What a translator works on: one block, the system that holds it, and the model."""
 
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,11 +17,10 @@ from bittrue.model.definition.block import Block, declared_by, input_names
 from bittrue.model.definition.declarations import Output
 from bittrue.model.ir.ports import Array
 from bittrue.simulink.files.defaults import DEFAULTS, FORMERLY
-from bittrue.simulink.files.document import Box, Document, Line, plain_name
-from bittrue.simulink.importer.netlist import CONSTANT, CONTINUOUS, Link, Part, Rate, Scope, Signal, Wire
-
-if TYPE_CHECKING:
-    from bittrue.simulink.importer.translation import Level
+from bittrue.simulink.files.document import Box, Document, Line, System, plain_name
+from bittrue.simulink.files.reading import read_document
+from bittrue.simulink.importer.findings import Findings
+from bittrue.simulink.importer.netlist import CONSTANT, CONTINUOUS, Link, Netlist, Part, Rate, Scope, Signal, Wire
 
 T = TypeVar("T")
 Outputs = list[Signal]
@@ -49,10 +49,53 @@ def _key(text: str) -> str:
     return "".join(text.lower().split())
 
 
+class Translation:
+    """The whole model."""
+
+    def __init__(self, folder: Path, document: Document, findings: Findings, *, own_step: bool) -> None:
+        self.folder, self.document, self.findings = folder, document, findings
+        self.own_step = own_step  # the model says how finely it is integrated
+        self.netlist = Netlist()
+        self.global_tags: dict[str, Site] = {}
+        self.sites: list[Site] = []
+        self.deferred: list[Signal] = []  # found at the end even if nothing reads them, for what they have to say
+        self._neighbours: dict[str, Document | None] = {}
+
+    def neighbour(self, name: str) -> Document | None:
+        """A library, or a subsystem's own file, beside the model."""
+        if name not in self._neighbours:
+            paths = [self.folder / f"{name}{suffix}" for suffix in (".slx", ".mdl") if re.fullmatch(r"\w{1,63}", name)]
+            self._neighbours[name] = next((read_document(path) for path in paths if path.is_file()), None)
+        return self._neighbours[name]
+
+
+class Level:
+    """One system of the model."""
+
+    def __init__(self, translation: Translation, scope: Scope, system: System, owner: "Site | None" = None) -> None:
+        self.translation, self.scope, self.owner = translation, scope, owner
+        self.lines: dict[Box, dict[str, Line]] = {}  # by destination and input
+        for line in system.lines:
+            self.lines.setdefault(line.destination, {})[line.input] = line
+        self.tags: dict[str, Site] = {}  # Goto blocks, local and scoped
+        self.visible_tags: set[str] = set()
+        self.sites: dict[Box, Site] = {}
+
+    def of_kind(self, *kinds: str) -> list["Site"]:
+        return [site for site in self.sites.values() if site.kind in kinds and site.text("Commented", "off") == "off"]
+
+    def source(self, line: Line | None, reader: "Site", port: str) -> Signal:
+        if line and (signal := self.sites[line.source].outputs.get(line.output)):
+            return signal
+        if not (line and self.sites[line.source].failed):
+            self.translation.findings.note(f"{reader.path} (port {port})", "an input with no signal reads 0")
+        return reader.constant(0.0, "ground")
+
+
 class Site:
-    def __init__(
-        self, level: "Level", box: Box, lines: Mapping[str, Line], document: Document, chart_path: str
-    ) -> None:
+    """One block: its parameters, its inputs, and the parts that it becomes."""
+
+    def __init__(self, level: Level, box: Box, lines: Mapping[str, Line], document: Document, chart_path: str) -> None:
         self._lines = lines  # by input
         self.level, self.box, self.document, self.chart_path = level, box, document, chart_path
         self.scope: Scope = level.scope

@@ -4,7 +4,6 @@ import dataclasses
 import re
 from collections import ChainMap
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,10 @@ from bittrue.blocks.routing import Mux
 from bittrue.matlab.interpreter import evaluate
 from bittrue.matlab.lexer import MatlabError
 from bittrue.matlab.scripts import run_script
-from bittrue.simulink.files.document import Box, Document, Line, Mask, MaskParameter, System, plain_name
-from bittrue.simulink.files.reading import MAX_BLOCKS, MAX_SUBSYSTEMS_DEEP, read_document
-from bittrue.simulink.importer.findings import Findings
+from bittrue.simulink.files.document import Box, Document, Mask, MaskParameter, System, plain_name
+from bittrue.simulink.files.reading import MAX_BLOCKS, MAX_SUBSYSTEMS_DEEP
 from bittrue.simulink.importer.netlist import Bus, Circular, Link, Netlist, Part, Scope, Signal, Wire, followed, leaves
-from bittrue.simulink.importer.site import TRANSLATORS, Site, kind_of
+from bittrue.simulink.importer.site import TRANSLATORS, Level, Site, Translation, kind_of
 
 _FLOATING = re.compile(r"(?i)inherit.*|same as.*|all ports.*|auto|(\w+\(')?double('\))?|logical.*|bus:.*|")
 _SINGLE = re.compile(r"(\w+\(')?single('\))?")
@@ -27,132 +25,101 @@ _CONDITIONS = re.compile(r"Logic|RelationalOperator|Compare To .*|Detect .*|Inte
 _TAKE_BOOLEAN = ("Constant", "DataTypeConversion", "Inport", "InportShadow", "Outport", "SignalSpecification", "Switch")
 
 
-class Translation:
-    def __init__(self, folder: Path, document: Document, findings: Findings, *, own_step: bool) -> None:
-        self.folder, self.document, self.findings = folder, document, findings
-        self.own_step = own_step  # the model says how finely it is integrated
-        self.netlist = Netlist()
-        self.global_tags: dict[str, Site] = {}
-        self.sites: list[Site] = []
-        self.deferred: list[Signal] = []  # found at the end even if nothing reads them, for what they have to say
-        self._neighbours: dict[str, Document | None] = {}
-
-    def neighbour(self, name: str) -> Document | None:
-        """A library, or a subsystem's own file, beside the model."""
-        if name not in self._neighbours:
-            paths = [self.folder / f"{name}{suffix}" for suffix in (".slx", ".mdl") if re.fullmatch(r"\w{1,63}", name)]
-            self._neighbours[name] = next((read_document(path) for path in paths if path.is_file()), None)
-        return self._neighbours[name]
-
-    def finish(self) -> None:
-        """Finds every signal. A bus that feeds a block becomes a vector."""
-        netlist = self.netlist
-        try:
-            for signal in self.deferred:
-                followed(signal)
-            netlist.outputs = [
-                output._replace(name=name, signal=wire)
-                for output in netlist.outputs
-                for name, wire in leaves(output.signal, output.name)
-            ]
-            for scope in netlist.scopes:
-                scope.ports = [leaf for name, signal in scope.ports for leaf in leaves(signal, name)]
-                scope.gates = {gate: followed(signal)[0] for gate, signal in scope.gates.items()}
-            for part in netlist.parts:  # which grows meanwhile
-                part.inputs = [self._vector(signal, part) for signal in part.inputs]
-        except Circular as error:
-            self.findings.problem(error.args[0], "a signal is its own source, with no block between")
-        except RecursionError:
-            self.findings.problem(netlist.scopes[0].path, "its buses contain themselves, or are nested too deep")
-
-    def _vector(self, signal: Signal, reader: Part) -> Wire:
-        if isinstance(source := followed(signal)[0], Wire):
-            return source
-        wires: list[Signal] = [wire for _, wire in leaves(source)]
-        self.netlist.parts.append(
-            mux := Part(f"{reader.name} bus", reader.path, reader.scope, Mux(inputs=len(wires)), wires)
-        )
-        return Wire(mux)
+def open_level(translation: Translation, scope: Scope, system: System, owner: Site | None = None) -> Level:
+    """With a site for each of its blocks, none of them translated yet."""
+    level = Level(translation, scope, system, owner)
+    translation.netlist.scopes.append(scope)
+    if len(translation.sites) > MAX_BLOCKS or len(scope.lineage) > MAX_SUBSYSTEMS_DEEP + 1:
+        limits = f"{MAX_BLOCKS:,} blocks, or subsystems nested over {MAX_SUBSYSTEMS_DEEP} deep"
+        raise InputError(f"with its libraries, {scope.lineage[0].name} has over {limits}")
+    document, prefix = (owner.document, f"{owner.chart_path}/") if owner else (translation.document, "")
+    level.sites = {box: _site(level, box, document, prefix.lstrip("/")) for box in system.boxes}
+    translation.sites += level.sites.values()
+    return level
 
 
-class Level:
-    """One system of the model."""
+def finish(translation: Translation) -> None:
+    """Finds every signal. A bus that feeds a block becomes a vector."""
+    netlist = translation.netlist
+    try:
+        for signal in translation.deferred:
+            followed(signal)
+        netlist.outputs = [
+            output._replace(name=name, signal=wire)
+            for output in netlist.outputs
+            for name, wire in leaves(output.signal, output.name)
+        ]
+        for scope in netlist.scopes:
+            scope.ports = [leaf for name, signal in scope.ports for leaf in leaves(signal, name)]
+            scope.gates = {gate: followed(signal)[0] for gate, signal in scope.gates.items()}
+        for part in netlist.parts:  # which grows meanwhile
+            part.inputs = [_vector(netlist, signal, part) for signal in part.inputs]
+    except Circular as error:
+        translation.findings.problem(error.args[0], "a signal is its own source, with no block between")
+    except RecursionError:
+        translation.findings.problem(netlist.scopes[0].path, "its buses contain themselves, or are nested too deep")
 
-    def __init__(self, translation: Translation, scope: Scope, system: System, owner: Site | None = None) -> None:
-        self.translation, self.scope, self.owner = translation, scope, owner
-        self.lines: dict[Box, dict[str, Line]] = {}  # by destination and input
-        for line in system.lines:
-            self.lines.setdefault(line.destination, {})[line.input] = line
-        self.tags: dict[str, Site] = {}  # Goto blocks, local and scoped
-        self.visible_tags: set[str] = set()
-        translation.netlist.scopes.append(scope)
-        if len(translation.sites) > MAX_BLOCKS or len(scope.lineage) > MAX_SUBSYSTEMS_DEEP + 1:
-            limits = f"{MAX_BLOCKS:,} blocks, or subsystems nested over {MAX_SUBSYSTEMS_DEEP} deep"
-            raise InputError(f"with its libraries, {scope.lineage[0].name} has over {limits}")
-        document, prefix = (owner.document, f"{owner.chart_path}/") if owner else (translation.document, "")
-        self.sites = {box: self._site(box, document, prefix.lstrip("/")) for box in system.boxes}
-        translation.sites += self.sites.values()
 
-    def of_kind(self, *kinds: str) -> list[Site]:
-        return [site for site in self.sites.values() if site.kind in kinds and site.text("Commented", "off") == "off"]
+def _vector(netlist: Netlist, signal: Signal, reader: Part) -> Wire:
+    if isinstance(source := followed(signal)[0], Wire):
+        return source
+    wires: list[Signal] = [wire for _, wire in leaves(source)]
+    netlist.parts.append(mux := Part(f"{reader.name} bus", reader.path, reader.scope, Mux(inputs=len(wires)), wires))
+    return Wire(mux)
 
-    def translate(self) -> None:
-        ports = sorted(self.of_kind("Inport", "Outport"), key=lambda site: site.count("Port"))
-        for site in dict.fromkeys([*ports, *self.sites.values()]):
-            self._translate(site)
-        for line in (line for lines in self.lines.values() for line in lines.values()):
-            reader, source = self.sites[line.destination], self.sites[line.source]
-            if "conn" in line.input + line.output:  # a physical connection, whose blocks are refused themselves
-                continue
-            if line.input not in reader.inputs_read and _counts(reader):
-                reader.refuse(f"{reader.kind} with a line into port {line.input}")
-            if line.output not in source.outputs and _counts(source):
-                source.refuse(f"{source.kind} with a line from port {line.output}")
 
-    def source(self, line: Line | None, reader: Site, port: str) -> Signal:
-        if line and (signal := self.sites[line.source].outputs.get(line.output)):
-            return signal
-        if not (line and self.sites[line.source].failed):
-            self.translation.findings.note(f"{reader.path} (port {port})", "an input with no signal reads 0")
-        return reader.constant(0.0, "ground")
+def translate(level: Level) -> None:
+    ports = sorted(level.of_kind("Inport", "Outport"), key=lambda site: site.count("Port"))
+    for site in dict.fromkeys([*ports, *level.sites.values()]):
+        _translate_site(site)
+    for line in (line for lines in level.lines.values() for line in lines.values()):
+        reader, source = level.sites[line.destination], level.sites[line.source]
+        if "conn" in line.input + line.output:  # a physical connection, whose blocks are refused themselves
+            continue
+        if line.input not in reader.inputs_read and _counts(reader):
+            reader.refuse(f"{reader.kind} with a line into port {line.input}")
+        if line.output not in source.outputs and _counts(source):
+            source.refuse(f"{source.kind} with a line from port {line.output}")
 
-    def _site(self, box: Box, document: Document, prefix: str) -> Site:
-        """A link to a library beside the model stands for that library's block."""
-        path, lines = prefix + box.name.replace("/", "//"), self.lines.get(box, {})
-        for _ in range(MAX_SUBSYSTEMS_DEEP):
-            source = re.split(r"(?<!/)/(?!/)", box.parameters.get("SourceBlock", ""))
-            file = box.parameters.get("ReferencedSubsystem", "")
-            if box.type == "Reference" and kind_of(box) not in TRANSLATORS and "LinkData" not in box.parameters:
-                library = self.translation.neighbour(source[0])
-                original = library and _box_at(library.root, source[1:])
-                if not library or not original:
-                    break
-                box, document, path = _instance(original, box), library, "/".join(source[1:])
-            elif file and not (box.system and box.system.boxes) and (subsystem := self.translation.neighbour(file)):
-                box, document, path = dataclasses.replace(box, system=subsystem.root), subsystem, ""
-            else:
+
+def _site(level: Level, box: Box, document: Document, prefix: str) -> Site:
+    """A link to a library beside the model stands for that library's block."""
+    path, lines = prefix + box.name.replace("/", "//"), level.lines.get(box, {})
+    for _ in range(MAX_SUBSYSTEMS_DEEP):
+        source = re.split(r"(?<!/)/(?!/)", box.parameters.get("SourceBlock", ""))
+        file = box.parameters.get("ReferencedSubsystem", "")
+        if box.type == "Reference" and kind_of(box) not in TRANSLATORS and "LinkData" not in box.parameters:
+            library = level.translation.neighbour(source[0])
+            original = library and _box_at(library.root, source[1:])
+            if not library or not original:
                 break
-        return Site(self, box, lines, document, path)
+            box, document, path = _instance(original, box), library, "/".join(source[1:])
+        elif file and not (box.system and box.system.boxes) and (subsystem := level.translation.neighbour(file)):
+            box, document, path = dataclasses.replace(box, system=subsystem.root), subsystem, ""
+        else:
+            break
+    return Site(level, box, lines, document, path)
 
-    def _translate(self, site: Site) -> None:
-        commented = site.text("Commented", "off")
-        if commented != "off":
-            site.outputs = {str(port): site.input(port) for port in site.wired_ports() if commented == "through"}
-            return
-        if site.kind not in TRANSLATORS:
-            source = plain_name(site.text("SourceBlock"))
-            site.refuse(f"the library block {source}" if source else f"a block of type {_described(site)}")
-            return
-        if site.box.mask and site.box.type != "Reference":
-            site.workspace = ChainMap(_mask_variables(site, site.box.mask), site.workspace)  # type: ignore[arg-type]
-        _check_type(site)
-        try:
-            site.outputs |= {str(k + 1): signal for k, signal in enumerate(TRANSLATORS[site.kind](site))}
-        except InputError as error:
-            if site.box.system:
-                raise
-            if not site.failed:
-                site.refuse(str(error))
+
+def _translate_site(site: Site) -> None:
+    commented = site.text("Commented", "off")
+    if commented != "off":
+        site.outputs = {str(port): site.input(port) for port in site.wired_ports() if commented == "through"}
+        return
+    if site.kind not in TRANSLATORS:
+        source = plain_name(site.text("SourceBlock"))
+        site.refuse(f"the library block {source}" if source else f"a block of type {_described(site)}")
+        return
+    if site.box.mask and site.box.type != "Reference":
+        site.workspace = ChainMap(_mask_variables(site, site.box.mask), site.workspace)  # type: ignore[arg-type]
+    _check_type(site)
+    try:
+        site.outputs |= {str(k + 1): signal for k, signal in enumerate(TRANSLATORS[site.kind](site))}
+    except InputError as error:
+        if site.box.system:
+            raise
+        if not site.failed:
+            site.refuse(str(error))
 
 
 def _counts(site: Site) -> bool:

@@ -8,8 +8,8 @@ import bittrue.model.language as bt
 from bittrue.blocks.delays import ZeroOrderHold
 from bittrue.simulink.files.document import plain_name
 from bittrue.simulink.importer.netlist import CONSTANT, Bus, Link, RootInput, RootOutput, Signal, Wire, followed
-from bittrue.simulink.importer.site import Outputs, Site, translates
-from bittrue.simulink.importer.translation import Level, select
+from bittrue.simulink.importer.site import Level, Outputs, Site, translates
+from bittrue.simulink.importer.translation import select
 
 
 def _sampled(site: Site, signal: Signal, name: str = "SampleTime") -> Signal:

@@ -9,8 +9,8 @@ from bittrue.blocks.sources import Constant
 from bittrue.matlab import values
 from bittrue.simulink.files.document import Line, System
 from bittrue.simulink.importer.netlist import CONSTANT, Bus, Link, Part, Scope, Signal, Wire, followed
-from bittrue.simulink.importer.site import Outputs, Site, translates
-from bittrue.simulink.importer.translation import Level
+from bittrue.simulink.importer.site import Level, Outputs, Site, translates
+from bittrue.simulink.importer.translation import open_level, translate
 from bittrue.simulink.importer.translators.code import chart, function_block
 
 _EDGES = {edge: edge for edge in ("rising", "falling", "either")}
@@ -38,9 +38,9 @@ def _subsystem(site: Site) -> Outputs:
         return []
     period = site.rate("SystemSampleTime") if site.flag("TreatAsAtomicUnit") else None
     scope = Scope(site.name, site.scope, site.workspace, period if period and period < CONSTANT else 0.0)
-    level = Level(site.level.translation, scope, system, site)
+    level = open_level(site.level.translation, scope, system, site)
     _gate(site, level)
-    level.translate()
+    translate(level)
     site.inputs_read.update(map(str, site.wired_ports()))
     ports: dict[int, list[Site]] = {}
     for port in level.of_kind("Outport"):
