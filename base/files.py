@@ -1,10 +1,10 @@
 """Reading users' files, and writing ours whole or not at all."""
 
-import codecs
 import contextlib
 import hashlib
 import io
 import os
+import re
 import secrets
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,6 +14,10 @@ from bittrue.base.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_NUMBERS = re.compile(rb"[-+0-9.,;:eE\s]{12,}|\x1a")  # they say nothing of the encoding, and drown the few words
+_SAMPLE = 1 << 20  # bytes
+
 
 def read_bytes(path: Path) -> bytes:
     try:
@@ -22,15 +26,21 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
+def encoding_of(data: bytes, regional: str = "cp932") -> str | None:
+    """Unicode, Windows-1252 or `regional`, and None for what is no text. More choices would make worse guesses."""
+    import chardet
+
+    words, choices = _NUMBERS.sub(b"\n", data), (*_ENCODINGS, regional)
+    return chardet.detect(words, max_bytes=len(words) + 1, include_encodings=choices, compat_names=False)["encoding"]
+
+
 def read_text(path: Path) -> str:
     with text_opener(path)() as file:
-        if "\0" in (text := file.read()):
-            raise InputError(f"{path} is not a text file")
-    return text
+        return file.read()
 
 
 def text_opener(path: Path) -> Callable[[], TextIO]:
-    """Opens the file at each call: UTF-8 or UTF-16, or else Windows' Western encoding, with any line ends."""
+    """Opens the file at each call, with any line ends. A stray byte becomes U+FFFD, which is no digit and no unit."""
     piped = None if os.path.isfile(path) else read_bytes(path)  # a pipe can be read only once
 
     def open_bytes() -> BinaryIO:
@@ -40,21 +50,10 @@ def text_opener(path: Path) -> Callable[[], TextIO]:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
 
     with open_bytes() as file:
-        start = file.read(4)
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encodings = ["utf-32"]
-    elif start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in start[:2]:
-        encodings = ["utf-16-be" if start[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        with contextlib.suppress(UnicodeDecodeError), io.TextIOWrapper(open_bytes(), encoding) as text:
-            while text.read(1 << 20):
-                pass
-            return lambda: io.TextIOWrapper(open_bytes(), encoding)
-    raise InputError(f"{path} is not a text file")
+        encoding = encoding_of(file.read(_SAMPLE))
+    if not encoding:
+        raise InputError(f"{path} is not a text file")
+    return lambda: io.TextIOWrapper(open_bytes(), encoding, "replace")
 
 
 def first_bytes(path: Path) -> bytes:

@@ -180,7 +180,7 @@ class _Function(bt.Block):
     v = signal("the second argument", when=lambda self: self.function in functions.OF_TWO)
     y = bt.Output()
 
-    def apply(self, function: functions.Function, name: str) -> None:
+    def apply(self, function: functions.Builtin, name: str) -> None:
         self.y = function(*alike(self.u, self.v)) if name in functions.OF_TWO else function(self.u)
 
     def around(self, middle: float, name: str) -> bt.Stimulus:

@@ -12,10 +12,10 @@ from bittrue.blocks.common import signal, waves
 from bittrue.matlab import values
 from bittrue.matlab.interpreter import Frame, bounded, free_names
 from bittrue.matlab.lexer import MatlabError
-from bittrue.matlab.parser import Function, Tree, assigned_in, parse_program
+from bittrue.matlab.parser import FunctionDefinition, Tree, assigned_in, parse_program
 
 
-def _persistent(function: Function) -> list[str]:
+def _persistent(function: FunctionDefinition) -> list[str]:
     return [name for node in function.body.walk() if node.kind == "persistent" for name in node.detail]
 
 
@@ -41,11 +41,11 @@ class MatlabFunction(bt.Block):
     started = bt.State(False, when=lambda self: bool(_persistent(self.main)))
 
     @property
-    def functions(self) -> dict[str, Function]:
+    def functions(self) -> dict[str, FunctionDefinition]:
         return parse_program(self.code).functions
 
     @property
-    def main(self) -> Function:
+    def main(self) -> FunctionDefinition:
         return next(iter(self.functions.values()))
 
     @property

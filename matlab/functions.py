@@ -10,7 +10,7 @@ import numpy as np
 import bittrue.model.language as bt
 from bittrue.base.errors import BlockError
 
-Function = Callable[..., Any]
+Builtin = Callable[..., Any]
 
 
 def is_vector(shape: tuple[int, ...]) -> bool:
@@ -99,7 +99,7 @@ def inverse(matrix: bt.Signal) -> bt.Signal:
     return bt.solve(matrix, np.eye(len(matrix)))
 
 
-MATH: dict[str, Function] = {
+MATH: dict[str, Builtin] = {
     "exp": bt.exp,
     "log": bt.log,
     "log10": bt.log10,
@@ -115,13 +115,13 @@ MATH: dict[str, Function] = {
     "mod": mod,
     "rem": rem,
 }
-TRIGONOMETRY: dict[str, Function] = {
+TRIGONOMETRY: dict[str, Builtin] = {
     **{name: getattr(bt, name) for name in ("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "tanh")},
     **{function.__name__: function for function in (sinh, cosh, asinh, acosh, atanh)},
 }
-ROUNDING: dict[str, Function] = {"floor": bt.floor, "ceil": bt.ceil, "round": round_away, "fix": fix}
+ROUNDING: dict[str, Builtin] = {"floor": bt.floor, "ceil": bt.ceil, "round": round_away, "fix": fix}
 OF_TWO = frozenset({"pow", "signed_pow", "hypot", "mod", "rem", "atan2"})
-RELATIONS: dict[str, Function] = {
+RELATIONS: dict[str, Builtin] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -130,7 +130,7 @@ RELATIONS: dict[str, Function] = {
     ">=": operator.ge,
 }
 # Unlike the language's own, these pass over a NaN on either side.
-EXTREMES: dict[str, Function] = {
+EXTREMES: dict[str, Builtin] = {
     "min": lambda a, b: bt.where((b < a) | (a != a), b, a),
     "max": lambda a, b: bt.where((b > a) | (a != a), b, a),
 }

@@ -22,7 +22,7 @@ def _moving(index: Value) -> bt.Signal | None:
     if index is None or values.numeric(index).dtype != object or not any(isinstance(i, bt.Signal) for i in index.flat):
         return None
     if index.size > 1 or index.item().dtype.kind == "b":
-        raise MatlabError("an index that hangs on a signal must be a single number")
+        raise MatlabError("an index that depends on a signal must be a single number")
     position: bt.Signal = index.item() - 1.0
     return position
 

@@ -10,7 +10,7 @@ import bittrue.model.language as bt
 from bittrue.base.identifiers import words
 from bittrue.matlab import indexing, library, values
 from bittrue.matlab.lexer import MatlabError
-from bittrue.matlab.parser import Function, Tree, assigned_in, names_in, parse_expression
+from bittrue.matlab.parser import FunctionDefinition, Tree, assigned_in, names_in, parse_expression
 from bittrue.matlab.values import Value
 
 Variables = dict[str, Value]
@@ -55,7 +55,7 @@ class Frame:
     """The variables of a script, or of one call."""
 
     def __init__(
-        self, workspace: Mapping[str, Value], functions: Mapping[str, Function] | None = None, depth: int = 0
+        self, workspace: Mapping[str, Value], functions: Mapping[str, FunctionDefinition] | None = None, depth: int = 0
     ) -> None:
         self.workspace = workspace  # read where a name is no variable of its own; it may hold errors
         self.variables: Variables = {}
@@ -186,7 +186,7 @@ class Frame:
             return _guarded(name, library.fraction_and_exponent, *given)  # type: ignore[no-any-return]
         raise MatlabError(f"{name} gives one result here")
 
-    def call(self, function: Function, arguments: Sequence[Value], count: int) -> list[Value]:
+    def call(self, function: FunctionDefinition, arguments: Sequence[Value], count: int) -> list[Value]:
         if self._depth > _MAX_CALLS:
             raise MatlabError(f"calls are nested over {_MAX_CALLS} deep")
         if len(arguments) > len(function.inputs) or count > len(function.outputs):
@@ -331,7 +331,7 @@ def merged(condition: bt.Signal, if_true: Variables, if_false: Variables) -> Var
             entries = [x if x is y else values.choose(holds, *map(_boxed, (x, y))).item() for x, y in pairs]
             found[name] = values.packed(entries, a.shape)
         else:
-            found[name] = MatlabError("its size or kind hangs on a signal")
+            found[name] = MatlabError("its size or kind depends on a signal")
     return found
 
 
@@ -364,7 +364,7 @@ def _usable(value: Value, name: str) -> Value:
     return value
 
 
-def _guarded(name: str, function: values.Function, *arguments: Any) -> Value:
+def _guarded(name: str, function: values.Builtin, *arguments: Any) -> Value:
     try:
         return function(*arguments)
     except MatlabError:
@@ -373,7 +373,7 @@ def _guarded(name: str, function: values.Function, *arguments: Any) -> Value:
         raise MatlabError(f"{name} cannot take these arguments") from None
 
 
-def free_names(functions: Mapping[str, Function]) -> list[str]:
+def free_names(functions: Mapping[str, FunctionDefinition]) -> list[str]:
     """What the functions read, and neither define nor find in the library."""
     found: list[str] = []
     for function in functions.values():

@@ -10,7 +10,7 @@ import bittrue.model.language as bt
 from bittrue.matlab import functions, values
 from bittrue.matlab.indexing import extents
 from bittrue.matlab.lexer import MatlabError
-from bittrue.matlab.values import Function, Matrix, Value, constant, entrywise, numeric, reduced, whole_numbers
+from bittrue.matlab.values import Builtin, Matrix, Value, constant, entrywise, numeric, reduced, whole_numbers
 from bittrue.model.signals.primitives import exponent_of, power_of_two
 
 _DEGREE = np.array([[math.pi / 180]])
@@ -24,7 +24,7 @@ def _shape(arguments: tuple[Value, ...]) -> tuple[int, ...]:
     return values.reserve(lengths * 2 if len(lengths) == 1 else lengths)
 
 
-def _filled(entry: Any) -> Function:
+def _filled(entry: Any) -> Builtin:
     return lambda *arguments: values.trimmed(np.full(_shape(arguments), entry))
 
 
@@ -38,11 +38,11 @@ def _axis(given: Value | None) -> int | None:
     return None if given is None else whole_numbers(given, "a dimension")[0] - 1
 
 
-def _reduction(combine: Function, empty: Any, take: Function = values.as_number) -> Function:
+def _reduction(combine: Builtin, empty: Any, take: Builtin = values.as_number) -> Builtin:
     return lambda value, axis=None: reduced(combine, empty, take(value), _axis(axis))
 
 
-def _extreme(name: str, on_constants: Function) -> Function:
+def _extreme(name: str, on_constants: Builtin) -> Builtin:
     pick = entrywise(on_constants, functions.EXTREMES[name])
 
     def extreme(a: Value, b: Value | None = None, axis: Value | None = None) -> Value:
@@ -51,7 +51,7 @@ def _extreme(name: str, on_constants: Function) -> Function:
     return extreme
 
 
-def _through_signals(function: Function) -> Function:
+def _through_signals(function: Builtin) -> Builtin:
     """One definition for constants too, where NumPy has none that agrees."""
 
     def on_constants(*arrays: Matrix) -> Matrix:
@@ -67,7 +67,7 @@ def _mod(x: Value, y: Value) -> Value:
     return _through_signals(functions.mod)(x, y)
 
 
-def _in_degrees(function: Function, zero_at: float) -> Function:
+def _in_degrees(function: Builtin, zero_at: float) -> Builtin:
     def exact_at_zeros(x: Value) -> Value:
         at_zero = values.BINARY["=="](FUNCTIONS["mod"](x, _one(180.0)), _one(zero_at))
         return values.choose(at_zero, _one(0.0), function(values.times(x, _DEGREE)))
@@ -89,7 +89,7 @@ def fraction_and_exponent(x: Value) -> tuple[Value, Value]:
     return _pow2(x, values.negate(_exponent(x))), _exponent(x)
 
 
-def whole(bits: int, *, signed: bool) -> Function:
+def whole(bits: int, *, signed: bool) -> Builtin:
     """`double(int32(x))` and the like. Integer classes themselves are not kept."""
     low, high = (-(2.0 ** (bits - 1)), 2.0 ** (bits - 1) - 1) if signed else (0.0, 2.0**bits - 1)
     return _through_signals(lambda x: bt.where(x != x, 0.0, bt.clip(functions.round_away(x), low, high) + 0.0))
@@ -209,18 +209,18 @@ def _flipped(value: Value, axis: Value | None = None) -> Matrix:
     return np.flip(numeric(value), int(len(value) == 1) if axis is None else _axis(axis))
 
 
-_OF_CONSTANTS: dict[str, Function] = {
+_OF_CONSTANTS: dict[str, Builtin] = {
     "sqrt": np.emath.sqrt, "log": np.emath.log, "log10": np.emath.log10, "asin": np.emath.arcsin,
     "acos": np.emath.arccos, "atan": np.arctan, "atan2": np.arctan2, "asinh": np.arcsinh, "acosh": np.arccosh,
     "atanh": np.arctanh,
 }  # fmt: skip
-_OF_SIGNALS: dict[str, Function] = {
+_OF_SIGNALS: dict[str, Builtin] = {
     **functions.TRIGONOMETRY,
     **{name: functions.MATH[name] for name in ("exp", "log", "log10", "sqrt", "hypot")},
     **{"abs": abs, "sign": bt.sign, "floor": bt.floor, "ceil": bt.ceil},  # noqa: PIE800
     **{name: getattr(np, name) for name in ("isnan", "isinf", "isfinite")},
 }
-FUNCTIONS: dict[str, Function] = {
+FUNCTIONS: dict[str, Builtin] = {
     name: entrywise(_OF_CONSTANTS.get(name) or getattr(np, name), function) for name, function in _OF_SIGNALS.items()
 }
 FUNCTIONS |= {

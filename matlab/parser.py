@@ -32,16 +32,16 @@ class Tree(NamedTuple):
         return tree.detail if tree.kind == "name" else None
 
 
-class Function(NamedTuple):
+class FunctionDefinition(NamedTuple):
     name: str
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     body: Tree
 
 
-class Program(NamedTuple):
+class ParsedFile(NamedTuple):
     script: Tree
-    functions: dict[str, Function]
+    functions: dict[str, FunctionDefinition]
 
 
 _RANKS = {
@@ -62,10 +62,10 @@ def parse_expression(text: str) -> Tree:
 
 
 @functools.lru_cache(maxsize=256)
-def parse_program(text: str) -> Program:
+def parse_program(text: str) -> ParsedFile:
     parser = _Parser(tokens(text, statements=True))
     statements: list[Tree] = []
-    functions: dict[str, Function] = {}
+    functions: dict[str, FunctionDefinition] = {}
     while True:
         statements += parser.block().children
         if not parser.accept("function"):
@@ -73,7 +73,7 @@ def parse_program(text: str) -> Program:
         function = parser.function()
         functions.setdefault(function.name, function)
     parser.expect("")
-    return Program(Tree("block", None, tuple(statements), 1), functions)
+    return ParsedFile(Tree("block", None, tuple(statements), 1), functions)
 
 
 class _Parser:
@@ -274,7 +274,7 @@ class _Parser:
             self.accept(",")
         return tuple(names)
 
-    def function(self) -> Function:
+    def function(self) -> FunctionDefinition:
         outputs: tuple[str, ...] = ()
         if self.accept("["):
             outputs = self._names("]")
@@ -286,7 +286,7 @@ class _Parser:
         inputs = self._names(")") if self.accept("(") else ()
         body = self.block()
         self.accept("end")
-        return Function(name, inputs, outputs, body)
+        return FunctionDefinition(name, inputs, outputs, body)
 
 
 def assigned_in(tree: Tree) -> list[str]:

@@ -1,6 +1,6 @@
 """MATLAB's values and operators.
 
-A number is an array of two axes or more. One that hangs on signals has dtype object, and holds scalar signals among
+A number is an array of two axes or more. One that depends on signals has dtype object, and holds scalar signals among
 plain numbers. Text is str, a struct is dict, and a cell array is list.
 """
 
@@ -20,7 +20,7 @@ from bittrue.model.signals.signal import as_signal, type_of_signal
 
 Matrix: TypeAlias = np.ndarray[Any, Any]
 Value: TypeAlias = Any
-Function = Callable[..., Any]
+Builtin = Callable[..., Any]
 
 MAX_ENTRIES = 4_000_000
 _SIGNAL_COST = 100  # of an operation on a signal, against one on an entry of a constant
@@ -61,7 +61,7 @@ def padded(array: Matrix, axes: int) -> Matrix:
     return array.reshape(array.shape + (1,) * (axes - array.ndim))
 
 
-class Cell(list[Any]):
+class CellArray(list[Any]):
     """A cell array among Python values, where a plain list of numbers is a row."""
 
 
@@ -71,7 +71,7 @@ def from_python(value: Any) -> Value:
         return value
     if isinstance(value, dict):
         return {name: from_python(field) for name, field in value.items()}
-    if isinstance(value, Cell):
+    if isinstance(value, CellArray):
         return list(map(from_python, value))
     try:
         array = np.asarray(value)
@@ -89,7 +89,7 @@ def to_python(value: Value) -> Any:
     if isinstance(value, dict):
         return {name: to_python(field) for name, field in value.items()}
     if isinstance(value, list):
-        return Cell(map(to_python, value))
+        return CellArray(map(to_python, value))
     if not isinstance(value, np.ndarray):
         return value
     return value.item() if value.size == 1 else (value[0] if value.ndim == 2 and len(value) == 1 else value).tolist()
@@ -114,7 +114,7 @@ def numeric(value: Value) -> Matrix:
 def constant(value: Value, what: str = "this") -> Matrix:
     if numeric(value).dtype == object:
         if any(isinstance(entry, bt.Signal) for entry in value.flat):
-            raise MatlabError(f"{what} must be constant, and hangs on a signal")
+            raise MatlabError(f"{what} must be constant, and depends on a signal")
         return packed(value.flat, value.shape)
     return numeric(value)
 
@@ -140,7 +140,7 @@ def _truth(entry: Any) -> Any:
     return entry if _is_logical(entry) else entry != 0
 
 
-def entrywise(on_constants: Function, on_signals: Function | None = None, take: Function = _number) -> Function:
+def entrywise(on_constants: Builtin, on_signals: Builtin | None = None, take: Builtin = _number) -> Builtin:
     """`take` prepares each argument."""
 
     def one(*entries: Any) -> Any:
@@ -176,7 +176,7 @@ def size_text(array: Matrix) -> str:
     return "x".join(map(str, array.shape))
 
 
-def _same(function: Function, take: Function = _number) -> Function:
+def _same(function: Builtin, take: Builtin = _number) -> Builtin:
     return entrywise(function, function, take)
 
 
@@ -196,7 +196,7 @@ as_number, as_logical = _same(lambda x: x), _same(lambda x: x, _truth)
 choose = entrywise(np.where, bt.where, lambda entry: entry)
 
 
-def reduced(combine: Function, empty: Any, value: Value, axis: int | None = None) -> Matrix:
+def reduced(combine: Builtin, empty: Any, value: Value, axis: int | None = None) -> Matrix:
     """Along the first axis that is longer than 1, unless told."""
     array = numeric(value)
     if axis is None:
@@ -256,7 +256,7 @@ def transposed(value: Value) -> Matrix:
     return numeric(value).T
 
 
-BINARY: dict[str, Function] = {
+BINARY: dict[str, Builtin] = {
     "+": add,
     "-": subtract,
     ".*": times,
@@ -276,7 +276,7 @@ BINARY: dict[str, Function] = {
         for symbol, name in {"==": "eq", "~=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}.items()
     },
 }
-UNARY: dict[str, Function] = {
+UNARY: dict[str, Builtin] = {
     "-": negate,
     "+": as_number,
     "~": invert,

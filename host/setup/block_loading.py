@@ -56,7 +56,16 @@ def load_simulink(
 ) -> Diagram:
     """A Simulink model, .slx or .mdl, as a diagram. It needs no MATLAB, and runs none of the model's callbacks.
 
-    The model's variables come from the files in `params`, and from `variables`, which override those.
+    Args:
+        path: The model's file.
+        variables: Values of the model's variables by name. They override `params` and the model's own workspace.
+        params: A parameter file (.m, .mat, .toml or .json), or several, of which later ones override earlier ones.
+
+    Returns:
+        The model as a block. Where it will run otherwise than in Simulink, a `BittrueWarning` says how.
+
+    Raises:
+        InputError: The file cannot be read, a variable has no value, or a block is not supported.
     """
     given = gather([Path(one) for one in ([params] if isinstance(params, str | os.PathLike) else params)])
     given.values |= variables or {}
@@ -109,23 +118,33 @@ def _find(name: str) -> type[Block] | Block:
     raise InputError(f"{place}: {unknown('block', wanted, blocks)}")
 
 
+def with_changes(block: Block, changes: Mapping[str, Any]) -> Block:
+    """A block like this one. `control.kp` is a parameter of the parameter `control`, where that is a block."""
+    return make_block(type(block), changes, parameter_values(block))
+
+
 def make_block(cls: type[Block], values: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Block:
-    """`base` holds values in place of the defaults."""
-    parameters, start = parameters_of(cls), dict(base or {})
-
-    def fitted(name: str, value: Any) -> Any:
-        default = parameters[name].default if name in parameters else None
-        if isinstance(part := start.get(name, default), Block) and isinstance(value, dict):
-            return make_block(type(part), value, parameter_values(part))
-        # MATLAB has no vectors, only matrices of one row or column.
-        if isinstance(default, np.ndarray | list | tuple) and np.array(default, dtype=object).ndim == 1:
-            matrix = np.array(value, dtype=object)
-            is_vector = (matrix.ndim == 2 and 1 in matrix.shape) or isinstance(value, numbers.Number)
-            return matrix.ravel().tolist() if is_vector else value
-        return value
-
+    """`base` holds values in place of the defaults. A part's values are named `part.name`, or come in a dict."""
+    defaults, settled = {name: one.default for name, one in parameters_of(cls).items()}, dict(base or {})
+    inner: dict[str, dict[str, Any]] = {}
+    for name, value in sorted(values.items(), key=lambda item: "." in item[0]):
+        part, dot, rest = name.partition(".")
+        if isinstance((defaults | settled).get(part), Block) and (dot or isinstance(value, dict)):
+            inner.setdefault(part, {}).update({rest: value} if dot else value)
+        else:
+            settled[name] = _fitted(value, defaults.get(name))
+    settled |= {part: with_changes((defaults | settled)[part], own) for part, own in inner.items()}
     with pointing_at_the_user(cls.__name__):
-        return cls(**start | {name: fitted(name, value) for name, value in values.items()})
+        return cls(**settled)
+
+
+def _fitted(value: Any, default: Any) -> Any:
+    """MATLAB has no vectors, only matrices of one row or column."""
+    if isinstance(default, np.ndarray | list | tuple) and np.array(default, dtype=object).ndim == 1:
+        matrix = np.array(value, dtype=object)
+        if (matrix.ndim == 2 and 1 in matrix.shape) or isinstance(value, numbers.Number):
+            return matrix.ravel().tolist()
+    return value
 
 
 def import_place(place: str) -> ModuleType:

@@ -224,7 +224,7 @@ def check_names(given: Mapping[str, Any], ports: Sequence[Port]) -> None:
 
 def _check_given(given: Mapping[str, Any], needed: Sequence[Port], advice: str = "") -> None:
     if missing := [port.name for port in needed if port.name not in given]:
-        raise InputError(f"no value is given for the input{'s' * (len(missing) > 1)} {', '.join(missing)}{advice}")
+        raise InputError(f"no value is given for the input{'s' if missing[1:] else ''} {', '.join(missing)}{advice}")
 
 
 def one_sample(ports: Sequence[Port], given: Mapping[str, Any]) -> Array:

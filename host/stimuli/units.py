@@ -91,7 +91,9 @@ def _readings(text: str) -> Iterator[Any]:
     text = "dimensionless" if is_pure_number(text) else text
     plain = re.sub(r"(?<=[A-Za-z])(-?\d)\b", r"^\1", unicodedata.normalize("NFKC", text))  # m/s2
     spellings = [text, plain, _SPELLING.sub(lambda match: _OTHER_READINGS[match[0]], plain)]
-    for spelling in dict.fromkeys([*spellings, *[plain.lower()] * (plain.isupper() or plain.istitle())]):
+    if plain.isupper() or plain.istitle():
+        spellings.append(plain.lower())
+    for spelling in dict.fromkeys(spellings):
         with contextlib.suppress(Exception):  # pint raises many kinds for what it cannot parse
             unit = pint.Unit(spelling)
             _root(unit)

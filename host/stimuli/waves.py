@@ -105,6 +105,6 @@ class Wave:
 
 
 def _uniform(port: Port, samples: range, seed: int, each: int) -> Array:
-    """`each` tables of numbers from 0 to 1. Seeded by name, so that they do not hang on which other ports there are."""
+    """`each` tables of numbers from 0 to 1. Seeded by name, so that the other ports do not change them."""
     bits = np.random.PCG64([seed, zlib.crc32(port.name.encode())]).advance(samples.start * port.size * each)
     return np.moveaxis(np.random.Generator(bits).random((len(samples), port.size, each)), 2, 0)

@@ -2,8 +2,6 @@
 
 import base64
 import binascii
-import codecs
-import contextlib
 import io
 import re
 import zipfile
@@ -11,6 +9,7 @@ import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from bittrue.base.files import encoding_of
 from bittrue.simulink.files.sections import Section, Unreadable, parse_classic
 
 MAX_BYTES = 64 * 2**20  # of a file, and of the parts that are read from it
@@ -53,30 +52,25 @@ def contents(path: Path) -> bytes:
 def open_container(data: bytes) -> Package | Section:
     if data.startswith(b"PK"):
         return _zip(data)
-    recoded = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8))
-    if recoded:
-        data = data.decode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-16", "replace").encode()
+    data = decoded(data).encode()
     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").lstrip().rstrip(b"\x1a")
     for opening, marker in _TEXT_PACKAGES.items():
         if data.startswith(opening):
             return _text_package(data, marker)
-    if _CLASSIC.match(data[:4096].decode("latin-1")):
-        return parse_classic(decoded(data))
+    if _CLASSIC.match(text := data.decode()):
+        return parse_classic(text)
     if data.startswith(b"version https://git-lfs"):
         raise Unreadable("is a Git LFS pointer, and not the model itself; run git lfs pull")
     if not data:
         raise Unreadable("is empty")
-    raise Unreadable(f"is not a Simulink model: it is no .slx archive, and begins with {decoded(data[:24])!r}")
+    raise Unreadable(f"is not a Simulink model: it is no .slx archive, and begins with {text[:24]!r}")
 
 
 def decoded(data: bytes) -> str:
-    """Text that is valid UTF-8 is that, whatever it says of itself: editors and Git recode files."""
-    stated = re.search(rb'SavedCharacterEncoding\s+"([\w-]+)"', data)
-    name = stated[1].decode() if stated else "cp1252"
-    for encoding in ("utf-8-sig", "cp932" if re.search("(?i)jis|943|31j", name) else name, "cp1252"):
-        with contextlib.suppress(LookupError, ValueError):
-            return data.decode(encoding)
-    return data.decode("latin-1")
+    """The encoding that a model states is only one of the choices: editors and Git recode files."""
+    stated = re.search(rb'SavedCharacterEncoding\s+"(windows-125[0-8]|GBK|GB2312|Big5|EUC-KR|ISO-8859-[1-9])"', data)
+    encoding = encoding_of(data, stated[1].decode()) if stated else encoding_of(data)
+    return data.decode(encoding or "ascii", "replace")
 
 
 def _zip(data: bytes) -> Package:

@@ -24,14 +24,14 @@ LAYERS = (
 EXAMPLES = ROOT / "examples"
 
 
-def computing(function, *shapes, dtype=float):
+def computing(function, *shapes, dtype=float, unit=""):
     """A block whose output y is `function` of its inputs a, b and c."""
     names = "abc"[: len(shapes)]
 
     def step(self):
         self.y = function(*(getattr(self, name) for name in names))
 
-    members = {name: bt.Input(shape=shape, dtype=dtype) for name, shape in zip(names, shapes, strict=True)}
+    members = {name: bt.Input(shape=shape, dtype=dtype, unit=unit) for name, shape in zip(names, shapes, strict=True)}
     return type("Computing", (bt.Block,), {**members, "y": bt.Output(), "step": step})()
 
 

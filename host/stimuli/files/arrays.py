@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import math
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from bittrue.base import files
 from bittrue.base.errors import InputError
 from bittrue.base.spool import Rows
 from bittrue.host.stimuli.files.base import MAX_UNPACKED, StimulusFile
 from bittrue.host.stimuli.files.headings import Headings
+from bittrue.matlab.lexer import MatlabError
+from bittrue.matlab.mat_files import read_mat
 from bittrue.model.ir.ports import Array, Port
 
 Loaders = dict[str, Callable[[], Any]]
@@ -56,9 +58,10 @@ class ArrayFile(StimulusFile):
 
     def _numbers(self, k: int) -> Array:
         with self._reading():
-            loaded = self._loaders[k]()
-            values = np.asarray(loaded.toarray() if hasattr(loaded, "toarray") else loaded)
-        if values.dtype.kind not in "fiub":
+            values = self._loaders[k]()
+        if isinstance(values, MatlabError):
+            raise InputError(f"{self.name}: {self.headings.texts[k]!r} cannot be read: {values}")
+        if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiub":
             raise InputError(f"{self.name}: {self.headings.texts[k]!r} is not an array of real numbers")
         return values.astype(np.float64)
 
@@ -81,22 +84,16 @@ class ArrayFile(StimulusFile):
             yield
         except (InputError, MemoryError):
             raise
-        except NotImplementedError:
-            raise InputError(f"{self._path} is in MATLAB's format 7.3; save it again with save(..., '-v7')") from None
-        except Exception as error:  # SciPy and NumPy raise many kinds for a damaged file
+        except Exception as error:  # NumPy raises many kinds for a damaged file
             if isinstance(error, OSError) and error.strerror:
                 raise InputError(f"cannot read {self._path}: {error.strerror}") from None
             raise InputError(f"{self._path} is not a readable {self._path.suffix} file: {error}") from None
 
 
-def _check_size(path: Path, name: str, size: int) -> None:
-    if size > MAX_UNPACKED:
-        raise InputError(f"{path}: {name!r} unpacks to over {MAX_UNPACKED >> 30} GiB; CSV has no such limit")
-
-
 def _npz_arrays(path: Path) -> Loaders:
     def load(entry: zipfile.ZipInfo) -> Any:
-        _check_size(path, entry.filename, entry.file_size)
+        if entry.file_size > MAX_UNPACKED:
+            raise InputError(f"{path}: {entry.filename!r} unpacks to over {MAX_UNPACKED >> 30} GiB; CSV has no limit")
         with zipfile.ZipFile(path) as archive, archive.open(entry) as file:
             return np.lib.format.read_array(file, allow_pickle=False)
 
@@ -106,36 +103,22 @@ def _npz_arrays(path: Path) -> Loaders:
 
 def _mat_variables(path: Path, input_names: Collection[str]) -> Loaders:
     """The fields of a struct count too, and so do the labelled signals of Simulink's structure with time."""
-    import scipy.io  # slow to load
-
-    def load(name: str, shape: tuple[int, ...], **options: bool) -> Any:
-        _check_size(path, name, 8 * math.prod(shape))
-        with path.open("rb") as file:
-            return scipy.io.loadmat(file, variable_names=[name], **options)[name]
-
-    def ambiguous(name: str) -> Any:
-        raise InputError(f"{path} has {name!r} in several structs; save only one of them")
-
     try:
-        with path.open("rb") as file:
-            variables = scipy.io.whosmat(file)
-    except TypeError:  # how SciPy meets an object
-        raise InputError(f"{path} holds an object, such as a table or timeseries; save plain arrays") from None
-    found: Loaders = {name: functools.partial(load, name, shape) for name, shape, kind in variables if kind != "struct"}
-    fields: Loaders = {}
-    for name, shape, kind in variables:
-        if kind == "struct" and math.prod(shape) == 1:
-            for field, value in _fields(name, load(name, shape, simplify_cells=True), input_names):
-                fields[field] = functools.partial(ambiguous, field) if field in fields else value
-    return fields | found
+        variables = read_mat(files.read_bytes(path), MAX_UNPACKED, MAX_UNPACKED // 8)
+    except MatlabError as error:
+        raise InputError(f"{path} {error}") from None
+    fields: dict[str, Any] = {}
+    for name, struct in variables.items():
+        for field, value in _fields(name, struct, input_names) if isinstance(struct, dict) else ():
+            fields[field] = MatlabError("it is in several structs; save only one of them") if field in fields else value
+    found = fields | {name: value for name, value in variables.items() if not isinstance(value, dict)}
+    return {name: functools.partial(found.get, name) for name in found}
 
 
-def _fields(name: str, struct: dict[str, Any], input_names: Collection[str]) -> Iterator[tuple[str, Callable[[], Any]]]:
+def _fields(name: str, struct: dict[str, Any], input_names: Collection[str]) -> Iterator[tuple[str, Array]]:
     signals = struct.pop("signals", [])
     for signal in signals if isinstance(signals, list) else [signals]:
         if isinstance(signal, dict) and "values" in signal:
             label = signal.get("label")
-            struct[label if isinstance(label, str) and name not in input_names else name] = signal["values"]
-    for field, value in struct.items():
-        if isinstance(value, np.ndarray | float | int) and np.size(value):
-            yield field, functools.partial(np.asarray, value)
+            struct[label if label and isinstance(label, str) and name not in input_names else name] = signal["values"]
+    return ((field, value) for field, value in struct.items() if isinstance(value, np.ndarray) and value.size)

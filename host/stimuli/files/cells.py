@@ -56,7 +56,7 @@ def _proven_mark(text: str) -> str | None:
 
 
 class Numbers:
-    """A file has one decimal mark. `all_cells` is searched for it only once a cell hangs on it."""
+    """A file has one decimal mark. `all_cells` is searched for it only once a cell depends on it."""
 
     def __init__(self, all_cells: Callable[[], Iterable[Any]], separator: str | None) -> None:
         self._all_cells, self._separator = all_cells, separator
@@ -79,7 +79,7 @@ class Numbers:
     def column(self, cells: Sequence[Any]) -> Array:
         with contextlib.suppress(ValueError, TypeError):
             if not _NOT_PLAIN.search(text := "".join(cells)):
-                marks = "." * ("." in text) + "," * ("," in text)
+                marks = "".join(mark for mark in ".," if mark in text)
                 if not marks or marks == self._mark:
                     return np.array(list(map(float, [c.replace(",", ".") for c in cells] if marks == "," else cells)))
         return _each(self._number, cells)

@@ -27,7 +27,7 @@ _NOT_WORKED_OUT = re.compile(rb"(?:</f>|<f [^>]*/>)\s*(?:<v ?/>|<v></v>|</c>)")
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     """One way to read a file. `rows` starts afresh at each call, and leaves out the empty ones."""
 
     name: str
@@ -38,7 +38,7 @@ class Grid:
         return f"{self.name}, {'line' if self.separator else 'row'} {number}"
 
 
-def text_grids(path: Path) -> list[Grid]:
+def text_grids(path: Path) -> list[CellGrid]:
     """One for each separator."""
     open_text = files.text_opener(path)
 
@@ -64,7 +64,7 @@ def text_grids(path: Path) -> list[Grid]:
         except csv.Error as error:
             raise InputError(f"{path}, line {last + 1}: this is not CSV: {error}") from None
 
-    return [Grid(str(path), mark, lambda mark=mark: rows(mark)) for mark in _SEPARATORS]  # type: ignore[misc]
+    return [CellGrid(str(path), mark, lambda mark=mark: rows(mark)) for mark in _SEPARATORS]  # type: ignore[misc]
 
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
@@ -73,7 +73,7 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
     return any(len(parts) >= len(cells) and any(map(number.fullmatch, parts)) for parts in inner)
 
 
-def sheet_grids(path: Path, wanted: str | None) -> list[Grid]:
+def sheet_grids(path: Path, wanted: str | None) -> list[CellGrid]:
     """The visible sheets, or the one that is named."""
     with _reading(path):
         with zipfile.ZipFile(path) as archive:
@@ -85,7 +85,7 @@ def sheet_grids(path: Path, wanted: str | None) -> list[Grid]:
     if wanted is not None and wanted not in shown:
         raise InputError(f"{path} has an {unknown('sheet', wanted, shown)}")
     titles = [wanted] if wanted is not None else [title for title in shown if shown[title]]
-    return [Grid(f"{path}:{title}", None, _Replay(path, title, stale)) for title in titles]
+    return [CellGrid(f"{path}:{title}", None, _Replay(path, title, stale)) for title in titles]
 
 
 @contextlib.contextmanager

@@ -91,7 +91,8 @@ class Headings:
         return next((self.texts[k] for k in like), None)
 
     def _hint(self, name: str, port: Port) -> str:
-        option = f"--stimulus {port.name}=column:NAME{',NAME,...' * (port.size > 1 and self.noun == 'column')}"
+        names = "NAME,NAME,..." if port.size > 1 and self.noun == "column" else "NAME"
+        option = f"--stimulus {port.name}=column:{names}"
         spare = [self.texts[k] for found in self._loose.values() for k in found if self.texts[k]]
         if close := nearest(name, spare):
             return f"is {close!r} meant? Rename it, as '{name}' or '{name} [unit]', or say {option}"

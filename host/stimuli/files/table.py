@@ -12,7 +12,7 @@ from bittrue.base.spool import Rows, Spool, chunk_rows
 from bittrue.host.stimuli import units
 from bittrue.host.stimuli.files.base import StimulusFile
 from bittrue.host.stimuli.files.cells import BadCell, Dates, Numbers, is_date, is_number
-from bittrue.host.stimuli.files.grids import Grid, Row
+from bittrue.host.stimuli.files.grids import CellGrid, Row
 from bittrue.host.stimuli.files.headings import Headings, count_known, heading_of, split_unit
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Port, element_names
@@ -28,7 +28,7 @@ _REMARKS = re.compile(r"(note|comment|remark)s?|", re.IGNORECASE)
 
 class _Header(NamedTuple):
     rank: tuple[int, ...]
-    grid: Grid
+    grid: CellGrid
     number: int
     headings: list[str]
 
@@ -40,7 +40,7 @@ def _is_comment(cells: Sequence[Any]) -> bool:
     return not _SPREADSHEET_ERROR.fullmatch(first.strip()) or (first.startswith("###") and not any(cells[1:]))
 
 
-def _best_header(grid: Grid, input_names: Collection[str]) -> _Header | None:
+def _best_header(grid: CellGrid, input_names: Collection[str]) -> _Header | None:
     """The first row that names the most inputs. Titles and comments may come before it."""
     best = None
     for number, cells in itertools.islice(grid.rows(), HEADER_SEARCH_ROWS):
@@ -79,7 +79,7 @@ def _are_only_units(texts: Sequence[str]) -> bool:
     return all(_BRACKETED.fullmatch(text) or "unit" in text.lower() or units.is_unit(text) for text in texts if text)
 
 
-def open_table(name: str, grids: Sequence[Grid], input_names: Collection[str]) -> "TableFile":
+def open_table(name: str, grids: Sequence[CellGrid], input_names: Collection[str]) -> "TableFile":
     headers: list[_Header] = []
     troubles = []
     for grid in grids:
@@ -201,7 +201,6 @@ class TableFile(StimulusFile):
         lacks, spills = not all(map(_REMARKS.fullmatch, texts[len(cells) :])), "".join(map(str, cells[len(texts) :]))
         if self._grid.separator and (lacks or spills.strip()):
             named = max((k + 1 for k, text in enumerate(texts) if text), default=0)
-            raise InputError(
-                f"{self._grid.place(number)}: {len(cells)} cell{'s' * (len(cells) > 1)}, where the header has {named}"
-            )
+            count = f"{len(cells)} cells" if len(cells) > 1 else "1 cell"
+            raise InputError(f"{self._grid.place(number)}: {count}, where the header has {named}")
         cells += [""] * (len(texts) - len(cells))

@@ -141,6 +141,25 @@ def test_bad_text_is_refused(text, words):
         read(saved(text))
 
 
+@pytest.mark.parametrize("rows", [1, 400])
+@pytest.mark.parametrize(
+    ("title", "unit", "kelvin", "encoding"),
+    [
+        ("", "°C", 274.15, "cp1252"),
+        ("", "µK", 1e-6, "cp1252"),
+        ("Länge, Größe, Durée", "µK", 1e-6, "cp1252"),
+        ("", "µK", 1e-6, "utf-16"),
+        ("", "mK", 1e-3, "utf-16-le"),
+        ("", "°C", 274.15, "utf-16-be"),
+        ("測定データ", "μK", 1e-6, "cp932"),
+        ("", "℃", 274.15, "cp932"),
+    ],
+)
+def test_units_in_each_encoding(title, unit, kelvin, encoding, rows):
+    text = f"{title}\nt,a [{unit}]\n" + "".join(f"{k / 8},1\n" for k in range(rows))
+    assert bt.run(computing(abs, (), unit="K"), saved(text.encode(encoding)))["a"].tolist() == [kelvin] * rows
+
+
 def test_a_row_of_metadata_that_names_the_input_is_no_header():
     assert bt.run(computing(abs, ()), saved("a,1500\nrun,a\n# x, so on\nx,-2\n"))["y"].tolist() == [2]
 
@@ -354,7 +373,10 @@ def test_bad_arrays_are_refused(changes, words):
         read("in.npz")
 
 
-@pytest.mark.parametrize(("name", "save"), [("in.npz", lambda f, a: np.savez(f, **a)), ("in.mat", scipy.io.savemat)])
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [("in.npz", lambda f, a: np.savez(f, **a)), ("in.mat", lambda f, a: scipy.io.savemat(f, a, do_compression=True))],
+)
 def test_damaged_and_huge_arrays_are_refused(name, save, monkeypatch):
     save(name, ARRAYS)
     with open(name, "rb") as file:
