@@ -86,7 +86,7 @@ class _Writer:
         options: dict[str, Any] = {"shape": plan.shape(port), "format": plan.setting(port.format)}
         options |= {"unit": plan.setting(port.unit), "description": port.description, "inherit": port.inherit}
         texts = [f"{key}={self.text(value)}" for key, value in options.items() if value]
-        texts += [f"dtype={type_.value}"] if type_ and not options["format"] else []
+        texts += [f"dtype={type_.kind}"] if type_ and not options["format"] else []
         texts += [f"name={self.text(port.name)}"] if port.name != attribute else []
         return f"bt.{type(port).__name__}({', '.join(texts)})"
 

@@ -10,7 +10,7 @@ import pytest
 
 import bittrue as bt
 from bittrue._cli.main import cli as commands
-from bittrue.model.signals.numpy_names import NAMES
+from bittrue.model.signals.signal import NUMPY_FUNCTIONS
 from support.blocks import EXAMPLES, LAYERS, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -130,4 +130,4 @@ def test_the_numpy_functions_that_the_manual_lists_exist_for_signals():
     rows = (ROOT / "docs/reference/language.md").read_text().split("| kind | `np.` |")[1].split("\n\n")[0]
     listed = re.findall(r"`(\S+)`", rows)
     assert len(listed) > 70
-    assert [name for name in listed if operator.attrgetter(name)(np) not in NAMES] == []
+    assert [name for name in listed if operator.attrgetter(name)(np) not in NUMPY_FUNCTIONS] == []

@@ -130,7 +130,7 @@ class Module(abc.ABC):
         return f"portable_{name}"
 
     def type_name(self, type_: Type) -> str:
-        return self.TYPES[self.graph.fmt.name if type_ is Type.FLOAT else type_.value]
+        return self.TYPES[self.graph.fmt.name if type_ is Type.FLOAT else type_.kind]
 
     def literal(self, value: Number, fmt: FloatFormat | None = None) -> str:
         fmt = fmt or self.graph.fmt

@@ -56,7 +56,7 @@ def header(graph: Graph, names: Mapping[str, str], usage: str, *, hardware: bool
     """Plain lines that say what a file is and how to call it. `names` spells each port in the target."""
 
     def describe(port: Port) -> str:
-        kind = (port.format if hardware else port.type.value) + "".join(f"[{n}]" for n in port.shape)
+        kind = (port.format if hardware else port.type.kind) + "".join(f"[{n}]" for n in port.shape)
         return INDENT + one_line(", ".join(filter(None, [f"{names[port.name]}: {kind}", port.unit, port.description])))
 
     return [

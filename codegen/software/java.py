@@ -50,7 +50,7 @@ class _RoutineInParts(_Routine):
     def name(self, node: Node) -> str:
         node = self.holder(node)
         if node not in self.places:
-            self.places[node] = f"self.{node.type.value}s_[{self.module.scratch[node.type]}]"
+            self.places[node] = f"self.{node.type.kind}s_[{self.module.scratch[node.type]}]"
             self.module.scratch[node.type] += 1
         return self.places[node]
 

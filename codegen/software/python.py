@@ -157,9 +157,9 @@ class _Module:
         namer = Namer(_is_reserved, ignore_case=False)
         places = {node: namer.claim(node.name or "x") for node in function.arguments}
         body, result = _Routine(self, self._graph.fmt, namer, places).function_body(function)
-        arguments = ", ".join(f"{name}: {node.type.value}" for node, name in places.items())
+        arguments = ", ".join(f"{name}: {node.type.kind}" for node, name in places.items())
         summary = _docstring([one_line(function.description)]) if function.description else []
-        signature = f"def {self.names[function]}({arguments}) -> {function.result.type.value}:"
+        signature = f"def {self.names[function]}({arguments}) -> {function.result.type.kind}:"
         return [signature, *indented([*summary, *body, f"return {result}"])]
 
     def _class(self, namer: Namer, ports: Mapping[str, str]) -> list[str]:
@@ -187,7 +187,7 @@ class _Module:
             f"{port.name!r}: {text.replace(chr(39), '')}," for port, text in zip(graph.outputs, nested, strict=True)
         ]
         parameters = "".join(
-            f", {ports[port.name]}: {'list' if port.shape else port.type.value}" for port in graph.inputs
+            f", {ports[port.name]}: {'list' if port.shape else port.type.kind}" for port in graph.inputs
         )
         members = [
             f"dt = {graph.dt!r}",
@@ -208,7 +208,7 @@ class _Module:
         if type_ is Type.FLOAT and self._graph.fmt == BINARY32:
             self.helpers.add("_single")
             return f"_single({argument})"
-        return f"{type_.value}({argument})"
+        return f"{type_.kind}({argument})"
 
 
 class _Routine(Routine):

@@ -78,7 +78,7 @@ def compare(
         dt=graph.dt,
         float_format=graph.fmt.name,
         formats={
-            port.name: port.format if job.through_ports else port.type.value for port in (*graph.inputs, *graph.outputs)
+            port.name: port.format if job.through_ports else port.type.kind for port in (*graph.inputs, *graph.outputs)
         },
         legs={name: leg.facts() | shorter.get(name, {}) for name, leg in legs.items()},
         not_run=dict(not_run or {}),

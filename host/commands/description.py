@@ -19,7 +19,7 @@ def describe(traced: TracedBlock) -> dict[str, Any]:
     through, profile = feedthrough(graph), design.profile()
 
     def port_facts(port: Port) -> dict[str, Any]:
-        facts = {"name": port.name, "shape": port.shape, "type": port.type.value, "format": port.format}
+        facts = {"name": port.name, "shape": port.shape, "type": port.type.kind, "format": port.format}
         return facts | {"unit": port.unit, "description": port.description}
 
     return {

@@ -13,7 +13,8 @@ from bittrue.hw.schedule.description import Machine
 from bittrue.hw.schedule.program import Issue, Operand, Place, Retire, Row
 from bittrue.hw.schedule.tasks import Register, Task, Value, register_of
 from bittrue.hw.units.actions import Action, Transfer, Variant
-from bittrue.model.ir.ops import COMMUTATIVE, Op
+from bittrue.model.ir.arithmetic import COMMUTATIVE
+from bittrue.model.ir.ops import Op
 
 _MIRRORS: dict[Action, Action] = {Op.SUB: Variant.SUB_FROM, Variant.SUB_FROM: Op.SUB, **{op: op for op in COMMUTATIVE}}
 _WEIGHTS = {Place.CONSTANT: 2.0, Place.BUS: 1.0, Place.BANK: 2.0}

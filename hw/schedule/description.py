@@ -8,9 +8,10 @@ import numpy as np
 from bittrue.hw.units.actions import Action, Transfer, Variant
 from bittrue.hw.units.reciprocal import reciprocal
 from bittrue.hw.units.unit import Unit
+from bittrue.model.ir.arithmetic import OPERATIONS
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Node
-from bittrue.model.ir.ops import RESULT_TYPE, Number, Op
+from bittrue.model.ir.ops import Number, Op
 
 INT_BITS = 32
 
@@ -79,5 +80,5 @@ def word_of(value: Number, fmt: FloatFormat) -> int:
 
 def sequential_machine(fmt: FloatFormat) -> Machine:
     """One unit for everything. A row lasts until its operation is done, so the result is there within that row."""
-    actions = (*RESULT_TYPE, Op.SELECT, Op.TABLE, Op.LOAD, *Transfer)
+    actions = (*OPERATIONS, Op.TABLE, Op.LOAD, *Transfer)
     return Machine(fmt, (Lane("shared", (UnitKind("shared", actions, delay=-1),)),), sequential=True)

@@ -16,8 +16,9 @@ from bittrue.hw.schedule.tasks import Register, Task, Value, register_of
 from bittrue.hw.schedule.timetable import Timetable
 from bittrue.hw.units.actions import Action, Transfer, Variant
 from bittrue.hw.units.reciprocal import reciprocal
+from bittrue.model.ir.arithmetic import COMMUTATIVE
 from bittrue.model.ir.graph import Graph, Loop, Memory, Node, Table, bodies, reachable
-from bittrue.model.ir.ops import COMMUTATIVE, Number, Op, Type
+from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.ir.ports import spans
 
 _FOREVER = sys.maxsize

@@ -22,12 +22,10 @@ from bittrue.model.definition.declarations import (
     activation_of,
 )
 from bittrue.model.definition.parameters import REQUIRED, parameters_of
+from bittrue.model.definition.part_outputs import PartOutputs
 from bittrue.model.ir.ops import INT_MAX
 from bittrue.model.ir.ports import Array
 from bittrue.model.signals.signal import Signal, SignalLike
-
-if TYPE_CHECKING:
-    from bittrue.model.definition.part_outputs import PartOutputs
 
 Rates: TypeAlias = Mapping[str, SignalLike]
 # For each input: its samples, one value to hold, the name of a generated kind, or a function of the sample times.
@@ -163,9 +161,9 @@ class Block(_Described):
     @property
     def t(self) -> Signal:
         """Seconds since the run began. In `derivative` it moves with the Runge-Kutta stages."""
-        return activation_of(self, "t").sample.time()
+        return activation_of(self, "t").time()
 
-    def __call__(self, inputs: Mapping[str, SignalLike] | None = None, /, **named: SignalLike) -> "PartOutputs":
+    def __call__(self, inputs: Mapping[str, SignalLike] | None = None, /, **named: SignalLike) -> PartOutputs:
         """Steps a part. While `enable` is false it holds its state and outputs; `reset` first restores its state."""
         if "_step_part" not in vars(self):
             raise BlockError(

@@ -2,14 +2,10 @@
 
 import copy
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, overload
+from typing import Any, Protocol, Self, TypeAlias, TypeVar, overload
 
 from bittrue.base.errors import BlockError
 from bittrue.model.signals.signal import Signal, SignalLike
-
-if TYPE_CHECKING:
-    from bittrue.model.tracing.activation import Activation
-    from bittrue.model.tracing.delay_line import History
 
 T = TypeVar("T")
 # Given outright, or as a function of the block, so that it can read parameters.
@@ -17,8 +13,25 @@ Setting: TypeAlias = T | Callable[[Any], T]
 Shape: TypeAlias = int | tuple[int, ...]
 
 
-def activation_of(block: object, what: str) -> "Activation":
-    activation: Activation | None = vars(block).get("_activation")
+class History(Protocol):
+    """A delay line, as a block's code sees it."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, ago: "SignalLike | slice") -> Signal: ...
+    def push(self, value: SignalLike) -> None: ...
+
+
+class RunningBlock(Protocol):
+    """Holds the values of a block's declarations during one sample."""
+
+    def read(self, name: str) -> Signal: ...
+    def write(self, declaration: "Declaration", value: SignalLike) -> None: ...
+    def history(self, name: str) -> History: ...
+    def time(self) -> Signal: ...
+
+
+def activation_of(block: object, what: str) -> RunningBlock:
+    activation: RunningBlock | None = vars(block).get("_activation")
     if activation is None:
         if "_step_part" in vars(block):
             raise BlockError(f"a part's {what} is what calling it returns; for feedback, keep that in a bt.State")
@@ -176,9 +189,9 @@ class DelayLine(Declaration):
     @overload
     def __get__(self, block: None, owner: type | None = None) -> Self: ...
     @overload
-    def __get__(self, block: object, owner: type | None = None) -> "History": ...
+    def __get__(self, block: object, owner: type | None = None) -> History: ...
     def __get__(self, block: object, owner: type | None = None) -> "Self | History":
-        return self if block is None else activation_of(block, self.attribute).histories[self.attribute]
+        return self if block is None else activation_of(block, self.attribute).history(self.attribute)
 
     def __set__(self, block: object, value: Any) -> None:
         raise BlockError(f"{self.attribute} is a delay line; add to it with self.{self.attribute}.push(value)")

@@ -9,6 +9,7 @@ from bittrue.base.identifiers import Namer
 from bittrue.model.definition.block import Block, Timing, declarations_of, parameter_values
 from bittrue.model.definition.declarations import Input, Output, PortDeclaration, activation_of
 from bittrue.model.diagrams.network import Network
+from bittrue.model.tracing.activation import Activation
 
 # By destination, its source; or by part, the sources of all its inputs in order.
 Wires: TypeAlias = Mapping[str, str | Sequence[str]]
@@ -45,6 +46,7 @@ class Diagram(Block):
 
     def step(self) -> None:
         activation = activation_of(self, "a diagram")
+        assert isinstance(activation, Activation)
         plan = activation.plan
         plan.network = plan.network or Network(plan)
         outputs = plan.network.run(activation.sample, {name: activation.read(name) for name in plan.inputs})

@@ -93,7 +93,7 @@ class Flat:
         if declaration.inherit and plan.type(declaration) is None:
             return Tap(diagram, name)
         port = plan.inputs[name]
-        own = Input(shape=port.shape, dtype=_DTYPES[port.type.value], inherit=declaration.inherit)
+        own = Input(shape=port.shape, dtype=_DTYPES[port.type.kind], inherit=declaration.inherit)
         passing = _passing(own.renamed(name, port.name), Output().renamed(_OUT))()
         leaf = self._add(Plan(passing, plan.period, plan.ticks, plan.path), diagram, is_port=True)
         self._links[Tap(leaf, name)] = Tap(diagram, name)
@@ -108,7 +108,7 @@ class Flat:
         plain = shape is None and type_ is None and not isinstance(declaration, Probe)
         if plain and ENABLE not in gates and plan.block.sample_time <= 0:
             return source
-        dtype, unit = type_ and _DTYPES[type_.value], plan.setting(declaration.unit)
+        dtype, unit = _DTYPES[type_.kind] if type_ else None, plan.setting(declaration.unit)
         own = type(declaration)(shape=shape, dtype=dtype, unit=unit).renamed(name, declaration.name)
         passing = _passing(Input(inherit=True).renamed(_IN), own)(sample_time=plan.block.sample_time)
         outer = diagram.scope.plan

@@ -1,16 +1,16 @@
-"""What each operation means, on plain Python numbers."""
+"""The one table of the operations on numbers: their types, and what each means on plain Python numbers."""
 
 import functools
 import math
 import operator
 from collections.abc import Callable, Mapping
 from ctypes import c_float
-from typing import Any
+from typing import Any, NamedTuple
 
 from bittrue.model.ir.floats import BINARY64, FloatFormat
-from bittrue.model.ir.ops import INT_MAX, INT_MIN, Op
+from bittrue.model.ir.ops import INT_MAX, INT_MIN, Op, Type
 
-Operation = Callable[..., Any]
+Meaning = Callable[..., Any]
 
 
 def divide(a: float, b: float) -> float:
@@ -29,11 +29,22 @@ def floor(x: float) -> float:
 
 
 def to_int(x: float) -> int:
+    """Toward zero, and saturating. NaN gives 0."""
     return 0 if x != x else int(min(max(x, INT_MIN), INT_MAX))
 
 
 def exponent(x: float) -> int:
+    """floor(log2 |x|), subnormals included; 0 for zero, infinity and NaN."""
     return math.frexp(x)[1] - 1 if x != 0.0 and math.isfinite(x) else 0
+
+
+def power_of_two(fmt: FloatFormat, n: int) -> float:
+    """With n clamped to the exponents of normal numbers."""
+    return math.ldexp(1.0, min(max(n, fmt.min_exponent), fmt.max_exponent))
+
+
+def select(if_true: Any, if_false: Any, condition: bool) -> Any:
+    return if_true if condition else if_false
 
 
 def wrap(n: int) -> int:
@@ -44,45 +55,62 @@ def to_binary32(x: float) -> float:
     return c_float(x).value
 
 
-def _then_to_binary32(operation: Operation) -> Operation:
-    # Rounding twice is harmless for these operations: binary64 has over twice the digits of binary32.
-    return lambda *operands: c_float(operation(*operands)).value
+class Operation(NamedTuple):
+    operands: tuple[Type | None, ...]  # None is any one type, which the result then has too
+    result: Type | None
+    meaning: Meaning
+    sign: str = ""  # where Python writes it between its operands
+    commutative: bool = False
+    rounds: bool = False  # to the graph's format: to nearest, ties to even
+    wraps: bool = False  # to the bits of its result, in two's complement
+    takes_format: bool = False  # before its operands
+
+
+_F, _I, _B = Type.FLOAT, Type.INT, Type.BOOL
+
+OPERATIONS: Mapping[Op, Operation] = {
+    Op.ADD: Operation((_F, _F), _F, operator.add, "+", commutative=True, rounds=True),
+    Op.SUB: Operation((_F, _F), _F, operator.sub, "-", rounds=True),
+    Op.MUL: Operation((_F, _F), _F, operator.mul, "*", commutative=True, rounds=True),
+    Op.DIV: Operation((_F, _F), _F, divide, "/", rounds=True),
+    Op.SQRT: Operation((_F,), _F, square_root, rounds=True),
+    Op.NEG: Operation((_F,), _F, operator.neg),
+    Op.ABS: Operation((_F,), _F, abs),
+    Op.FLOOR: Operation((_F,), _F, floor),
+    Op.TO_FLOAT: Operation((_I,), _F, float, rounds=True),
+    Op.POW2: Operation((_I,), _F, power_of_two, takes_format=True),
+    Op.TO_INT: Operation((_F,), _I, to_int),
+    Op.EXPONENT: Operation((_F,), _I, exponent),
+    Op.IADD: Operation((_I, _I), _I, operator.add, "+", commutative=True, wraps=True),
+    Op.ISUB: Operation((_I, _I), _I, operator.sub, "-", wraps=True),
+    Op.IMUL: Operation((_I, _I), _I, operator.mul, "*", commutative=True, wraps=True),
+    Op.LT: Operation((_F, _F), _B, operator.lt, "<"),
+    Op.LE: Operation((_F, _F), _B, operator.le, "<="),
+    Op.EQ: Operation((_F, _F), _B, operator.eq, "==", commutative=True),
+    Op.NE: Operation((_F, _F), _B, operator.ne, "!=", commutative=True),
+    Op.ILT: Operation((_I, _I), _B, operator.lt, "<"),
+    Op.ILE: Operation((_I, _I), _B, operator.le, "<="),
+    Op.IEQ: Operation((_I, _I), _B, operator.eq, "==", commutative=True),
+    Op.INE: Operation((_I, _I), _B, operator.ne, "!=", commutative=True),
+    Op.AND: Operation((_B, _B), _B, operator.and_, "&", commutative=True),
+    Op.OR: Operation((_B, _B), _B, operator.or_, "|", commutative=True),
+    Op.XOR: Operation((_B, _B), _B, operator.xor, "^", commutative=True),
+    Op.NOT: Operation((_B,), _B, operator.not_),
+    Op.SELECT: Operation((None, None, _B), None, select),
+}
+COMMUTATIVE = frozenset(op for op, operation in OPERATIONS.items() if operation.commutative)
+
+
+def _in_format(operation: Operation, fmt: FloatFormat) -> Meaning:
+    meaning = operation.meaning
+    if operation.wraps:
+        return lambda a, b: wrap(meaning(a, b))
+    if operation.rounds and fmt != BINARY64:
+        # Rounding twice is harmless for these operations: binary64 has over twice the digits of binary32.
+        return lambda *operands: c_float(meaning(*operands)).value
+    return functools.partial(meaning, fmt) if operation.takes_format else meaning
 
 
 @functools.cache
-def operations(fmt: FloatFormat) -> Mapping[Op, Operation]:
-    rounding: dict[Op, Operation] = {
-        Op.ADD: operator.add,
-        Op.SUB: operator.sub,
-        Op.MUL: operator.mul,
-        Op.DIV: divide,
-        Op.SQRT: square_root,
-        Op.TO_FLOAT: float,
-    }
-    if fmt != BINARY64:
-        rounding = {op: _then_to_binary32(operation) for op, operation in rounding.items()}
-    lowest, highest = fmt.min_exponent, fmt.max_exponent
-    return rounding | {
-        Op.NEG: operator.neg,
-        Op.ABS: abs,
-        Op.FLOOR: floor,
-        Op.LT: operator.lt,
-        Op.LE: operator.le,
-        Op.EQ: operator.eq,
-        Op.NE: operator.ne,
-        Op.TO_INT: to_int,
-        Op.EXPONENT: exponent,
-        Op.POW2: lambda n: math.ldexp(1.0, min(max(n, lowest), highest)),
-        Op.IADD: lambda a, b: wrap(a + b),
-        Op.ISUB: lambda a, b: wrap(a - b),
-        Op.IMUL: lambda a, b: wrap(a * b),
-        Op.ILT: operator.lt,
-        Op.ILE: operator.le,
-        Op.IEQ: operator.eq,
-        Op.INE: operator.ne,
-        Op.AND: operator.and_,
-        Op.OR: operator.or_,
-        Op.XOR: operator.xor,
-        Op.NOT: operator.not_,
-        Op.SELECT: lambda if_true, if_false, condition: if_true if condition else if_false,
-    }
+def operations(fmt: FloatFormat) -> Mapping[Op, Meaning]:
+    return {op: _in_format(operation, fmt) for op, operation in OPERATIONS.items()}

@@ -9,10 +9,9 @@ from bittrue.base.errors import BlockError
 from bittrue.model.ir import arithmetic
 from bittrue.model.ir.floats import BINARY64, FloatFormat
 from bittrue.model.ir.graph import Function, Loop, Memory, Monitor, Node, Source, Table
-from bittrue.model.ir.ops import COMMUTATIVE, RESULT_TYPE, Number, Op, Type
+from bittrue.model.ir.ops import TYPE_OF_NUMBER, Number, Op, Type
 from bittrue.model.ir.simplify import RULES
 
-TYPE_OF_NUMBER = {float: Type.FLOAT, int: Type.INT, bool: Type.BOOL}
 STALE_SIGNAL = "this signal comes from another run; keep values between samples in a bt.State"
 _NO_LOOPS: frozenset[Loop] = frozenset()
 
@@ -44,7 +43,7 @@ class Builder:
         if all(arg.op is Op.CONST for arg in args):
             return self.constant(self._operations[op](*(arg.detail for arg in args)))
         simpler = RULES[op](self, *args) if op in RULES else None
-        return simpler or self._shared(op, RESULT_TYPE.get(op, args[0].type), args)
+        return simpler or self._shared(op, arithmetic.OPERATIONS[op].result or args[0].type, args)
 
     def table(self, name: str, values: NDArray[Any]) -> Table:
         key = values.dtype.str, values.tobytes()
@@ -91,7 +90,7 @@ class Builder:
             )
 
     def _shared(self, op: Op, type_: Type, args: tuple[Node, ...], detail: Any = None) -> Node:
-        key = (op, frozenset(args) if op in COMMUTATIVE else args, detail)
+        key = (op, frozenset(args) if op in arithmetic.COMMUTATIVE else args, detail)
         node = self._nodes.get(key)
         if node is None:
             self._count += 1

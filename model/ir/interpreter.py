@@ -1,7 +1,6 @@
 """The bit-true model: the graph, evaluated in its own float format."""
 
 import functools
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,8 +14,6 @@ from bittrue.model.ir.snapshot import Snapshot
 Step = Callable[[], None]
 # Takes a node and its operation, and gives what is to run in the operation's place.
 Observer = Callable[[Node, Callable[..., Any]], Callable[..., Any]]
-
-_UNBOUNDED = {Op.IADD: operator.add, Op.ISUB: operator.sub, Op.IMUL: operator.mul}
 
 
 class _Evaluator:
@@ -65,8 +62,8 @@ class _Evaluator:
                 return evaluator_of(node.detail, self._fmt)
             case Op.RESULT:
                 return lambda carried: carried[node.detail]
-            case Op.IADD | Op.ISUB | Op.IMUL:
-                return functools.partial(self._wrapping, node, _UNBOUNDED[node.op])
+        if (operation := arithmetic.OPERATIONS[node.op]).wraps:
+            return functools.partial(self._wrapping, node, operation.meaning)
         return arithmetic.operations(self._fmt)[node.op]
 
     def _wrapping(self, node: Node, operation: Callable[[int, int], int], a: int, b: int) -> int:

@@ -1,6 +1,8 @@
-"""The scalar operations of the graph. Each has exactly one right answer; `arithmetic` states it."""
+"""The types and operations of the graph. The table in `arithmetic` defines each operation on numbers."""
 
 import enum
+from dataclasses import astuple, dataclass
+from typing import Any, ClassVar, Literal
 
 INT_MIN = -(2**31)
 INT_MAX = 2**31 - 1
@@ -8,16 +10,33 @@ INT_MAX = 2**31 - 1
 Number = float | int | bool
 
 
-class Type(enum.Enum):
-    FLOAT = "float"
-    INT = "int"  # 32 bits, two's complement, wrapping
-    BOOL = "bool"
+@dataclass(frozen=True, eq=False)
+class Type:
+    """The type of one element. Equal types are one object, so `is` compares them, and they hash at C's speed."""
 
-    __hash__ = object.__hash__  # Enum's own hash is a Python call, and these key every hot table
+    kind: Literal["float", "int", "bool"]
+    width: int | None  # bits; a float has those of its graph's format
+    signed: bool
+
+    FLOAT: ClassVar["Type"]
+    INT: ClassVar["Type"]
+    BOOL: ClassVar["Type"]
+    _made: ClassVar[dict[object, "Type"]] = {}
+
+    def __new__(cls, kind: str, width: int | None, signed: bool) -> "Type":
+        return cls._made.setdefault((kind, width, signed), super().__new__(cls))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Type, astuple(self)
+
+
+Type.FLOAT = Type("float", None, signed=True)
+Type.INT = Type("int", 32, signed=True)
+Type.BOOL = Type("bool", 1, signed=False)
+TYPE_OF_NUMBER = {float: Type.FLOAT, int: Type.INT, bool: Type.BOOL}
 
 
 class Op(enum.Enum):
-    # float -> float
     ADD = enum.auto()
     SUB = enum.auto()
     MUL = enum.auto()
@@ -26,31 +45,25 @@ class Op(enum.Enum):
     NEG = enum.auto()
     ABS = enum.auto()
     FLOOR = enum.auto()
-    # float -> bool; with a NaN, only NE is true
     LT = enum.auto()
     LE = enum.auto()
     EQ = enum.auto()
     NE = enum.auto()
-    # between float and int
-    TO_INT = enum.auto()  # toward zero, saturating; NaN gives 0
-    TO_FLOAT = enum.auto()  # to nearest, ties to even
-    EXPONENT = enum.auto()  # floor(log2 |x|), subnormals included; 0 for zero, infinity and NaN
-    POW2 = enum.auto()  # 2**n, with n clamped to the exponents of normal numbers
-    # int -> int
+    TO_INT = enum.auto()
+    TO_FLOAT = enum.auto()
+    EXPONENT = enum.auto()
+    POW2 = enum.auto()
     IADD = enum.auto()
     ISUB = enum.auto()
     IMUL = enum.auto()
-    # int -> bool
     ILT = enum.auto()
     ILE = enum.auto()
     IEQ = enum.auto()
     INE = enum.auto()
-    # bool -> bool
     AND = enum.auto()
     OR = enum.auto()
     XOR = enum.auto()
     NOT = enum.auto()
-    # (if_true, if_false, condition), of any one type
     SELECT = enum.auto()
 
     # Structure. A node's `detail` says which constant, port, table, loop or function.
@@ -65,14 +78,4 @@ class Op(enum.Enum):
     LOOP = enum.auto()  # (initial values..., values at the end of a trip...)
     RESULT = enum.auto()  # (loop): one of its values after the last trip
 
-    __hash__ = object.__hash__
-
-
-_RESULT_TYPES = {
-    Type.FLOAT: "ADD SUB MUL DIV SQRT NEG ABS FLOOR TO_FLOAT POW2",
-    Type.INT: "TO_INT EXPONENT IADD ISUB IMUL",
-    Type.BOOL: "LT LE EQ NE ILT ILE IEQ INE AND OR XOR NOT",
-}
-RESULT_TYPE = {Op[name]: type_ for type_, names in _RESULT_TYPES.items() for name in names.split()}
-
-COMMUTATIVE = frozenset({Op.ADD, Op.MUL, Op.EQ, Op.NE, Op.IADD, Op.IMUL, Op.IEQ, Op.INE, Op.AND, Op.OR, Op.XOR})
+    __hash__ = object.__hash__  # Enum's own hash is a Python call, and these key every hot table

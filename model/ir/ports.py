@@ -120,7 +120,7 @@ class Port:
 
     @property
     def format(self) -> str:
-        return str(self.fixed or self.type.value)
+        return str(self.fixed or self.type.kind)
 
     @property
     def columns(self) -> list[str]:
@@ -128,9 +128,7 @@ class Port:
 
     def width(self, fmt: FloatFormat) -> int:
         """Bits of one element."""
-        if self.fixed:
-            return self.fixed.width
-        return {Type.FLOAT: fmt.width, Type.INT: INTEGER_FORMAT.width, Type.BOOL: 1}[self.type]
+        return (self.fixed or self.type).width or fmt.width
 
     def word_bytes(self, fmt: FloatFormat) -> int:
         return -(-self.width(fmt) // 8)

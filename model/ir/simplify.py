@@ -3,20 +3,25 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Number, Op, Type
 
-if TYPE_CHECKING:
-    from bittrue.model.ir.builder import Builder
+
+class NodeMaker(Protocol):
+    fmt: FloatFormat
+
+    def constant(self, value: Number) -> Node: ...
+    def apply(self, op: Op, *args: Node) -> Node: ...
 
 
 def _is(node: Node, value: Number) -> bool:
     return node.op is Op.CONST and node.detail == value and math.copysign(1, node.detail) == math.copysign(1, value)
 
 
-def _add(builder: "Builder", a: Node, b: Node) -> Node | None:
+def _add(builder: NodeMaker, a: Node, b: Node) -> Node | None:
     for x, y in ((a, b), (b, a)):
         if _is(y, -0.0):  # not +0.0, which would turn -0.0 into +0.0
             return x
@@ -25,13 +30,13 @@ def _add(builder: "Builder", a: Node, b: Node) -> Node | None:
     return None
 
 
-def _subtract(builder: "Builder", a: Node, b: Node) -> Node | None:
+def _subtract(builder: NodeMaker, a: Node, b: Node) -> Node | None:
     if b.op is Op.NEG:
         return builder.apply(Op.ADD, a, b.args[0])
     return a if _is(b, 0.0) else None
 
 
-def _multiply(builder: "Builder", a: Node, b: Node) -> Node | None:
+def _multiply(builder: NodeMaker, a: Node, b: Node) -> Node | None:
     for x, y in ((a, b), (b, a)):
         if _is(y, 1.0):
             return x
@@ -42,7 +47,7 @@ def _multiply(builder: "Builder", a: Node, b: Node) -> Node | None:
     return None
 
 
-def _divide(builder: "Builder", a: Node, b: Node) -> Node | None:
+def _divide(builder: NodeMaker, a: Node, b: Node) -> Node | None:
     if b.op is Op.CONST and math.isfinite(b.detail):
         mantissa, exponent = math.frexp(b.detail)
         if abs(mantissa) == 0.5 and builder.fmt.min_exponent <= 1 - exponent <= builder.fmt.max_exponent:
@@ -50,22 +55,22 @@ def _divide(builder: "Builder", a: Node, b: Node) -> Node | None:
     return None
 
 
-def _undoes(op: Op) -> Callable[["Builder", Node], Node | None]:
+def _undoes(op: Op) -> Callable[[NodeMaker, Node], Node | None]:
     return lambda _, a: a.args[0] if a.op is op else None
 
 
-def _absolute(builder: "Builder", a: Node) -> Node | None:
+def _absolute(builder: NodeMaker, a: Node) -> Node | None:
     return builder.apply(Op.ABS, a.args[0]) if a.op in (Op.NEG, Op.ABS) else None
 
 
-def _to_float(builder: "Builder", a: Node) -> Node | None:
+def _to_float(builder: NodeMaker, a: Node) -> Node | None:
     if a.op is Op.SELECT and a.args[0].op is Op.CONST and a.args[1].op is Op.CONST:
         return builder.apply(Op.SELECT, *(builder.apply(Op.TO_FLOAT, side) for side in a.args[:2]), a.args[2])
     return None
 
 
 def _with_identity(identity: Number, absorbing: Number | None = None) -> Callable[..., Node | None]:
-    def rule(_: "Builder", a: Node, b: Node) -> Node | None:
+    def rule(_: NodeMaker, a: Node, b: Node) -> Node | None:
         for x, y in ((a, b), (b, a)):
             if _is(y, identity):
                 return x
@@ -97,7 +102,7 @@ def _bounds(node: Node, depth: int = 8) -> tuple[int, int]:
 def _ordered(holds: Callable[[int, int], bool]) -> Callable[..., Node | None]:
     """Decides a comparison from bounds, which drops the clamp of an index that is in range anyway."""
 
-    def rule(builder: "Builder", a: Node, b: Node) -> Node | None:
+    def rule(builder: NodeMaker, a: Node, b: Node) -> Node | None:
         (a_low, a_high), (b_low, b_high) = ((0, 0), (0, 0)) if a is b else (_bounds(a), _bounds(b))
         always, ever = holds(a_high, b_low), holds(a_low, b_high)
         return builder.constant(always) if always == ever else None
@@ -105,7 +110,7 @@ def _ordered(holds: Callable[[int, int], bool]) -> Callable[..., Node | None]:
     return rule
 
 
-def _select(builder: "Builder", if_true: Node, if_false: Node, condition: Node) -> Node | None:
+def _select(builder: NodeMaker, if_true: Node, if_false: Node, condition: Node) -> Node | None:
     if condition.op is Op.CONST:
         return if_true if condition.detail else if_false
     if if_true is if_false:

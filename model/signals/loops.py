@@ -48,9 +48,7 @@ def conformed(value: SignalLike, shape: tuple[int, ...], type_: Type, what: str)
     elements = list(np.broadcast_to(objects, shape).flat)
     given = scalars.common_type(elements)
     if elements and not scalars.widens(given, type_):
-        raise BlockError(
-            f"{what} is {type_.value}, and was given {given.value}; convert it with .astype({type_.value})"
-        )
+        raise BlockError(f"{what} is {type_.kind}, and was given {given.kind}; convert it with .astype({type_.kind})")
     return shaped([scalars.convert(element, type_) for element in elements], shape)
 
 

@@ -10,7 +10,16 @@ import numpy as np
 from bittrue.base.errors import BlockError
 from bittrue.model.signals import arrays, elementary, lookup, primitives, scalars
 from bittrue.model.signals.scalars import Element
-from bittrue.model.signals.signal import Signal, SignalLike, as_signal, data_of, elementwise, from_objects, objects_of
+from bittrue.model.signals.signal import (
+    NUMPY_FUNCTIONS,
+    Signal,
+    SignalLike,
+    as_signal,
+    data_of,
+    elementwise,
+    from_objects,
+    objects_of,
+)
 
 Implementation = Callable[..., Any]
 
@@ -117,7 +126,7 @@ _ELEMENTARY = (
     "arcsin:asin arccos:acos arctan:atan arctan2:atan2 rint:round float_power:pow"
 )
 
-NAMES: dict[Any, Implementation] = {
+NUMPY_FUNCTIONS |= {
     **{getattr(np, name): _rearranging(getattr(np, name)) for name in _REARRANGING.split()},
     **{getattr(np, pair.split(":")[0]): getattr(elementary, pair.split(":")[-1]) for pair in _ELEMENTARY.split()},
     **{join: _joining(join) for join in (np.concatenate, np.stack, np.hstack, np.vstack, np.column_stack)},
@@ -199,20 +208,3 @@ NAMES: dict[Any, Implementation] = {
     np.linalg.solve: arrays.solve,
     np.linalg.inv: lambda matrix: arrays.solve(matrix, np.eye(len(matrix))),
 }
-
-
-def spelled(function: Implementation) -> str:
-    return f"np.{'linalg.' * ('linalg' in getattr(function, '__module__', ''))}{function.__name__}"
-
-
-def dispatch(function: Implementation, args: Sequence[Any], options: dict[str, Any]) -> Any:
-    if function not in NAMES:
-        raise BlockError(f"{spelled(function)} does not work on signals; write it with the functions that do")
-    if "out" in options:
-        raise BlockError("a NumPy array cannot take signals in place; start from bt.zeros, bt.eye or bt.array")
-    try:
-        return NAMES[function](*args, **options)
-    except TypeError as error:
-        if error.__traceback__ and error.__traceback__.tb_next:  # raised inside, and not by the call itself
-            raise
-        raise BlockError(f"{spelled(function)} on signals {str(error).partition('() ')[2]}") from None

@@ -10,10 +10,10 @@ from contextvars import ContextVar
 
 from bittrue.base.errors import BlockError
 from bittrue.model.ir import arithmetic
-from bittrue.model.ir.builder import STALE_SIGNAL, TYPE_OF_NUMBER, Builder
+from bittrue.model.ir.builder import STALE_SIGNAL, Builder
 from bittrue.model.ir.floats import BINARY64, FloatFormat
 from bittrue.model.ir.graph import Node
-from bittrue.model.ir.ops import Op, Type
+from bittrue.model.ir.ops import TYPE_OF_NUMBER, Op, Type
 
 Element = Node | float | int | bool
 

@@ -1,6 +1,5 @@
 """The value that a block computes with: a scalar or an array that behaves like NumPy's."""
 
-import importlib
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
@@ -18,6 +17,9 @@ from bittrue.model.signals.scalars import Element
 Plain: TypeAlias = "float | np.number[Any] | np.bool_ | NDArray[Any]"
 SignalLike: TypeAlias = "Signal | Plain | Sequence[SignalLike]"
 Data: TypeAlias = Any  # an Element, or an ndarray of them that has at least one axis
+
+# What each of NumPy's functions does on signals. numpy_names fills it, and the package imports that first.
+NUMPY_FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 
 
 def _operator(operation: Callable[..., Element], *, swap: bool = False) -> Callable[["Signal", SignalLike], "Signal"]:
@@ -53,9 +55,22 @@ def _like(function: Callable[..., Any], *, swap: bool = False) -> Callable[..., 
     return method
 
 
+def spelled(function: Callable[..., Any]) -> str:
+    package = "np.linalg" if "linalg" in getattr(function, "__module__", "") else "np"
+    return f"{package}.{function.__name__}"
+
+
 def _numpy(function: Callable[..., Any], args: Sequence[Any], options: dict[str, Any]) -> Any:
-    # Imported late, since the functions behind NumPy's names are themselves written with signals.
-    return importlib.import_module("bittrue.model.signals.numpy_names").dispatch(function, args, options)
+    if function not in NUMPY_FUNCTIONS:
+        raise BlockError(f"{spelled(function)} does not work on signals; write it with the functions that do")
+    if "out" in options:
+        raise BlockError("a NumPy array cannot take signals in place; start from bt.zeros, bt.eye or bt.array")
+    try:
+        return NUMPY_FUNCTIONS[function](*args, **options)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:  # raised inside, and not by the call itself
+            raise
+        raise BlockError(f"{spelled(function)} on signals {str(error).partition('() ')[2]}") from None
 
 
 class Signal:
@@ -208,10 +223,10 @@ class Signal:
         own, new = (scalars.common_type(objects_of(side).flat[:1]) for side in (self, given))
         if not scalars.widens(new, own):
             raise BlockError(
-                f"this array holds {own.value}s, and was given a {new.value}; "
-                f"make it with dtype={new.value}, or convert the value with .astype({own.value})"
+                f"this array holds {own.kind}s, and was given a {new.kind}; "
+                f"make it with dtype={new.kind}, or convert the value with .astype({own.kind})"
             )
-        self._data[_constant_key(key)] = data_of(given.astype(own.value))
+        self._data[_constant_key(key)] = data_of(given.astype(own.kind))
 
     def __bool__(self) -> bool:
         return bool(

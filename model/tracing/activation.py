@@ -15,7 +15,7 @@ from bittrue.model.signals.loops import conformed, starting_value
 from bittrue.model.signals.primitives import where
 from bittrue.model.signals.signal import Signal, SignalLike, as_signal, elements_of, read_only, type_of_signal
 from bittrue.model.tracing import runge_kutta
-from bittrue.model.tracing.delay_line import History
+from bittrue.model.tracing.delay_line import Ring
 from bittrue.model.tracing.monitors import CURRENT_SAMPLE, warn_if
 from bittrue.model.tracing.plan import Kind, Plan
 from bittrue.model.tracing.sample import Cell, Gate, Sample, both
@@ -69,8 +69,8 @@ class Activation:
         self._ports: dict[str, Signal] = {}
         self._first_cell = len(sample.cells)
         self._cells = {name: self._cell(name, initial) for name, initial in plan.states.items()}
-        self.histories = {
-            name: History(sample, plan.key(name), memories, initial, self.gate, self._check_writable)
+        self._rings = {
+            name: Ring(sample, plan.key(name), memories, initial, self.gate, self._check_writable)
             for name, (memories, initial) in plan.lines.items()
         }
         self._parts = {
@@ -117,6 +117,12 @@ class Activation:
         if self._integrating and name in self.plan.outputs:
             self._read_while_integrating.add(name)
         return self._ports[name]
+
+    def history(self, name: str) -> Ring:
+        return self._rings[name]
+
+    def time(self) -> Signal:
+        return self.sample.time()
 
     def write(self, declaration: Declaration, value: SignalLike) -> None:
         name = declaration.attribute

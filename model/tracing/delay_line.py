@@ -14,7 +14,7 @@ from bittrue.model.signals.signal import Signal, SignalLike, as_signal, data_of,
 from bittrue.model.tracing.sample import Gate, Sample
 
 
-class History:
+class Ring:
     def __init__(
         self,
         sample: Sample,

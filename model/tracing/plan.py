@@ -112,7 +112,7 @@ class Plan:
     def port(self, declaration: PortDeclaration, shape: tuple[int, ...], type_: Type) -> Port:
         written = self.setting(declaration.format)
         if written is not None and type_ is not Type.FLOAT:
-            raise BlockError(f"{declaration.name} is {type_.value}, and only a float port takes a format")
+            raise BlockError(f"{declaration.name} is {type_.kind}, and only a float port takes a format")
         try:
             fixed = None if type_ is not Type.FLOAT else DEFAULT_FORMAT if written is None else port_format(written)
         except InputError as error:

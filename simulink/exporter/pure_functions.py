@@ -109,7 +109,7 @@ class PureFunctions:
             store = _Store(cells, {memory: next(pieces) for memory in self._memories})
             sample = _Sample(self._plan.period, store)
             sample.time_given = lambda: time
-            typed = {port: value.astype(self._given[port].type.value) for port, value in given.items()}
+            typed = {port: value.astype(self._given[port].type.kind) for port, value in given.items()}
             activation, results = self._run(sample, typed, integrate=outputs is None and not self.integrated_outside)
             block.y = _flat([results[port] for port in outputs] if outputs else self._state(activation, store))
 

@@ -6,10 +6,7 @@ from bittrue.hw.schedule.program import Place
 from bittrue.hw.units.actions import Transfer, Variant
 from bittrue.hw.units.reciprocal import reciprocal
 from bittrue.model.ir import arithmetic
-from bittrue.model.ir.ops import RESULT_TYPE, Op, Type
-
-_INT_OPERANDS = {Op.TO_FLOAT, Op.POW2, Op.IADD, Op.ISUB, Op.IMUL, Op.ILT, Op.ILE, Op.IEQ, Op.INE}
-_BOOL_OPERANDS = {Op.AND, Op.OR, Op.XOR, Op.NOT}
+from bittrue.model.ir.ops import Op, Type
 
 
 class ProgramModel:
@@ -110,6 +107,6 @@ class ProgramModel:
             return self.program.table_words[words[0] + words[1]]
         if op is Op.LOAD:
             return self.memory[words[0]]
-        type_ = Type.INT if op in _INT_OPERANDS else Type.BOOL if op in _BOOL_OPERANDS else Type.FLOAT
-        result = arithmetic.operations(self.fmt)[op](*(self.number(word, type_) for word in words))
-        return self.word(result, RESULT_TYPE[op])
+        operation = arithmetic.OPERATIONS[op]
+        result = arithmetic.operations(self.fmt)[op](*(self.number(word, operation.operands[0]) for word in words))
+        return self.word(result, operation.result)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.graph import Graph, Node, bodies, reachable
-from bittrue.model.ir.ops import Op, Type
+from bittrue.model.ir.ops import TYPE_OF_NUMBER, Op
 from bittrue.model.ir.ports import Port
 from bittrue.model.ir.rewrite import rebuilt
 
@@ -45,9 +45,9 @@ class Exposed:
         """With each value's column among the results."""
         graph, values = self._graph, list(values)
         taken = {port.name for port in (*graph.inputs, *graph.outputs)}
-        for type_ in Type:
+        for type_ in TYPE_OF_NUMBER.values():
             if nodes := [node for node in values if node.type is type_]:
-                name = f"exposed_{type_.value}"
+                name = f"exposed_{type_.kind}"
                 while name in taken:
                     name += "_"
                 outputs = (*graph.outputs, Port(name, (len(nodes),), type_))

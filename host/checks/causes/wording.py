@@ -7,14 +7,10 @@ from typing import Any
 
 import bittrue.host
 from bittrue.host.reports.report import Cause
+from bittrue.model.ir.arithmetic import OPERATIONS
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op
 
-_SIGNS = {
-    "+": "ADD IADD", "-": "SUB ISUB", "*": "MUL IMUL", "/": "DIV", "<": "LT ILT", "<=": "LE ILE", "==": "EQ IEQ",
-    "!=": "NE INE", "&": "AND", "|": "OR", "^": "XOR",
-}  # fmt: skip
-_INFIX = {Op[name]: sign for sign, names in _SIGNS.items() for name in names.split()}
 _HOST = Path(bittrue.host.__file__).parent
 
 
@@ -37,7 +33,9 @@ def _expression(node: Node, operands: Sequence[Any]) -> str:
             return f"{node.detail.name}[{shown[0]}]"
         case Op.SELECT:
             return f"where({', '.join([shown[2], *shown[:2]])})"
-    return f" {_INFIX[node.op]} ".join(shown) if node.op in _INFIX else f"{operation_name(node)}({', '.join(shown)})"
+    if node.op in OPERATIONS and (sign := OPERATIONS[node.op].sign):
+        return f" {sign} ".join(shown)
+    return f"{operation_name(node)}({', '.join(shown)})"
 
 
 def cause_at(

@@ -184,7 +184,7 @@ class Curves:
             "name": port.name,
             "role": signal.role,
             "unit": port.unit,
-            "format": port.format if fixed else port.type.value,
+            "format": port.format if fixed else port.type.kind,
             "description": port.description,
             "size": port.size,
             "whole": port.type is not Type.FLOAT,

@@ -63,7 +63,7 @@ class StimulusFile(abc.ABC):
 
     def _conversion(self, heading: str, unit: str, port: Port) -> Conversion:
         subject = f"{self.name}: {self.headings.noun} {heading!r} is in {unit}"
-        if not unit or unit == port.type.value or (not port.unit and units.is_pure_number(unit)):
+        if not unit or unit == port.type.kind or (not port.unit and units.is_pure_number(unit)):
             return Conversion()
         if not port.unit:
             if unit.lower() in ("%", "percent", "ppm", "\N{PER MILLE SIGN}"):
