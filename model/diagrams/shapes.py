@@ -6,7 +6,7 @@ from bittrue.base.errors import BlockError, InputError
 from bittrue.model.diagrams.flattening import Flat, Member, Tap
 from bittrue.model.diagrams.survey import Survey, survey
 from bittrue.model.ir.ops import Type
-from bittrue.model.tracing.plan import Kind
+from bittrue.model.tracing.plan import SignalType
 
 _MOST_CHANGES = 12  # of one part's outputs
 
@@ -21,7 +21,7 @@ class Misfits(BlockError):
 
 def surveys(flat: Flat) -> dict[Member, Survey]:
     """Each part follows its sources. A loop starts from one's declared inputs, and goes round until nothing changes."""
-    kinds = {Tap(flat.top, name): Kind(port.shape, port.type) for name, port in flat.top.plan.inputs.items()}
+    kinds = {Tap(flat.top, name): SignalType(port.shape, port.type) for name, port in flat.top.plan.inputs.items()}
     readers: dict[Member, list[Member]] = defaultdict(list)
     for leaf in flat.leaves:
         for owner in dict.fromkeys(tap.owner for tap in leaf.sources.values()):
@@ -69,7 +69,7 @@ def _as_declared(leaf: Member) -> Survey:
     try:
         return survey(leaf.plan, {})
     except InputError:
-        return Survey(leaf.plan, dict.fromkeys(leaf.plan.outputs, Kind((), Type.FLOAT)), {}, False, (), False)
+        return Survey(leaf.plan, dict.fromkeys(leaf.plan.outputs, SignalType((), Type.FLOAT)), {}, False, (), False)
 
 
 def _causes(errors: dict[Member, str], readers: dict[Member, list[Member]]) -> list[Member]:

@@ -13,7 +13,7 @@ from bittrue.model.signals import scalars
 from bittrue.model.signals.signal import Signal, elements_of
 from bittrue.model.signals.user_code import pointing_at_the_user
 from bittrue.model.tracing.activation import Activation, current
-from bittrue.model.tracing.plan import Kind, Plan
+from bittrue.model.tracing.plan import Plan, SignalType
 from bittrue.model.tracing.sample import DryRun, Gate, Sample
 from bittrue.model.tracing.tracer import NodeStore, leaves
 
@@ -21,7 +21,7 @@ from bittrue.model.tracing.tracer import NodeStore, leaves
 @dataclass(frozen=True)
 class Survey:
     plan: Plan  # fitted to its inputs
-    outputs: dict[str, Kind]
+    outputs: dict[str, SignalType]
     through: dict[str, list[list[tuple[str, int]]]]  # for each element of an output, those of inputs that reach it
     reads_time: bool
     continuous: tuple[str, ...]  # states
@@ -45,7 +45,7 @@ def _squeezed(shape: tuple[int, ...]) -> list[int]:
     return [length for length in shape if length != 1]
 
 
-def survey(declared: Plan, given: Mapping[str, Kind]) -> Survey:
+def survey(declared: Plan, given: Mapping[str, SignalType]) -> Survey:
     """Inputs that `given` lacks are as declared."""
     try:
         with pointing_at_the_user(declared.title):
@@ -56,7 +56,7 @@ def survey(declared: Plan, given: Mapping[str, Kind]) -> Survey:
         raise BlockError(f"{declared.title}: {error}") from None
 
 
-def _survey(plan: Plan, given: Mapping[str, Kind]) -> Survey:
+def _survey(plan: Plan, given: Mapping[str, SignalType]) -> Survey:
     builder = Builder(BINARY64)
     clock = Sample(plan.period / plan.ticks, NodeStore(builder))
     sample = DryRun(clock)
@@ -77,7 +77,7 @@ def _survey(plan: Plan, given: Mapping[str, Kind]) -> Survey:
         name: [[places[k] for k in _bits(masks.get(element, 0))] for element in elements_of(value)]
         for name, value in outputs.items()
     }
-    kinds = {name: Kind.of(value) for name, value in outputs.items()}
+    kinds = {name: SignalType.of(value) for name, value in outputs.items()}
     discrete = len(sample.cells) > len(continuous)
     only_outputs = kept and not discrete and not activation.assigns_state
     return Survey(plan, kinds, through, reads_time, continuous, discrete, only_outputs)

@@ -21,7 +21,7 @@ def read_wires(plan: Plan) -> dict[End, End]:
     written = plan.block.wires()
     if not isinstance(written, Mapping):
         raise BlockError(f'wires() of {plan.title} returns a dict of sources by destination, as in {{"gain": "sum"}}')
-    reader = _Reader(plan)
+    reader = _WireReader(plan)
     found: dict[End, End] = {}
     problems: list[str] = []
     for destination, sources in written.items():
@@ -55,7 +55,7 @@ def _outputs(plan: Plan, *, probes: bool = False) -> dict[str, str]:
     return _spellings((key, port.name) for key, port in plan.outputs.items() if probes or not isinstance(port, Probe))
 
 
-class _Reader:
+class _WireReader:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._own_inputs, self._own_outputs = _inputs(plan), _outputs(plan, probes=True)

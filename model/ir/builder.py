@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bittrue.base.errors import BlockError
 from bittrue.model.ir import arithmetic
 from bittrue.model.ir.floats import BINARY64, FloatFormat
-from bittrue.model.ir.graph import Function, Loop, Memory, Monitor, Node, Source, Table
+from bittrue.model.ir.graph import Function, Loop, Memory, Monitor, Node, SourceLine, Table
 from bittrue.model.ir.ops import TYPE_OF_NUMBER, Number, Op, Type
 from bittrue.model.ir.simplify import RULES
 
@@ -17,7 +17,7 @@ _NO_LOOPS: frozenset[Loop] = frozenset()
 
 
 class Builder:
-    def __init__(self, fmt: FloatFormat, locate: Callable[[], Source | None] = lambda: None) -> None:
+    def __init__(self, fmt: FloatFormat, locate: Callable[[], SourceLine | None] = lambda: None) -> None:
         self.fmt = fmt
         self.open_loops: list[Loop] = []
         self.monitors: list[Monitor] = []

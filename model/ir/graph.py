@@ -13,7 +13,7 @@ from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.ir.ports import Port
 
 
-class Source(NamedTuple):
+class SourceLine(NamedTuple):
     file: str
     line: int
 
@@ -27,7 +27,7 @@ class Node:
     number: int  # order of creation, so also an order of evaluation
     loops: frozenset["Loop"]  # the loops from one trip of which to the next it may change
     owner: object
-    source: Source | None = None
+    source: SourceLine | None = None
     name: str | None = None  # the user's variable
 
     def __repr__(self) -> str:

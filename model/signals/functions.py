@@ -17,7 +17,7 @@ from bittrue.model.signals.signal import Signal, SignalLike, data_of, elementwis
 from bittrue.model.signals.user_code import Locator
 
 
-class Elementwise(Protocol):
+class ElementwiseFunction(Protocol):
     """Takes signals, or plain numbers and arrays, and answers in kind."""
 
     @overload
@@ -28,7 +28,7 @@ class Elementwise(Protocol):
     def __call__(self, *values: SignalLike) -> Signal: ...
 
 
-def inlined(body: Callable[..., Signal]) -> Elementwise:
+def inlined(body: Callable[..., Signal]) -> ElementwiseFunction:
     """Lets a function of scalar signals take plain numbers and arrays too."""
 
     def one(*elements: Element) -> Element:
@@ -42,7 +42,7 @@ def inlined(body: Callable[..., Signal]) -> Elementwise:
     return apply
 
 
-def function(body: Callable[..., Signal], argument_type: Type = Type.FLOAT) -> Elementwise:
+def function(body: Callable[..., Signal], argument_type: Type = Type.FLOAT) -> ElementwiseFunction:
     """Like `inlined`, but traced once for each format, and called. It reads `current_format()` for its constants."""
     names = list(inspect.signature(body).parameters)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 
 from bittrue.base.errors import BittrueError, BlockError
-from bittrue.model.ir.graph import Node, Source
+from bittrue.model.ir.graph import Node, SourceLine
 from bittrue.model.ir.ops import Op
 from bittrue.model.signals.scalars import active_builder
 from bittrue.model.signals.signal import Signal, elements_of
@@ -45,7 +45,7 @@ def name_in_users_code(value: object, otherwise: str) -> str:
     return otherwise
 
 
-class PartSource(Source):
+class PartLine(SourceLine):
     """A line that several parts may share, and the one that ran it."""
 
     part: tuple[str, ...] = ()
@@ -58,14 +58,14 @@ class Locator:
         self._part = part
         self._in_library = in_library
         self._frame: FrameType | None = None
-        self._source: PartSource | None = None
+        self._source: PartLine | None = None
         self._named: dict[int, Signal] = {}
 
-    def __call__(self) -> Source | None:
+    def __call__(self) -> SourceLine | None:
         frame = _users_frame(in_library=self._in_library)
         if frame and (frame is not self._frame or not self._source or frame.f_lineno != self._source.line):
             self.name_variables()
-            self._frame, self._source = frame, PartSource(frame.f_code.co_filename, frame.f_lineno)
+            self._frame, self._source = frame, PartLine(frame.f_code.co_filename, frame.f_lineno)
             self._source.part = self._part()
         return self._source
 
@@ -78,7 +78,7 @@ class Locator:
                         element.name = f"{name}_{position}" if value.shape else name
 
 
-def describe(source: Source) -> str:
+def describe(source: SourceLine) -> str:
     text = linecache.getline(*source).strip()
     return f"{source.file}, line {source.line}" + (f":\n    {text}" if text else "")
 
@@ -97,7 +97,7 @@ def pointing_at_the_user(subject: str) -> Iterator[None]:
             installed = "site-packages" in frame.f_code.co_filename and source is not None
             ours = _module(frame).startswith("bittrue.") and not _module(frame).startswith("bittrue.blocks.")
             if entered and not ours and not installed and not _module(frame).startswith(_MACHINERY):
-                source = Source(frame.f_code.co_filename, traceback.tb_lineno)
+                source = SourceLine(frame.f_code.co_filename, traceback.tb_lineno)
             traceback = traceback.tb_next
         if isinstance(error, BittrueError) and (source is None or getattr(error, "_located", False)):
             raise

@@ -17,8 +17,8 @@ from bittrue.model.signals.signal import Signal, SignalLike, as_signal, elements
 from bittrue.model.tracing import runge_kutta
 from bittrue.model.tracing.delay_line import Ring
 from bittrue.model.tracing.monitors import CURRENT_SAMPLE, warn_if
-from bittrue.model.tracing.plan import Kind, Plan
-from bittrue.model.tracing.sample import Cell, Gate, Sample, both
+from bittrue.model.tracing.plan import Plan, SignalType
+from bittrue.model.tracing.sample import Gate, Sample, StateCell, both
 
 
 def run_sample(plan: Plan, sample: Sample, inputs: Mapping[str, Signal]) -> dict[str, Signal]:
@@ -150,7 +150,7 @@ class Activation:
         if _loop_depth() > self._depth:
             raise BlockError(f"{name} cannot change inside a bt.loop body; carry the value, and assign it after")
 
-    def _cell(self, name: str, initial: Signal) -> Cell:
+    def _cell(self, name: str, initial: Signal) -> StateCell:
         return self.sample.cell(self.plan.key(name), initial, self.gate)
 
     def _publish(self, name: str, assigned: Mapping[str, Signal]) -> Signal:
@@ -180,7 +180,7 @@ class Activation:
             raise BlockError(f"{part.title} needs a value for {', '.join(missing)}")
         if any(gate.shape for gate in gates.values()):
             raise BlockError(f"enable and reset of {part.title} are single conditions, not arrays")
-        part = part.fitted({name: Kind.of(value) for name, value in inputs.items()})
+        part = part.fitted({name: SignalType.of(value) for name, value in inputs.items()})
         outputs = Activation(part, self.sample, Gate(**gates)).run(inputs)
         ports = {name: d for name, d in part.outputs.items() if not isinstance(d, Probe)}
         return PartOutputs(part.title, {declaration.name: outputs[name] for name, declaration in ports.items()})
@@ -191,7 +191,7 @@ class Activation:
                 conformed(inputs[name], port.shape, port.type, f"input {self.plan.key(name)}")
             )
 
-    def continuous_cells(self) -> list[Cell]:
+    def continuous_cells(self) -> list[StateCell]:
         """After `step`."""
         self._integrating = True
         if self.plan.continuous is None:

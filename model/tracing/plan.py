@@ -21,12 +21,12 @@ from bittrue.model.signals.signal import Signal, type_of_dtype, type_of_signal
 _MAX_DEPTH = 100
 
 
-class Kind(NamedTuple):
+class SignalType(NamedTuple):
     shape: tuple[int, ...]
     type: Type
 
     @classmethod
-    def of(cls, signal: Signal) -> "Kind":
+    def of(cls, signal: Signal) -> "SignalType":
         return cls(signal.shape, type_of_signal(signal))
 
 
@@ -37,11 +37,11 @@ class Plan:
         outer_period: float,
         outer_ticks: int = 1,
         path: tuple[str, ...] = (),
-        given: Mapping[str, Kind] | None = None,
+        given: Mapping[str, SignalType] | None = None,
     ) -> None:
         """`given` is what the inheriting inputs are fed."""
         self._arguments = block, outer_period, outer_ticks, path
-        self._fitted: dict[tuple[tuple[str, Kind], ...], Plan] = {}
+        self._fitted: dict[tuple[tuple[str, SignalType], ...], Plan] = {}
         self.path = path
         self.title = ".".join(path) or type(block).__name__
         self.period = block.sample_time if block.sample_time > 0 else outer_period
@@ -76,9 +76,9 @@ class Plan:
         longest = timing_of(self.block).max_step
         return max(self.block.substeps, min(math.ceil(period / longest * (1 - 1e-9)), INT_MAX) if longest else 1)
 
-    def fitted(self, given: Mapping[str, Kind]) -> "Plan":
+    def fitted(self, given: Mapping[str, SignalType]) -> "Plan":
         """The plan for these inputs, which is another only if one that inherits differs from its declaration."""
-        own = {name: Kind(self.inputs[name].shape, self.inputs[name].type) for name in self._inheriting}
+        own = {name: SignalType(self.inputs[name].shape, self.inputs[name].type) for name in self._inheriting}
         key = tuple((name, self._inherited(name, given.get(name, kind))) for name, kind in own.items())
         if dict(key) == own:
             return self
@@ -86,8 +86,8 @@ class Plan:
             self._fitted[key] = Plan(*self._arguments, dict(key))
         return self._fitted[key]
 
-    def _inherited(self, name: str, given: Kind) -> Kind:
-        return Kind(given.shape, self.type(self.declared_inputs[name]) or given.type)
+    def _inherited(self, name: str, given: SignalType) -> SignalType:
+        return SignalType(given.shape, self.type(self.declared_inputs[name]) or given.type)
 
     def key(self, name: str) -> str:
         return ".".join((*self.path, name))
@@ -126,7 +126,7 @@ class Plan:
             if _is_constant(vars(running)[name]):
                 kept[name] = vars(running)[name]
 
-    def _input(self, declaration: Input, given: Kind | None) -> Port:
+    def _input(self, declaration: Input, given: SignalType | None) -> Port:
         return self.port(declaration, *given or (self.shape(declaration) or (), self.type(declaration) or Type.FLOAT))
 
     def _initial(self, state: State) -> Signal:

@@ -9,7 +9,7 @@ from bittrue.model.signals.loops import repeated
 from bittrue.model.signals.primitives import maximum, minimum, sqrt, where
 from bittrue.model.signals.signal import Signal
 from bittrue.model.tracing.monitors import watch
-from bittrue.model.tracing.sample import Cell
+from bittrue.model.tracing.sample import StateCell
 
 States = list[Signal]
 # Takes the states, and a function that gives the time into the period.
@@ -20,7 +20,7 @@ STABILITY_LIMIT = 2.785
 _UNMEASURED = 2.78515625  # stands for an estimate that overflowed: it trips the monitor, and any real one outranks it
 
 
-def integrate(title: str, rates: Derivative, states: States, period: float, substeps: int, memo: Cell) -> States:
+def integrate(title: str, rates: Derivative, states: States, period: float, substeps: int, memo: StateCell) -> States:
     """`memo` keeps the last stiffness estimate from one sample to the next."""
     h = period / substeps
 

@@ -42,7 +42,7 @@ def both(a: Signal | None, b: Signal | None) -> Signal | None:
     return b if a is None else a if b is None else a & b
 
 
-class Cell:
+class StateCell:
     """One piece of state during a sample."""
 
     def __init__(self, key: str, initial: Signal, stored: Signal, gate: Gate) -> None:
@@ -67,7 +67,7 @@ class Sample:
     def __init__(self, dt: float, store: Store) -> None:
         self.dt = dt
         self.store = store
-        self.cells: dict[str, Cell] = {}
+        self.cells: dict[str, StateCell] = {}
         self.writes: list[tuple[Memory, Signal, Signal]] = []
         self.probes: dict[str, Signal] = {}
         self.probe_units: dict[str, str] = {}
@@ -79,13 +79,13 @@ class Sample:
         self._shared: dict[str, Signal] = {}
         self._stored: dict[str, Signal] = {}
 
-    def cell(self, key: str, initial: Signal, gate: Gate) -> Cell:
+    def cell(self, key: str, initial: Signal, gate: Gate) -> StateCell:
         if key in self.cells:
             part = key.rpartition(".")[0]
             raise BlockError(f"{part} has state, and is stepped twice in one sample; give each use its own part")
         if key not in self._stored:
             self._stored[key] = self.store.read(key, initial)
-        self.cells[key] = Cell(key, initial, self._stored[key], gate)
+        self.cells[key] = StateCell(key, initial, self._stored[key], gate)
         return self.cells[key]
 
     def settle(self, first: int) -> None:

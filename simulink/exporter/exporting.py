@@ -22,7 +22,7 @@ from bittrue.model.diagrams.wires import ENABLE, RESET, End, read_wires
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import DTYPES
-from bittrue.model.tracing.plan import Kind, Plan
+from bittrue.model.tracing.plan import Plan, SignalType
 from bittrue.simulink.exporter.counterparts import Counterpart, counterpart
 from bittrue.simulink.exporter.drawing import Drawing, Pin, literal, pins
 from bittrue.simulink.exporter.pure_functions import PureFunctions
@@ -100,7 +100,7 @@ class _Exporter:
             self.notes.append(f"substeps stay on our side, since Simulink has no such setting; {finer}")
         return "auto" if substeps == (Turbofan.substeps if self._turbofans else 1) else literal(self._dt / substeps)
 
-    def _kind(self, member: Member, port: str) -> Kind:
+    def _kind(self, member: Member, port: str) -> SignalType:
         return self._network.kinds[self._flat.source(Tap(member, port))]
 
     def _contents(self, diagram: Member, drawing: Drawing, inputs: Sequence[Pin]) -> list[Pin]:
@@ -108,7 +108,7 @@ class _Exporter:
         sources = {End(None, name): pin for name, pin in zip(plan.inputs, inputs, strict=True)}
         for name, declaration in plan.declared_inputs.items() if diagram.scope else ():
             given, shape = self._kind(diagram, name), plan.inputs[name].shape
-            wanted = Kind(given.shape if declaration.inherit else shape, plan.type(declaration) or given.type)
+            wanted = SignalType(given.shape if declaration.inherit else shape, plan.type(declaration) or given.type)
             sources[End(None, name)] = _conformed(drawing, sources[End(None, name)], given, wanted, name)
         sources |= {
             End(name, port): drawing.placeholder() for name, part in plan.parts.items() for port in _outputs(part)
@@ -129,7 +129,9 @@ class _Exporter:
         for name in _outputs(plan):
             end, pin = wires[End(None, name)], sources[wires[End(None, name)]]
             given = self._kind(self._members[plan.parts[end.part]] if end.part else diagram, end.port)
-            wanted = Kind(plan.shape(plan.outputs[name]) or given.shape, plan.type(plan.outputs[name]) or given.type)
+            wanted = SignalType(
+                plan.shape(plan.outputs[name]) or given.shape, plan.type(plan.outputs[name]) or given.type
+            )
             results.append(_conformed(drawing, pin, given, wanted, name))
         return results
 
@@ -153,7 +155,7 @@ class _Exporter:
                 PureFunctions(plan, given, may_share_integration=shares), member, name, drawing, inputs
             )
         converted = [
-            _conformed(drawing, pin, given[port], Kind(taken.shape, taken.type), f"{name} {port}")
+            _conformed(drawing, pin, given[port], SignalType(taken.shape, taken.type), f"{name} {port}")
             for pin, (port, taken) in zip(inputs, fitted.inputs.items(), strict=True)
         ]
         if known is None:
@@ -239,25 +241,28 @@ def _type(type_: Type) -> str:
     return "boolean" if type_ is Type.BOOL else "double"
 
 
-def _conformed(drawing: Drawing, pin: Pin, given: Kind, wanted: Kind, name: str) -> Pin:
+def _conformed(drawing: Drawing, pin: Pin, given: SignalType, wanted: SignalType, name: str) -> Pin:
     """What a port of ours does to a signal, and Simulink's does not."""
     if wanted.shape != given.shape and math.prod(given.shape) == math.prod(wanted.shape):
         options = {"OutputDimensionality": "Customize", "OutputDimensions": wanted.shape or 1}
         pin = drawing.through("Reshape", f"{name} shape", pin, **options)
     elif wanted.shape != given.shape:
         pin = _conformed(drawing, pin, given, given._replace(type=Type.FLOAT), name)
-        pin, given = drawing.through("Gain", f"{name} spread", pin, Gain=np.ones(wanted.shape)), Kind((), Type.FLOAT)
+        pin, given = (
+            drawing.through("Gain", f"{name} spread", pin, Gain=np.ones(wanted.shape)),
+            SignalType((), Type.FLOAT),
+        )
     if _type(given.type) != _type(wanted.type):
         pin = drawing.through("DataTypeConversion", f"{name} type", pin, OutDataTypeStr=_type(wanted.type))
     return pin
 
 
-def _as_vector(drawing: Drawing, pin: Pin, kind: Kind, name: str) -> Pin:
-    return _conformed(drawing, pin, kind, Kind((math.prod(kind.shape),) if kind.shape else (), Type.FLOAT), name)
+def _as_vector(drawing: Drawing, pin: Pin, kind: SignalType, name: str) -> Pin:
+    return _conformed(drawing, pin, kind, SignalType((math.prod(kind.shape),) if kind.shape else (), Type.FLOAT), name)
 
 
-def _from_vector(drawing: Drawing, pin: Pin, kind: Kind, name: str) -> Pin:
-    return _conformed(drawing, pin, Kind((math.prod(kind.shape),) if kind.shape else (), Type.FLOAT), kind, name)
+def _from_vector(drawing: Drawing, pin: Pin, kind: SignalType, name: str) -> Pin:
+    return _conformed(drawing, pin, SignalType((math.prod(kind.shape),) if kind.shape else (), Type.FLOAT), kind, name)
 
 
 def _subsystem(
@@ -281,7 +286,7 @@ def _subsystem(
 
 
 def _gated(
-    draw: Draw, name: str, gate: str, condition: Pin | None, kind: Kind, drawing: Drawing, inputs: Sequence[Pin]
+    draw: Draw, name: str, gate: str, condition: Pin | None, kind: SignalType, drawing: Drawing, inputs: Sequence[Pin]
 ) -> list[Pin]:
     """Inside an enabled or a resettable subsystem. A condition of None is the last of `inputs`."""
     *given, condition = [*inputs, condition] if condition else inputs
@@ -297,7 +302,9 @@ def _gated(
     for port in box.system.boxes if box.system and gate == ENABLE else ():
         if port.type == "Outport":
             port.parameters["InitialOutput"] = "0"
-    drawing.join(_conformed(drawing, condition, kind, Kind((), Type.BOOL), f"{name} {gate[1:]}"), Pin(box, gate[1:]))
+    drawing.join(
+        _conformed(drawing, condition, kind, SignalType((), Type.BOOL), f"{name} {gate[1:]}"), Pin(box, gate[1:])
+    )
     return outputs
 
 

@@ -20,7 +20,7 @@ from bittrue.model.ir.graph import Memory
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.signals import scalars
 from bittrue.model.tracing.activation import Activation, current
-from bittrue.model.tracing.plan import Kind, Plan
+from bittrue.model.tracing.plan import Plan, SignalType
 from bittrue.model.tracing.sample import Gate, Sample
 from bittrue.model.tracing.tracer import NodeStore, leaves, trace
 
@@ -55,7 +55,7 @@ def _flat(signals: Sequence[bt.Signal]) -> bt.Signal:
 
 
 class PureFunctions:
-    def __init__(self, plan: Plan, given: Mapping[str, Kind], *, may_share_integration: bool) -> None:
+    def __init__(self, plan: Plan, given: Mapping[str, SignalType], *, may_share_integration: bool) -> None:
         self._plan = Plan(plan.block, plan.period).fitted(given)
         self._given = given
         facts = survey(self._plan, given)

@@ -14,7 +14,7 @@ from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
 from bittrue.model.ir.graph import Function, Loop, Node, bodies, reachable
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Op, Type
 from bittrue.model.signals import elementary, scalars
-from bittrue.model.signals.functions import Elementwise
+from bittrue.model.signals.functions import ElementwiseFunction
 from bittrue.model.signals.signal import Signal, data_of
 
 FORMATS = (BINARY32, BINARY64)
@@ -54,7 +54,7 @@ def arity(name: str) -> int:
     return 2 if name in _OF_TWO else 1
 
 
-def trace(body: Elementwise, count: int, fmt: FloatFormat, type_: Type = Type.FLOAT) -> Function:
+def trace(body: ElementwiseFunction, count: int, fmt: FloatFormat, type_: Type = Type.FLOAT) -> Function:
     builder = Builder(fmt)
     arguments = tuple(builder.leaf(Op.INPUT, type_, k) for k in range(count))
     with scalars.building(builder):

@@ -13,7 +13,7 @@ from bittrue.model.ir.ops import Type
 from bittrue.model.signals import scalars
 from bittrue.model.signals.elementary.residues import Powers, far_remainder, powers_by_squaring, powers_from_table
 from bittrue.model.signals.elementary.toolkit import digits, in_format, is_float, largest, negated_if, product_and_error
-from bittrue.model.signals.functions import Elementwise, function, inlined
+from bittrue.model.signals.functions import ElementwiseFunction, function, inlined
 from bittrue.model.signals.primitives import floor, where
 from bittrue.model.signals.signal import Signal, SignalLike, data_of, holds_signal
 
@@ -58,7 +58,7 @@ def _float_mod(x: Signal, y: Signal) -> Signal:
 
 
 @functools.cache
-def _float_mod_by(constant: float) -> Elementwise:
+def _float_mod_by(constant: float) -> ElementwiseFunction:
     def mod_by_constant(x: Signal) -> Signal:
         y = in_format(constant)
         divisor = abs(float(scalars.current_format().round(np.array(constant))))
