@@ -11,11 +11,16 @@ from bittrue.base.errors import InputError
 
 @dataclass(frozen=True)
 class Board:
-    """An FPGA board.
+    """An FPGA board, which goes wherever a board's name does.
 
-    `platform` is an Amaranth platform class, or its name as module:Class. `loader` is the board's name for
-    openFPGALoader; without one, the platform's own programmer is used. `usb_ids` are those of its serial bridge, as
-    in "0403:6010". `uart` is the FPGA's receive and transmit pins, where they are not the platform's own.
+    Args:
+        name: What reports and the handshake call it: up to 40 letters, digits and `_.-`.
+        platform: An Amaranth platform class, or its name as `module:Class`.
+        loader: The board's name for openFPGALoader's `-b`. Without one, the platform's own programmer is used.
+        usb_ids: The USB ids of its serial bridge, as in "0403:6010". Without any, a run must name the port.
+        uart: The FPGA's receive and transmit pins, where they are not the platform's own. See `with_uart`.
+        max_baud: The highest rate that its serial bridge carries, if it is known.
+        flash_only: Whether the FPGA can be programmed only through its flash chip.
     """
 
     name: str
@@ -25,7 +30,7 @@ class Board:
     usb_ids: tuple[str, ...] = ()
     uart: tuple[str, str] | None = None
     max_baud: int | None = None
-    flash_only: bool = False  # its FPGA can be programmed only through the flash chip
+    flash_only: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,39}", self.name):
@@ -41,7 +46,14 @@ class Board:
             object.__setattr__(self, "uart", pins)
 
     def with_uart(self, *, rx: str, tx: str, usb_ids: tuple[str, ...] = (), max_baud: int | None = None) -> "Board":
-        """The same board behind a serial bridge of your own. A pin is the package's, or a connector's: "pmod_0:1"."""
+        """The same board behind a serial bridge of your own.
+
+        Args:
+            rx: The pin on which the FPGA receives, by the package's name or a connector's, as in "pmod_0:1".
+            tx: The pin on which it transmits.
+            usb_ids: The USB ids of your bridge.
+            max_baud: The highest rate that your bridge carries.
+        """
         return dataclasses.replace(self, uart=(rx, tx), usb_ids=usb_ids, max_baud=max_baud)
 
 

@@ -10,11 +10,12 @@ from typing import Any
 
 from bittrue.base import cache
 from bittrue.base.errors import InputError, ToolError
+from bittrue.base.sources import code_digest
 from bittrue.boards.board import Board, new_platform
 from bittrue.boards.chips import Chip, chip_of
 from bittrue.boards.clocks import clocks
 from bittrue.boards.fitting import first_clock, fit, usable_clocks
-from bittrue.boards.flow import NETLIST, Flow, write_sources
+from bittrue.boards.flow import NETLIST, OpenFlow, write_sources
 from bittrue.hw import gateware as cores
 from bittrue.hw.gateware import FAST, LOADABLE, SMALL, Gateware
 from bittrue.hw.link.frames import Identity
@@ -72,7 +73,7 @@ def products_of(request: BuildRequest) -> Products:
     usable = usable_clocks(clocks(platform, request.chip), request.baud, request.clock_mhz)
     if not request.chip.open_flow:
         return _project(request, usable)
-    flow = Flow(request.board, request.chip)
+    flow = OpenFlow(request.board, request.chip)
 
     def build(scratch: Path) -> Path:
         folder, candidates = scratch / "work", [functools.partial(request.gateware, *one) for one in request.choices]
@@ -82,7 +83,7 @@ def products_of(request: BuildRequest) -> Products:
         facts |= {"used": routed.used, "available": routed.available, "tools": [tool.version for tool in flow.tools]}
         with zipfile.ZipFile(scratch / "products.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(_FACTS, json.dumps({"facts": facts, "bitstream": bitstream.name}))
-            for path in (bitstream, folder / NETLIST, folder / f"{flow.tools[1].name}.log"):
+            for path in (bitstream, folder / NETLIST, folder / flow.log_name):
                 archive.write(path, path.name)
         return scratch / "products.zip"
 
@@ -97,8 +98,8 @@ def products_of(request: BuildRequest) -> Products:
         request.baud,
         usable,
     ]
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    key = cache.digest([repr([pins, wanted]), *(tool.version for tool in flow.tools), *cores.sources(), *sources])
+    code = code_digest(__name__, "amaranth", "amaranth-boards")
+    key = cache.digest([repr([pins, wanted]), *(tool.version for tool in flow.tools), code])
     try:
         with zipfile.ZipFile(cache.cached(f"bitstream-{key}.zip", build)) as archive:
             files = {name: archive.read(name) for name in archive.namelist()}

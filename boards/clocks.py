@@ -13,7 +13,7 @@ from bittrue.boards.chips import ECP5, GOWIN, ICE40, XILINX7, Chip
 
 
 @dataclass(frozen=True)
-class Clock:
+class ClockSetting:
     mhz: float
     dividers: Mapping[str, int] = field(default_factory=dict)  # by the vendor's names; none for the bare oscillator
 
@@ -22,52 +22,54 @@ def oscillator_mhz(platform: Any) -> float:
     return float(platform.default_clk_frequency) / 1e6
 
 
-def clocks(platform: Any, chip: Chip) -> list[Clock]:
+def clocks(platform: Any, chip: Chip) -> list[ClockSetting]:
     """From the fastest down. Of two at one frequency, the better comes first."""
     source = oscillator_mhz(platform)
     from_a_pin = (platform.default_clk, 0) in platform.resources
     has_pll = chip.family in _SETTINGS and (chip.family != GOWIN or platform.family.startswith(_WITH_RPLL))
     found = list(_SETTINGS[chip.family](source)) if from_a_pin and has_pll else []
-    return sorted([*found, Clock(source)], key=lambda clock: -round(clock.mhz, 6))
+    return sorted([*found, ClockSetting(source)], key=lambda clock: -round(clock.mhz, 6))
 
 
-def _ice40(source: float) -> Iterator[Clock]:
+def _ice40(source: float) -> Iterator[ClockSetting]:
     for reference, feedback, shift in itertools.product(range(1, 17), range(1, 129), range(1, 7)):
         compared = source / reference
         if 10 <= compared <= 133 and 533 <= compared * feedback <= 1066 and 16 <= compared * feedback / 2**shift <= 275:
             filter_range = 1 + sum(compared >= edge for edge in (17, 26, 44, 66, 101))
             dividers = {"DIVR": reference - 1, "DIVF": feedback - 1, "DIVQ": shift, "FILTER_RANGE": filter_range}
-            yield Clock(compared * feedback / 2**shift, dividers)
+            yield ClockSetting(compared * feedback / 2**shift, dividers)
 
 
-def _ecp5(source: float) -> Iterator[Clock]:
+def _ecp5(source: float) -> Iterator[ClockSetting]:
     for reference, feedback in itertools.product(range(1, 41), range(1, 21)):
         mhz = source / reference * feedback
         output = round(600 / mhz)
         if source / reference >= 10 and 400 <= mhz * output <= 800 and mhz <= 400:
-            yield Clock(mhz, {"CLKI_DIV": reference, "CLKFB_DIV": feedback, "CLKOP_DIV": output})
+            yield ClockSetting(mhz, {"CLKI_DIV": reference, "CLKFB_DIV": feedback, "CLKOP_DIV": output})
 
 
-def _gowin(source: float) -> Iterator[Clock]:
+def _gowin(source: float) -> Iterator[ClockSetting]:
     for reference, feedback in itertools.product(range(1, 34), range(1, 65)):
         mhz = source / reference * feedback
         # This range of the oscillator suits every chip and speed grade that has this PLL.
         outputs = [output for output in (2, 4, 8, 16, 32, 48, 64, 80, 96, 112, 128) if 500 <= mhz * output <= 960]
         if source / reference >= 3 and outputs:
-            yield Clock(mhz, {"IDIV_SEL": reference - 1, "FBDIV_SEL": feedback - 1, "ODIV_SEL": outputs[0]})
+            yield ClockSetting(mhz, {"IDIV_SEL": reference - 1, "FBDIV_SEL": feedback - 1, "ODIV_SEL": outputs[0]})
 
 
-def _xilinx7(source: float) -> Iterator[Clock]:
+def _xilinx7(source: float) -> Iterator[ClockSetting]:
     for reference, feedback, output in itertools.product(range(1, 6), range(2, 65), range(4, 129)):
         if source / reference >= 19 and 800 <= (vco := source / reference * feedback) <= 1600:
-            yield Clock(vco / output, {"DIVCLK_DIVIDE": reference, "CLKFBOUT_MULT": feedback, "CLKOUT0_DIVIDE": output})
+            yield ClockSetting(
+                vco / output, {"DIVCLK_DIVIDE": reference, "CLKFBOUT_MULT": feedback, "CLKOUT0_DIVIDE": output}
+            )
 
 
 _SETTINGS = {ICE40: _ice40, ECP5: _ecp5, GOWIN: _gowin, XILINX7: _xilinx7}
 _WITH_RPLL = ("GW1N-1", "GW1N-4", "GW1N-9", "GW1NR-4", "GW1NR-9", "GW1NZ-", "GW2A")
 
 
-def add_pll(m: Module, platform: Any, chip: Chip, clock: Clock) -> tuple[Value, Value]:
+def add_pll(m: Module, platform: Any, chip: Chip, clock: ClockSetting) -> tuple[Value, Value]:
     """The clock, and whether it is steady yet."""
     out, locked = Signal(name="pll_clock"), Signal(name="pll_locked")
     source, port = oscillator_mhz(platform), platform.request(platform.default_clk, dir="-")

@@ -8,8 +8,8 @@ from pathlib import Path
 from bittrue.base.errors import InputError, ToolError
 from bittrue.base.log import log
 from bittrue.boards.chips import ICE40, RESOURCES, Chip
-from bittrue.boards.clocks import Clock
-from bittrue.boards.flow import DoesNotFit, Flow, Routed
+from bittrue.boards.clocks import ClockSetting
+from bittrue.boards.flow import DoesNotFit, OpenFlow, Routed
 from bittrue.hw.gateware import FAST, LOADABLE, Gateware
 from bittrue.hw.link.uart import REAL_CLOCKS_PER_BIT
 from bittrue.hw.schedule.goals import BALANCED, SPEED
@@ -21,11 +21,11 @@ _TRIES = 4
 @dataclass(frozen=True)
 class Fitted:
     gateware: Gateware
-    clock: Clock
+    clock: ClockSetting
     routed: Routed
 
 
-def usable_clocks(clocks: Sequence[Clock], baud: int, mhz: float | None) -> list[Clock]:
+def usable_clocks(clocks: Sequence[ClockSetting], baud: int, mhz: float | None) -> list[ClockSetting]:
     """The ones fast enough for the baud rate, and if `mhz` is given, only the nearest at or under it."""
     if mhz is not None:
         if not (under := [clock for clock in clocks if clock.mhz <= mhz * 1.001]):
@@ -37,16 +37,16 @@ def usable_clocks(clocks: Sequence[Clock], baud: int, mhz: float | None) -> list
     return usable
 
 
-def first_clock(chip: Chip, machine: str, clocks: Sequence[Clock]) -> Clock:
+def first_clock(chip: Chip, machine: str, clocks: Sequence[ClockSetting]) -> ClockSetting:
     wanted = chip.fast_mhz if machine == FAST else chip.small_mhz
     return next((clock for clock in clocks if clock.mhz <= wanted * 1.001), min(clocks, key=lambda clock: clock.mhz))
 
 
 def fit(
-    flow: Flow,
+    flow: OpenFlow,
     chip: Chip,
     candidates: Sequence[Callable[[], Gateware]],
-    clocks: Sequence[Clock],
+    clocks: Sequence[ClockSetting],
     baud: int,
     folder: Path,
 ) -> Fitted:
@@ -66,7 +66,7 @@ def fit(
 
 
 def _meet_timing(
-    flow: Flow, chip: Chip, gateware: Gateware, clocks: Sequence[Clock], baud: int, folder: Path
+    flow: OpenFlow, chip: Chip, gateware: Gateware, clocks: Sequence[ClockSetting], baud: int, folder: Path
 ) -> Fitted:
     clock = first_clock(chip, gateware.machine, clocks)
     for _ in range(_TRIES):
@@ -92,14 +92,19 @@ def _shortage(chip: Chip, name: str, needed: int, available: int) -> str:
 
 
 def _remedies(chip: Chip, gateware: Gateware, error: DoesNotFit) -> str:
-    remedies = ["--optimize area"] * (gateware.goal in (SPEED, BALANCED))
-    remedies += ["--machine small"] * (gateware.machine == FAST)
-    remedies += ["--float binary32"] * (gateware.identity.float_bits > 32)
+    remedies = []
+    if gateware.goal in (SPEED, BALANCED):
+        remedies.append("--optimize area")
+    if gateware.machine == FAST:
+        remedies.append("--machine small")
+    if gateware.identity.float_bits > 32:
+        remedies.append("--float binary32")
     if gateware.machine == LOADABLE:
         remedies.append("a core for one block (no --loadable)")
     elif "brams" in error.short:
         remedies.append("smaller tables and delay lines, or bt.loop for repeated work")
-        remedies += ["--loadable, whose data lies in this chip's larger RAM"] * bool(chip.data_style)
+        if chip.data_style:
+            remedies.append("--loadable, whose data lies in this chip's larger RAM")
     else:
         remedies.append("port formats of at most 32 bits")
     return f"{', '.join(remedies)}, or a larger board"

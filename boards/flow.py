@@ -12,10 +12,10 @@ from amaranth.build import ResourceError
 
 from bittrue.base.errors import InputError, ToolError
 from bittrue.base.log import log
-from bittrue.boards import tools
+from bittrue.boards import synthesis_tools
 from bittrue.boards.board import Board, new_platform
 from bittrue.boards.chips import ECP5, GOWIN, ICE40, Chip
-from bittrue.boards.clocks import Clock
+from bittrue.boards.clocks import ClockSetting
 from bittrue.boards.top import BoardTop
 from bittrue.hw.gateware import LOADABLE, Gateware
 
@@ -71,7 +71,7 @@ class Routed:
     available: Mapping[str, int]
 
 
-def write_sources(board: Board, chip: Chip, gateware: Gateware, clock: Clock, baud: int, **options: str) -> Any:
+def write_sources(board: Board, chip: Chip, gateware: Gateware, clock: ClockSetting, baud: int, **options: str) -> Any:
     """Amaranth's plan for the build: the design, its constraints, and its tools' scripts."""
     try:
         top = BoardTop(board, chip, gateware, clock, baud)
@@ -80,13 +80,14 @@ def write_sources(board: Board, chip: Chip, gateware: Gateware, clock: Clock, ba
         raise InputError(f"the pins of {board.name}: {error}") from None
 
 
-class Flow:
+class OpenFlow:
     def __init__(self, board: Board, chip: Chip) -> None:
         self._board, self._chip, self._family = board, chip, FAMILIES[chip.family]
-        self.tools = [tools.find(name) for name in self._family.tools]
+        self.tools = [synthesis_tools.find(name) for name in self._family.tools]
+        self.log_name = f"{self._family.tools[1]}.log"
         self._commands: list[list[str]] = []
 
-    def route(self, gateware: Gateware, clock: Clock, baud: int, folder: Path) -> Routed:
+    def route(self, gateware: Gateware, clock: ClockSetting, baud: int, folder: Path) -> Routed:
         yosys, nextpnr, _ = self.tools
         options = self._synthesis_options(gateware)
         write_sources(self._board, self._chip, gateware, clock, baud, **options).extract(folder)
@@ -98,7 +99,8 @@ class Flow:
         log.info("placing")
         usage = _Usage(self._family, self._chip)
         checks = ["--freq", f"{clock.mhz:.6f}", "--timing-allow-fail", "--report", "timing.json", "--seed", "1"]
-        nextpnr.run([*self._placement_arguments(), *checks], folder, usage.watch)
+        said = nextpnr.run([*self._placement_arguments(), *checks], folder, usage.watch)
+        (folder / self.log_name).write_text(said, encoding="utf-8")
 
         cells = json.loads((folder / "cells.json").read_text(encoding="utf-8"))["design"]["num_cells_by_type"]
         flip_flops = sum(count for name, count in cells.items() if name.startswith(self._family.flip_flop))
@@ -110,7 +112,9 @@ class Flow:
         return folder / f"{TOP}{self._family.suffix}"
 
     def _synthesis_options(self, gateware: Gateware) -> dict[str, str]:
-        flags = self._family.synthesis + " -dsp" * (self._chip.family == ICE40 and self._chip.has_dsp)
+        flags = self._family.synthesis
+        if self._chip.family == ICE40 and self._chip.has_dsp:
+            flags += " -dsp"
         after = ["delete t:$scopeinfo", "tee -q -o cells.json stat -json"]
         # A netlist of single wires simulates far faster.
         after += [
@@ -178,7 +182,7 @@ class _Usage:
             raise DoesNotFit({"luts": (self.used["luts"], self.available["luts"])})
 
 
-def _fmax(report: Path, clock: Clock) -> float:
+def _fmax(report: Path, clock: ClockSetting) -> float:
     """The slowest clock's limit. A report that holds no clock to our frequency proves nothing."""
     found = json.loads(report.read_text(encoding="utf-8"))["fmax"].values()
     if not any(abs(one["constraint"] / clock.mhz - 1) < 0.005 for one in found):

@@ -9,7 +9,7 @@ from pathlib import Path
 from bittrue.base import cache
 from bittrue.base.errors import ToolError
 from bittrue.base.log import log
-from bittrue.boards import tools
+from bittrue.boards import synthesis_tools
 from bittrue.boards.flow import tell_of_first_use
 
 CHIP = "LFE5U-25F"
@@ -32,7 +32,7 @@ class Measured:
 
 def measure(sources: Mapping[str, str], top: str, *, flags: str, seed: int = 1, route: bool = True) -> Measured:
     """`sources` has each file's text by its name. A module that the chip cannot hold is counted, and not routed."""
-    yosys, nextpnr = tools.find("yosys"), tools.find("nextpnr-ecp5")
+    yosys, nextpnr = synthesis_tools.find("yosys"), synthesis_tools.find("nextpnr-ecp5")
     script = f"read_verilog {' '.join(sources)}; synth_ecp5 -top {top} -noiopad {flags} -json netlist.json"
     key = cache.digest([yosys.version, script, *sources.values()])
 
@@ -49,8 +49,8 @@ def measure(sources: Mapping[str, str], top: str, *, flags: str, seed: int = 1, 
         def build(folder: Path) -> Path:
             (folder / "netlist.json").write_bytes(cache.cached(f"netlist-{key}.json", synthesize).read_bytes())
             log.info("packing" if "--pack-only" in options else "placing and routing")
-            nextpnr.run(arguments, folder, tell_of_first_use)
-            return folder / f"{nextpnr.name}.log"
+            (folder / "log").write_text(nextpnr.run(arguments, folder, tell_of_first_use), encoding="utf-8")
+            return folder / "log"
 
         name = f"nextpnr-{cache.digest([key, nextpnr.version, json.dumps(arguments)])}.log"
         return _read(cache.cached(name, build).read_text(encoding="utf-8"), (yosys.version, nextpnr.version))

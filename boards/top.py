@@ -11,7 +11,7 @@ from amaranth.lib import cdc, io
 from bittrue.base.errors import InputError
 from bittrue.boards.board import Board
 from bittrue.boards.chips import Chip
-from bittrue.boards.clocks import Clock, add_pll
+from bittrue.boards.clocks import ClockSetting, add_pll
 from bittrue.boards.lights import Lights
 from bittrue.hw.gateware import Gateware
 from bittrue.hw.link.uart_top import UartTop
@@ -20,7 +20,7 @@ _SETTLING_BITS = 10  # an iCE40's RAM reads as zero for some microseconds after 
 
 
 class BoardTop(Elaboratable):
-    def __init__(self, board: Board, chip: Chip, gateware: Gateware, clock: Clock, baud: int) -> None:
+    def __init__(self, board: Board, chip: Chip, gateware: Gateware, clock: ClockSetting, baud: int) -> None:
         self._board, self._chip, self._clock, self._baud = board, chip, clock, baud
         self._gateware = gateware.on(board.name, round(clock.mhz * 1000))
 

@@ -2,11 +2,10 @@
 
 import dataclasses
 import time
-import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from bittrue.base.errors import BittrueWarning, LinkError
+from bittrue.base.errors import LinkError
 from bittrue.base.log import log
 from bittrue.boards.board import Board
 from bittrue.boards.catalog import VIRTUAL
@@ -37,14 +36,6 @@ def open_link(traced: TracedBlock, board_options: BoardOptions) -> Link:
         )
     link = Link(SerialLine(board_options.port, board_options.baud))
     if not (objection := _objection(link.identity, traced, board_options)):
-        return link
-    if not board_options.loadable and not board_options.machine and _from_another_release(link.identity, traced):
-        warnings.warn(
-            f"the board on {link.url} was built by another release of bittrue, so an edit to the block's code "
-            "since then shows only as a mismatch",
-            BittrueWarning,
-            stacklevel=2,
-        )
         return link
     link.close()
     raise LinkError(f"the board on {link.url} {objection}")
@@ -130,21 +121,13 @@ def _objection(identity: Identity, traced: TracedBlock, board_options: BoardOpti
             "runs another design: the block, its parameters, dt, float format and port formats must all be those "
             "that it was built with"
         )
-    if not board_options.machine and not traced.optimize:
-        return None
-    # The handshake tells cores apart only by their cycles.
-    if identity.cycles == traced.gateware("small").identity.cycles:
-        return "runs this design, but not on the fast machine" if _needs_fast(traced, board_options) else None
-    if board_options.machine == "small":
-        return "runs this design, but not on the small machine"
-    if traced.optimize and identity.cycles != traced.gateware().identity.cycles:
+    machine = "fast" if _needs_fast(traced, board_options) else board_options.machine
+    if machine and identity.machine != machine:
+        return f"runs this design, but not on the {machine} machine"
+    if traced.optimize and identity.goal not in ("", traced.optimize):
         return f"runs this design, but not optimized for {traced.optimize!r}"
     return None
 
 
 def _needs_fast(traced: TracedBlock, board_options: BoardOptions) -> bool:
     return board_options.machine == "fast" or traced.optimize in (SPEED, BALANCED)
-
-
-def _from_another_release(identity: Identity, traced: TracedBlock) -> bool:
-    return identity.revision != frames.REVISION and identity.interface_hash == traced.hashes.interface_hash

@@ -18,10 +18,38 @@ BUILD_VERSION = 1
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Build:
-    """Printing it gives the table. A project for a vendor's tools has no `bitstream`, and no measured figures."""
+    """What `bt.build` and `bt.flash` made. Printing it gives a table.
+
+    A project for a vendor's tools has no `bitstream`, and no measured figures.
+
+    Attributes:
+        block: The block's name, or None for a loadable core that was built with no block.
+        board: The board's name, or None for a core by itself.
+        chip: The FPGA's part number.
+        machine: "fast", "small" or "loadable".
+        optimize: The goal that the fast machine was laid out for.
+        float_format: "binary32" or "binary64".
+        baud: The link's rate, or None for a core by itself.
+        luts: The look-up tables in use; on an iCE40, the logic cells.
+        flip_flops: The flip-flops in use.
+        dsps: The multiplier blocks in use.
+        brams: The RAM blocks in use.
+        sprams: The single-port RAMs in use, on an iCE40 UltraPlus.
+        available: How many of each of those the chip has.
+        fmax_mhz: The fastest clock at which the routed design meets timing.
+        clock_mhz: The clock that it runs at.
+        cycles: The clock cycles of one step, without the link.
+        step_us: The same, in microseconds.
+        output_cycles: Of a core by itself: the cycles until its last output is written.
+        output_us: The same, in microseconds.
+        memories: Of a loadable core: its `program_words`, `data_words` and `near_words`.
+        bitstream: The file that was written.
+        project: The folder of the project that was written in its place.
+        tools: The tools' versions.
+    """
 
     block: str | None
-    board: str | None  # None for a core by itself
+    board: str | None
     chip: str
     machine: str
     optimize: str | None
@@ -37,14 +65,19 @@ class Build:
     clock_mhz: float
     cycles: int | None
     step_us: float | None
-    output_cycles: int | None = None  # of a core by itself: until its last output is written
+    output_cycles: int | None = None
     output_us: float | None = None
-    memories: Mapping[str, int] | None  # of a loadable core
+    memories: Mapping[str, int] | None
     bitstream: Path | None
     project: Path | None
     tools: tuple[str, ...] = ()
 
     def to_json(self, **more: Any) -> str:
+        """The text of build.json.
+
+        Args:
+            **more: Further keys for it.
+        """
         return to_json({"version": BUILD_VERSION, **dataclasses.asdict(self), **more})
 
     def __repr__(self) -> str:
@@ -68,8 +101,10 @@ class Build:
             rows.append(
                 ("holds:", "{program_words:,} instructions, {data_words:,} words of data".format(**self.memories))
             )
-        rows += [("link:", f"{self.baud:,} baud")] if self.baud else []
-        rows += [("bitstream:", str(self.bitstream))] * bool(self.bitstream)
+        if self.baud:
+            rows.append(("link:", f"{self.baud:,} baud"))
+        if self.bitstream:
+            rows.append(("bitstream:", str(self.bitstream)))
         if self.project:
             rows.append(("project:", f"{self.project}; there, `bash build_top.sh` or build_top.bat runs its tools"))
         return "\n".join([title, "", *table(rows)])

@@ -6,7 +6,6 @@ import importlib.metadata
 import os
 import platform
 import statistics
-import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,8 @@ from pathlib import Path
 from bittrue.base import cache
 from bittrue.base.errors import LinkError, MissingTool, ToolError
 from bittrue.base.formatting import table, to_json
-from bittrue.boards import programming, tools
+from bittrue.base.tools import Executable
+from bittrue.boards import programming, synthesis_tools
 from bittrue.boards.board import Board, new_platform
 from bittrue.boards.catalog import BOARDS, VIRTUAL
 from bittrue.boards.chips import chip_of
@@ -29,7 +29,6 @@ from bittrue.hw.link import frames
 from bittrue.model.ir.floats import BINARY64
 from bittrue.sim.board import compiler
 from bittrue.sim.software import matiec, toolchains
-from bittrue.sim.tools import Tool
 
 DOCTOR_VERSION = 1
 OK, ABSENT, FAILED = "ok", "absent", "FAILED"  # what is absent is not needed for what was asked
@@ -71,13 +70,14 @@ def as_text(findings: Sequence[Finding]) -> str:
     topics: dict[str, list[str]] = {}
     for finding, line in zip(findings, lines, strict=True):
         topics.setdefault(finding.topic, []).append(f"  {line}")
-        topics[finding.topic] += [f"      remedy: {finding.remedy}"] * bool(finding.remedy)
+        if finding.remedy:
+            topics[finding.topic].append(f"      remedy: {finding.remedy}")
     return "\n\n".join("\n".join([topic, *under]) for topic, under in topics.items())
 
 
-def _checked(topic: str, name: str, version: Callable[[], str], *, needed: bool = False) -> Finding:
+def _checked(topic: str, name: str, *finders: Callable[[], Executable], needed: bool = False) -> Finding:
     try:
-        return Finding(topic, name, OK, version())
+        return Finding(topic, name, OK, ", ".join(find().version for find in finders))
     except ToolError as error:
         state = "not found" if isinstance(error, MissingTool) else "not usable"
         return Finding(topic, name, FAILED if needed else ABSENT, state, str(error))
@@ -96,44 +96,24 @@ def _targets() -> Iterator[Finding]:
     """What `verify` needs for each code target."""
     from bittrue.sim.hdl.simulators import find_simulator  # cocotb is slow to load
 
-    def versions(needs: Sequence[Tool]) -> str:
-        return ", ".join(tool.find().version for tool in needs)
-
     for name in ("python", "st"):
         yield Finding("targets", name, OK, "built in")
     for name, needs in (*toolchains.NEEDS.items(), ("st, --plc matiec", [matiec.IEC2C])):
-        yield _checked("targets", name, functools.partial(versions, needs))
+        yield _checked("targets", name, *(tool.find for tool in needs))
     for hdl in HDLS:
-        yield _checked("targets", hdl, lambda hdl=hdl: find_simulator(hdl).TITLE)  # type: ignore[misc]
+        yield _checked("targets", hdl, lambda hdl=hdl: find_simulator(hdl).find())  # type: ignore[misc]
 
 
 def _tools(board_options: BoardOptions) -> Iterator[Finding]:
     check = functools.partial(_checked, "tools")
     yield Finding("tools", "Python", OK, f"{platform.python_version()} on {platform.system()} {platform.machine()}")
     yield Finding("tools", "packages", OK, ", ".join(f"{one} {importlib.metadata.version(one)}" for one in _PACKAGES))
-    yield check("C++ compiler", _compiler_version, needed=not board_options.board and not board_options.port)
+    yield check("C++ compiler", compiler.COMPILER.find, needed=not board_options.board and not board_options.port)
     family = FAMILIES.get(chip_of(new_platform(board_options.board)).family) if board_options.board else None
     for name in dict.fromkeys(name for one in ([family] if family else FAMILIES.values()) for name in one.tools):
-        yield check(name, lambda name=name: tools.find(name).version, needed=bool(family))  # type: ignore[misc]
+        yield check(name, functools.partial(synthesis_tools.find, name), needed=bool(family))
     needed = bool(board_options.board and board_options.board.loader)
-    yield check(programming.LOADER, lambda: _first_line(programming.find_loader(), "-V"), needed=needed)
-
-
-def _compiler_version() -> str:
-    compiler.require_compiler()
-    command = compiler.system_compiler()
-    return _first_line(*command, "--version") if command else f"ziglang {importlib.metadata.version('ziglang')}"
-
-
-def _first_line(*command: str) -> str:
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=30)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise ToolError(f"reinstall {command[0]}, which does not run: {error}") from error
-    line = (done.stdout + done.stderr).strip().partition("\n")[0]
-    if done.returncode != 0:
-        raise ToolError(f"reinstall {command[0]}, which fails: {line}")
-    return line
+    yield check(programming.LOADER.title, programming.LOADER.find, needed=needed)
 
 
 def _ports(board_options: BoardOptions) -> Iterator[Finding]:

@@ -20,7 +20,7 @@ from bittrue.model.ir.ops import Number
 from bittrue.model.ir.ports import spans
 from bittrue.sim.software.driven import Driven
 from bittrue.sim.software.matiec import matiec_program
-from bittrue.sim.software.toolchains import TOOLCHAINS, Program
+from bittrue.sim.software.toolchains import TOOLCHAINS, Launch
 
 
 class PythonLeg(Leg):
@@ -77,7 +77,7 @@ class StLeg(Leg):
 class ProcessLeg(Leg):
     """`build` makes the program, given the folder that it will run in."""
 
-    def __init__(self, traced: TracedBlock, title: str, build: Callable[[Path], Program]) -> None:
+    def __init__(self, traced: TracedBlock, title: str, build: Callable[[Path], Launch]) -> None:
         super().__init__(traced)
         if platform.system() == "Windows":  # whose pipes cannot be polled
             raise MissingTool(f"bittrue cannot drive a {title} program on Windows; use WSL, or the exported test bench")

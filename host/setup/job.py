@@ -14,7 +14,7 @@ from bittrue.host.stimuli.stimulus import OpenedStimulus, Samples, StimulusLike
 from bittrue.hw.link import layout
 from bittrue.hw.link.frames import Identity
 from bittrue.hw.schedule.goals import goal_of
-from bittrue.model.definition.block import Block, changed_parameters, timing_of
+from bittrue.model.definition.block import Block, timing_of
 from bittrue.model.ir.floats import BINARY64, float_format
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
@@ -75,7 +75,7 @@ class TracedBlock:
 
     @functools.cached_property
     def hashes(self) -> Identity:
-        return layout.hashes_of(self.graph, changed_parameters(self.block))
+        return layout.hashes_of(self.graph)
 
     def gateware(self, machine: str | None = None) -> "Gateware":
         from bittrue.hw import gateware

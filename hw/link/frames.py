@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from cobs import cobs
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 BAUD = 1_000_000
 DELIMITER = b"\0"
 CRC_BYTES = 4
 MAX_DATA = 238  # keeps a frame within one COBS block, so that stuffing always costs one byte
 HASH_BYTES = 16
-REVISION = 2  # of how blocks become graphs; it rises whenever a block that has not changed gets another hash
 RECEIVE_BYTES = 1024
 REPLAY_BYTES = 2048
 POSITION_BITS = 16
@@ -21,7 +20,7 @@ ADDRESS_BYTES, WORD_BYTES = 2, 8  # of a loadable core
 
 HOST_HEADER = struct.Struct("<BBHHH")
 BOARD_HEADER = struct.Struct("<BBHHHH")
-IDENTITY = struct.Struct(f"<{HASH_BYTES}s{HASH_BYTES}sBIIIIIHH")
+IDENTITY = struct.Struct(f"<{HASH_BYTES}sBIIIIIH")
 
 
 class HostKind(enum.IntEnum):
@@ -83,18 +82,18 @@ class BoardFrame(NamedTuple):
 
 
 class Identity(NamedTuple):
-    """The data of an IDENTITY frame. A loadable core has no hashes, and any other no memories."""
+    """The data of an IDENTITY frame. A loadable core has no hash, and any other no memories."""
 
     design_hash: bytes = bytes(HASH_BYTES)
     board: str = ""
-    interface_hash: bytes = bytes(HASH_BYTES)
+    machine: str = ""
+    goal: str = ""  # of the fast machine
     float_bits: int = 0
     cycles: int = 0  # of a step, up to 2**32 - 1
     program_words: int = 0
     data_words: int = 0
     near_words: int = 0
     clock_khz: int = 0  # 0 in a simulation
-    revision: int = REVISION
     window: int = REPLAY_BYTES  # how far the board's stream may run ahead of the host's acknowledgement
 
     @property
@@ -102,12 +101,13 @@ class Identity(NamedTuple):
         return self.program_words > 0
 
     def encode(self) -> bytes:
-        return IDENTITY.pack(self.design_hash, *self[2:]) + self.board.encode("ascii")
+        return IDENTITY.pack(self.design_hash, *self[4:]) + " ".join(self[1:4]).encode("ascii")
 
     @classmethod
     def decode(cls, data: bytes) -> "Identity":
         design_hash, *numbers = IDENTITY.unpack_from(data.ljust(IDENTITY.size, b"\0"))
-        return cls(design_hash, data[IDENTITY.size :].decode("ascii", "replace"), *numbers)
+        board, machine, goal, *_ = *data[IDENTITY.size :].decode("ascii", "replace").split(" "), "", ""
+        return cls(design_hash, board, machine, goal, *numbers)
 
 
 def seal(body: bytes) -> bytes:

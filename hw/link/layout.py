@@ -1,9 +1,6 @@
-"""How one sample lies in the link's streams, and the hashes that name a design."""
+"""How one sample lies in the link's streams, and the hash that names a design."""
 
-import hashlib
-import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from bittrue.hw.link.frames import HASH_BYTES, Identity
 from bittrue.model.ir.fingerprint import fingerprint
@@ -17,13 +14,6 @@ def flag_bytes(outputs: Sequence[Port]) -> int:
     return -(-2 * len(outputs) // 8)
 
 
-def hashes_of(graph: Graph, parameters: Mapping[str, Any]) -> Identity:
-    """The design's hash is of what a board computes, and not of how: a better schedule leaves it as it is.
-
-    The interface's is of what outlasts a better graph too, and so must never be computed in another way.
-    """
-    ports = [[[port.name, port.shape, port.format] for port in side] for side in (graph.inputs, graph.outputs)]
-    facts = [graph.name, graph.fmt.name, graph.dt, ports, sorted(parameters.items())]
-    text = json.dumps(facts, skipkeys=True, default=lambda value: value.tolist() if hasattr(value, "tolist") else None)
-    interface = hashlib.sha256(text.encode()).digest()
-    return Identity(fingerprint(inlined(graph))[:HASH_BYTES], interface_hash=interface[:HASH_BYTES])
+def hashes_of(graph: Graph) -> Identity:
+    """The hash is of what a board computes, and not of how: a better schedule leaves it as it is."""
+    return Identity(fingerprint(inlined(graph))[:HASH_BYTES])

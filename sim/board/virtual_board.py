@@ -5,10 +5,9 @@ import weakref
 from fractions import Fraction
 from pathlib import Path
 
-from bittrue.base.log import log
+from bittrue.base.sources import code_digest
 from bittrue.boards.catalog import VIRTUAL
 from bittrue.boards.chips import LARGE_MEMORIES
-from bittrue.codegen.hdl import yosys
 from bittrue.hw import gateware as cores
 from bittrue.hw.gateware import Gateware
 from bittrue.hw.link.uart import MIN_CLOCKS_PER_BIT
@@ -34,11 +33,12 @@ class VirtualBoard:
         gateware = gateware.on(VIRTUAL)
 
         def rtlil() -> str:
-            log.info("compiling the virtual board; later runs of this design reuse it")
-            return yosys.to_rtlil(UartTop(gateware.design, gateware.identity, clocks_per_bit), "top")
+            return cxxrtl.to_rtlil(UartTop(gateware.design, gateware.identity, clocks_per_bit))
 
         driver = Path(__file__).with_suffix(".cc").read_text(encoding="utf-8")
-        library = cxxrtl.load(rtlil, driver, identity=[repr(gateware), str(clocks_per_bit), *cores.sources()])
+        library = cxxrtl.load(
+            rtlil, driver, identity=[repr(gateware), str(clocks_per_bit), code_digest(__name__, "amaranth")]
+        )
         library.board_create.restype = ctypes.c_void_p
         self._run = library.board_run
         self._board = ctypes.c_void_p(library.board_create(round(_CLOCK * clocks_per_bit / (1 + baud_error))))

@@ -4,7 +4,6 @@ import abc
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,22 +12,24 @@ from typing import Any, ClassVar
 from cocotb_tools import runner as runners
 
 from bittrue.base.errors import InputError, MissingTool, unknown
-from bittrue.sim.board.compiler import system_compiler
+from bittrue.base.tools import Executable, Tool, environment_words
+from bittrue.sim.software.toolchains import CPP_COMPILER
 
-_OLDEST_VERILATOR = (5, 36)  # that cocotb 2 works with
+_GET_ICARUS = "install it (Debian: apt-get install iverilog)"
+_GET_VERILATOR = "cocotb needs Verilator 5.036 or later, and make (conda: conda install -c conda-forge verilator make)"
 
 
 class Simulator(abc.ABC):
     """`waves` is the name of a .vcd or .fst file to write, in the folder that the simulation runs in."""
 
     TITLE: ClassVar[str]
-    PROGRAMS: ClassVar[tuple[str, ...]]
-    INSTALL: ClassVar[str]
+    TOOLS: ClassVar[tuple[Tool, ...]]  # cocotb looks for them on PATH alone
     SHORT_RUN: ClassVar[int]  # clock cycles of a large core that take some tens of seconds
     WANTS_WRAPPER: ClassVar[bool] = False
 
-    def is_installed(self) -> bool:
-        return all(map(shutil.which, self.PROGRAMS))
+    def find(self) -> Executable:
+        simulator, *_ = (tool.find() for tool in self.TOOLS)
+        return simulator
 
     @abc.abstractmethod
     def runner(self, waves: str | None) -> runners.Runner: ...
@@ -47,8 +48,7 @@ class _IcarusWritingVcd(runners.Icarus):
 
 class Icarus(Simulator):
     TITLE = "Icarus Verilog"
-    PROGRAMS = ("iverilog", "vvp")
-    INSTALL = "Icarus Verilog was not found; install it (Debian: apt-get install iverilog)"
+    TOOLS = (Tool(TITLE, ("iverilog",), None, _GET_ICARUS, "-V"), Tool("vvp", ("vvp",), None, _GET_ICARUS, None))
     SHORT_RUN = 300_000
 
     def runner(self, waves: str | None) -> runners.Runner:
@@ -73,40 +73,29 @@ class _VerilatorMaking(runners.Verilator):
 
 class Verilator(Simulator):
     TITLE = "Verilator"
-    PROGRAMS = ("verilator", "make")
-    INSTALL = (
-        "cocotb needs Verilator 5.036 or later, with make and a C++ compiler, and none was found; "
-        "install it (conda: conda install -c conda-forge verilator make)"
+    TOOLS = (
+        Tool(TITLE, ("verilator",), None, _GET_VERILATOR, oldest=(5, 36)),
+        Tool("make", ("make",), None, _GET_VERILATOR, None),
     )
     SHORT_RUN = 5_000_000
     WANTS_WRAPPER = True
 
-    def is_installed(self) -> bool:
-        if not super().is_installed():
-            return False
-        version = re.search(r"Verilator (\d+)\.(\d+)", self._ask("--version"))
-        if version is None or tuple(map(int, version.groups())) < _OLDEST_VERILATOR:
-            return False
-        return self._has_own_compiler() or system_compiler() is not None
+    def find(self) -> Executable:
+        self._compiler_variables(verilator := super().find())
+        return verilator
 
     def runner(self, waves: str | None) -> runners.Runner:
         # cocotb hands this Python's path to the build, where it would break another python3, such as conda's.
-        variables = [f"PYTHON3={shlex.quote(sys.executable)}"]
-        if not self._has_own_compiler():
-            compiler = shlex.join(system_compiler() or ())
-            variables += [f"CXX={compiler}", f"LINK={compiler}", "AR=ar"]
-        return _VerilatorMaking(variables)
+        return _VerilatorMaking([f"PYTHON3={shlex.quote(sys.executable)}", *self._compiler_variables(super().find())])
 
-    def _has_own_compiler(self) -> bool:
+    def _compiler_variables(self, verilator: Executable) -> list[str]:
         """Verilator calls the compiler that it was built with, which may not be on the path."""
-        rules = Path(self._ask("--getenv", "VERILATOR_ROOT"), "include", "verilated.mk")
-        named = (
-            re.search(r"^CXX *= *(\S+)", rules.read_text(errors="replace"), re.MULTILINE) if rules.is_file() else None
-        )
-        return named is None or shutil.which(named[1]) is not None
-
-    def _ask(self, *question: str) -> str:
-        return subprocess.run(["verilator", *question], capture_output=True, text=True, errors="replace").stdout.strip()
+        rules = Path(verilator.run(["--getenv", "VERILATOR_ROOT"]), "include", "verilated.mk")
+        own = re.search(r"^CXX *= *(\S+)", rules.read_text(errors="replace") if rules.is_file() else "", re.MULTILINE)
+        if not environment_words("CXX") and (own is None or shutil.which(own[1])):
+            return []
+        compiler = shlex.join(CPP_COMPILER.find().command)
+        return [f"CXX={compiler}", f"LINK={compiler}", "AR=ar"]
 
     def build_options(self, waves: str | None) -> dict[str, Any]:
         tracing = ["--trace-fst"] if waves and not _is_vcd(waves) else []
@@ -118,8 +107,7 @@ class Verilator(Simulator):
 
 class Ghdl(Simulator):
     TITLE = "GHDL"
-    PROGRAMS = ("ghdl",)
-    INSTALL = "GHDL was not found; install it (Debian: apt-get install ghdl)"
+    TOOLS = (Tool(TITLE, ("ghdl",), None, "install it (Debian: apt-get install ghdl)"),)
     SHORT_RUN = 150_000
 
     def runner(self, waves: str | None) -> runners.Runner:
@@ -152,8 +140,11 @@ def find_simulator(language: str, wanted: str | None = None) -> Simulator:
         raise InputError(unknown("simulator", str(wanted), _SIMULATORS))
     if wanted is not None and wanted not in able:
         raise InputError(f"{wanted} does not simulate {language}; choose {' or '.join(able)}")
-    candidates = [wanted] if wanted else able
-    for name in candidates:
-        if _SIMULATORS[name].is_installed():
+    missing = {}
+    for name in [wanted] if wanted else able:
+        try:
+            _SIMULATORS[name].find()
             return _SIMULATORS[name]
-    raise MissingTool(_SIMULATORS["icarus" if "icarus" in candidates else candidates[0]].INSTALL)
+        except MissingTool as error:
+            missing[name] = error
+    raise missing.get("icarus") or missing[name]

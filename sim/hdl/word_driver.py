@@ -20,15 +20,15 @@ CLOCK_NS = 10
 _LONGEST_STALL = 100  # cycles
 
 
-class Bus(NamedTuple):
+class TopPort(NamedTuple):
     name: str
     width: int  # of one element
     size: int
 
 
 class TopPorts(NamedTuple):
-    inputs: list[Bus]
-    outputs: list[Bus]
+    inputs: list[TopPort]
+    outputs: list[TopPort]
     patience: int  # cycles within which the top must answer, even just after a reset
 
     @classmethod
@@ -37,8 +37,8 @@ class TopPorts(NamedTuple):
 
         names = bus_names(design.inputs, design.outputs)
 
-        def buses(ports: tuple[Port, ...]) -> list[Bus]:
-            return [Bus(names[port.name], port.width(design.fmt), port.size) for port in ports]
+        def buses(ports: tuple[Port, ...]) -> list[TopPort]:
+            return [TopPort(names[port.name], port.width(design.fmt), port.size) for port in ports]
 
         return cls(buses(design.inputs), buses(design.outputs), patience(design))
 

@@ -18,6 +18,7 @@ from typing import IO, NoReturn
 
 import numpy as np
 
+from bittrue.base import tools
 from bittrue.base.errors import ToolError
 from bittrue.codegen.printing.module import GREETING
 from bittrue.model.ir.ports import Array
@@ -29,20 +30,13 @@ class Driven:
         self._outputs = outputs
         self._restart = True
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._complaints}
         try:
             # In a session of its own, Ctrl-C reaches only bittrue, which then ends it.
-            self._process = subprocess.Popen(
-                command,
-                cwd=folder,
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._complaints,
-                start_new_session=True,
-            )
-        except OSError as error:
+            self._process = tools.start(title, command, folder, bufsize=0, start_new_session=True, **streams)
+        except ToolError:
             self._complaints.close()
-            raise ToolError(f"cannot start {title}: {command[0]}: {error.strerror}") from None
+            raise
         self.close = weakref.finalize(self, _end, self._process, self._complaints)
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin.fileno(), self._process.stdout.fileno()
@@ -84,8 +78,7 @@ class Driven:
 
     def _fail(self, what: str) -> NoReturn:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            status = self._process.wait(timeout=2)
-            what += f" ({signal.strsignal(-status) if status < 0 else f'exit status {status}'})"
+            what += f" ({tools.ending(self._process.wait(timeout=2))})"
         self._complaints.seek(0)
         complaints = self._complaints.read().decode(errors="replace").strip()[-2000:]
         self.close()

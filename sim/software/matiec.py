@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from bittrue.base.errors import MissingTool, ToolError
-from bittrue.sim.software.toolchains import C_COMPILER, CPP_COMPILER, Program
-from bittrue.sim.tools import Found, Tool, built, run_tool
+from bittrue.base.tools import Executable, Tool
+from bittrue.sim.software.toolchains import C_COMPILER, CPP_COMPILER, Launch, built
 
 IEC2C = Tool(
     "matiec's iec2c",
@@ -18,26 +18,25 @@ IEC2C = Tool(
 _OPTIONS = ["-O1", "-ffp-contract=off", "-fwrapv", "-w"]
 
 
-def matiec_program(source: str, driver: str) -> Program:
+def matiec_program(source: str, driver: str) -> Launch:
     iec2c = IEC2C.find()
     program = Path(iec2c.command[0]).resolve()
     library = _folder_of("ieclib.txt", program)
     headers = _folder_of("iec_std_lib.h", program)
     compiler, main = _compiler_for(headers)
-    commands = [
-        [*iec2c.command, "-I", str(library), "-T", ".", "block.st"],
-        [*compiler.command, *_OPTIONS, "-I", str(headers), main, "-o", "program", "-lm"],
+    steps = [
+        (iec2c, ["-I", str(library), "-T", ".", "block.st"]),
+        (compiler, [*_OPTIONS, "-I", str(headers), main, "-o", "program", "-lm"]),
     ]
-    facts = [iec2c.version, str(program.stat().st_mtime_ns), compiler.version]
-    path = built("program", {"block.st": source, main: driver}, commands, facts)
-    return Program([str(path)], f"compiled by {iec2c.version} and {compiler.version}; no PLC ran it")
+    path = built("program", {"block.st": source, main: driver}, steps, [str(program.stat().st_mtime_ns)])
+    return Launch([str(path)], f"compiled by {iec2c.version} and {compiler.version}; no PLC ran it")
 
 
-def _compiler_for(headers: Path) -> tuple[Found, str]:
+def _compiler_for(headers: Path) -> tuple[Executable, str]:
     """With the driver's file name. Beremiz's headers compile only as C, and OpenPLC's only as C++."""
     compiler = C_COMPILER.find()
     try:
-        run_tool([*compiler.command, "-w", "-fsyntax-only", "-x", "c", "iec_std_lib.h"], headers)
+        compiler.run(["-w", "-fsyntax-only", "-x", "c", "iec_std_lib.h"], headers)
     except ToolError:
         return CPP_COMPILER.find(), "driver.cpp"
     return compiler, "driver.c"

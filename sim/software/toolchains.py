@@ -1,13 +1,15 @@
 """How each software target is built and started."""
 
 import os
+import platform
 import shutil
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bittrue.sim.tools import Tool, built, environment_words, write_files
+from bittrue.base.cache import cached, digest
+from bittrue.base.tools import Executable, Tool, environment_words
 
 
 def _packages(debian: str, elsewhere: str) -> str:
@@ -24,39 +26,66 @@ OCTAVE = Tool("GNU Octave", ("octave-cli",), "OCTAVE", _packages("octave", "brew
 NEEDS = {"c": [C_COMPILER], "cpp": [CPP_COMPILER], "rust": [RUSTC], "java": [JAVAC, JAVA], "matlab": [OCTAVE]}
 
 
-class Program(NamedTuple):
+class Launch(NamedTuple):
+    """The command that starts a built program, and how it was built."""
+
     command: list[str]
     how: str
 
 
-def _compiled(tool: Tool, options: list[str], files: Mapping[str, str], sources: list[str], folder: Path) -> Program:
+def built(
+    product: str,
+    files: Mapping[str, str],
+    steps: Sequence[tuple[Executable, Sequence[str]]],
+    facts: Sequence[str] = (),
+    finish: Callable[[Path], object] = lambda folder: None,
+) -> Path:
+    """The file `product`, which the tools make from the files. `facts` are all else that it depends on."""
+
+    def build(folder: Path) -> Path:
+        _write_files(files, folder)
+        for tool, arguments in steps:
+            tool.run(arguments, folder)
+        finish(folder)
+        return folder / product
+
+    key = digest([repr(files), repr(steps), *facts, platform.machine(), platform.system()])
+    return cached(f"{key}-{product}", build)
+
+
+def _write_files(files: Mapping[str, str], folder: Path) -> None:
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def _compiled(tool: Tool, options: list[str], files: Mapping[str, str], sources: list[str], folder: Path) -> Launch:
     compiler = tool.find()
-    path = built("program", files, [[*compiler.command, *options, "-o", "program", *sources]], [compiler.version])
+    path = built("program", files, [(compiler, [*options, "-o", "program", *sources])])
     if not os.access(path, os.X_OK):  # as in a cache that was restored from an archive
         path = Path(shutil.copy(path, folder))
         path.chmod(0o700)
-    return Program([str(path)], f"compiled by {compiler.version}, with {' '.join(options)}")
+    return Launch([str(path)], f"compiled by {compiler.version}, with {' '.join(options)}")
 
 
 def _ending(suffix: str, files: Mapping[str, str]) -> list[str]:
     return [name for name in files if name.endswith(suffix)]
 
 
-def _c(files: Mapping[str, str], folder: Path) -> Program:
+def _c(files: Mapping[str, str], folder: Path) -> Launch:
     return _compiled(C_COMPILER, ["-O2", *environment_words("CFLAGS")], files, [*_ending(".c", files), "-lm"], folder)
 
 
-def _cpp(files: Mapping[str, str], folder: Path) -> Program:
+def _cpp(files: Mapping[str, str], folder: Path) -> Launch:
     options = ["-std=c++11", "-O2", *environment_words("CXXFLAGS")]
     return _compiled(CPP_COMPILER, options, files, _ending(".cpp", files), folder)
 
 
-def _rust(files: Mapping[str, str], folder: Path) -> Program:
+def _rust(files: Mapping[str, str], folder: Path) -> Launch:
     options = ["-Copt-level=2", "-Cstrip=symbols", *environment_words("RUSTFLAGS")]
     return _compiled(RUSTC, options, files, [*files][-1:], folder)
 
 
-def _java(files: Mapping[str, str], folder: Path) -> Program:
+def _java(files: Mapping[str, str], folder: Path) -> Launch:
     def pack(scratch: Path) -> None:
         with zipfile.ZipFile(scratch / "program.jar", "w") as jar:
             for path in sorted(scratch.glob("*.class")):
@@ -64,22 +93,22 @@ def _java(files: Mapping[str, str], folder: Path) -> Program:
 
     javac, java = JAVAC.find(), JAVA.find()
     # The quick compiler alone halves javac's time.
-    command = [*javac.command, "-J-XX:TieredStopAtLevel=1", "-cp", ".", *files]
-    jar = built("program.jar", files, [command], [javac.version, os.environ.get("JDK_JAVAC_OPTIONS", "")], pack)
+    arguments = ["-J-XX:TieredStopAtLevel=1", "-cp", ".", *files]
+    jar = built("program.jar", files, [(javac, arguments)], [os.environ.get("JDK_JAVAC_OPTIONS", "")], pack)
     # A JVM writes its own warnings to standard output, and most are about this file of counters.
     start = [*java.command, "-XX:-UsePerfData", "-cp", str(jar), Path([*files][-1]).stem]
-    return Program(start, f"compiled by {javac.version}")
+    return Launch(start, f"compiled by {javac.version}")
 
 
-def _matlab(files: Mapping[str, str], folder: Path) -> Program:
+def _matlab(files: Mapping[str, str], folder: Path) -> Launch:
     octave = OCTAVE.find()
-    write_files(files, folder)
+    _write_files(files, folder)
     command = [*octave.command, "--norc", "--no-history", "--quiet", [*files][-1]]
-    return Program(command, f"run by {octave.version}, and not by MATLAB")
+    return Launch(command, f"run by {octave.version}, and not by MATLAB")
 
 
 # Each takes the files, of which the last is the main program, and the empty folder that the program will run in.
-TOOLCHAINS: dict[str, Callable[[Mapping[str, str], Path], Program]] = {
+TOOLCHAINS: dict[str, Callable[[Mapping[str, str], Path], Launch]] = {
     "c": _c,
     "cpp": _cpp,
     "rust": _rust,
@@ -91,5 +120,5 @@ TOOLCHAINS: dict[str, Callable[[Mapping[str, str], Path], Program]] = {
 def shared_library(files: Mapping[str, str]) -> bytes:
     compiler = C_COMPILER.find()
     options = ["-O2", "-fPIC", "-shared", "-fvisibility=hidden", *environment_words("CFLAGS")]
-    command = [*compiler.command, *options, "-o", "library.so", *_ending(".c", files), "-lm"]
-    return built("library.so", files, [command], [compiler.version]).read_bytes()
+    arguments = [*options, "-o", "library.so", *_ending(".c", files), "-lm"]
+    return built("library.so", files, [(compiler, arguments)]).read_bytes()

@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import signal
 import subprocess
@@ -98,7 +99,7 @@ def test_a_run_killed_while_it_compiles_holds_up_no_other(start, tmp_path):
 
 def test_a_damaged_cache_and_one_that_cannot_be_written(start, tmp_path):
     assert start().wait() == 0
-    (built,) = (path.with_suffix("") for path in (tmp_path / "cache").glob("*.sum"))
+    (built,) = (path.with_suffix("") for path in (tmp_path / "cache").glob("*.sum") if ".cc" not in path.suffixes)
     whole = built.read_bytes()
     built.write_bytes(whole[:1000] + bytes(len(whole) - 1000))
     assert (start().wait(), built.read_bytes() == whole) == (0, True)
@@ -115,7 +116,9 @@ def test_a_damaged_cache_and_one_that_cannot_be_written(start, tmp_path):
 
 
 def test_a_missing_compiler_names_the_remedy(builds, monkeypatch):
-    monkeypatch.setattr(compiler, "system_compiler", lambda: None)
-    monkeypatch.setattr(compiler, "has_zig", lambda: False)
+    monkeypatch.delenv("CXX", raising=False)
+    monkeypatch.setattr(
+        compiler, "COMPILER", dataclasses.replace(compiler.COMPILER, programs=(), packaged=lambda: None)
+    )
     with pytest.raises(bt.ToolError, match="pip install ziglang"):
         bt.hil(bt.EstimateInertiaTensor())

@@ -12,7 +12,7 @@ from amaranth.sim import Simulator
 from pi import Pi
 
 import bittrue as bt
-from bittrue.boards import fitting, flow, tools
+from bittrue.boards import fitting, flow, synthesis_tools
 from bittrue.boards.board import new_platform
 from bittrue.boards.building import BuildRequest
 from bittrue.boards.chips import chip_of
@@ -184,7 +184,7 @@ def test_a_build_falls_back_only_as_far_as_was_left_open(board, asked, choices):
 def test_timing_against_another_clock_proves_nothing(tmp_path):
     (report := tmp_path / "timing.json").write_text('{"fmax": {"clk": {"achieved": 30, "constraint": 12}}}')
     with pytest.raises(bt.ToolError, match="checked timing against 12 MHz, and the design runs at 27 MHz"):
-        flow._fmax(report, flow.Clock(27))
+        flow._fmax(report, flow.ClockSetting(27))
 
 
 def test_native_tools_come_first_unless_too_old(tmp_path, monkeypatch):
@@ -193,7 +193,7 @@ def test_native_tools_come_first_unless_too_old(tmp_path, monkeypatch):
         (yosys := tmp_path / folder / "yosys").write_text(f"#!/bin/sh\necho '{version}'\n")
         yosys.chmod(0o755)
         monkeypatch.setenv("PATH", str(yosys.parent))
-        assert (tools.find("yosys").command == (str(yosys),)) == native
+        assert (synthesis_tools.find("yosys").command == (str(yosys),)) == native
     monkeypatch.setattr("importlib.metadata.entry_points", lambda **_: [])
     with pytest.raises(bt.ToolError, match=r"yosys is too old .*\[boards\]"):
-        tools.find("yosys")
+        synthesis_tools.find("yosys")

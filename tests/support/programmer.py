@@ -42,7 +42,7 @@ class Programmer:
 
 def main():
     parser, folder = argparse.ArgumentParser(allow_abbrev=False), Path(__file__).parent
-    parser.add_argument("-V", "--Version", action="version", version="openFPGALoader stand-in")
+    parser.add_argument("-V", "--Version", action="version", version="openFPGALoader v0.13.1")
     parser.add_argument("-b", "--board", required=True, choices=BOARDS)
     parser.add_argument("-d", "--device")
     where = parser.add_mutually_exclusive_group()

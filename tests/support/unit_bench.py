@@ -4,7 +4,6 @@ import ctypes
 
 import numpy as np
 
-from bittrue.codegen.hdl import yosys
 from bittrue.sim.board import cxxrtl
 
 _DRIVER = """
@@ -26,7 +25,7 @@ class Bench:
         members = component.signature.members
         self.inputs = {name: len(getattr(component, name)) for name in members if members[name].flow.name == "In"}
         self.outputs = [name for name in members if name not in self.inputs]
-        rtlil = yosys.to_rtlil(component, "top")
+        rtlil = cxxrtl.to_rtlil(component, "top")
         lines = [f"top.{_member(name)}.set(inputs[{n}][cycle]);" for n, name in enumerate(self.inputs)]
         if "\\clk" in rtlil:
             lines.append("top.p_clk.set(true); top.prev_p_clk.set(false);")

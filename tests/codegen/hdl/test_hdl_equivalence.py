@@ -5,9 +5,9 @@ import re
 import pytest
 
 import bittrue as bt
-from bittrue.boards import tools
-from bittrue.codegen.hdl import yosys
+from bittrue.boards import synthesis_tools
 from bittrue.host.setup.job import TracedBlock
+from bittrue.sim.board import cxxrtl
 from support import hdl_tools
 from support.blocks import dense_inertia
 from support.hdl_blocks import EveryUnit, Lookup
@@ -31,7 +31,7 @@ def gates(folder, source):
         (folder / "ghdl.v").write_text(re.sub(r'"([01]+)"', lambda bits: f"{len(bits[1])}'b{bits[1]}", netlist))
         read = "read_verilog ghdl.v"
     script = f"{read}; hierarchy -top {top}; {TO_GATES}; write_aiger -zinit -symbols {source}.aig"
-    tools.find("yosys").run(["-q", "-p", script], folder)
+    synthesis_tools.find("yosys").run(["-q", "-p", script], folder)
     return f"{source}.aig"
 
 
@@ -61,7 +61,7 @@ def export_all(folder, block, **options):
 def test_the_three_languages_and_amaranths_own_netlist_are_one_circuit(tmp_path, block, float_name):
     sources = export_all(tmp_path, block, float=float_name)
     netlist = (tmp_path / sources[0]).with_suffix(".il")
-    netlist.write_text(yosys.to_rtlil(bt.component(block, float=float_name), netlist.stem))
+    netlist.write_text(cxxrtl.to_rtlil(bt.component(block, float=float_name), netlist.stem))
     verilog, *others = (gates(tmp_path, source) for source in (*sources, netlist.name))
     assert [other for other in others if not proved_equal(tmp_path, verilog, other)] == []
 

@@ -7,7 +7,6 @@ import bittrue as bt
 from bittrue.boards import building
 from bittrue.boards.flow import FAMILIES
 from bittrue.host.board.serial_line import CannotOpen
-from bittrue.hw.link import frames
 from bittrue.hw.link.frames import Identity
 from bittrue.model.ir.floats import BINARY64
 from bittrue.sim.board.virtual_board import VirtualBoard, virtual_board
@@ -162,34 +161,24 @@ def test_a_board_in_use_is_not_programmed(cli, lab, programmer, built):
     assert "another program" in done.err
 
 
-def test_a_board_from_another_release_still_runs(lab):
-    block = computing(lambda a: a, ())
-    identity = gateware_of(block).identity._replace(design_hash=b"an earlier graph")
-    lab.plug("tty", Mirror(identity._replace(revision=frames.REVISION + 1)))
-    with pytest.warns(bt.BittrueWarning, match="another release"):
-        assert bt.hil(block, port="tty").ok
+def test_a_board_with_the_same_ports_and_other_code_is_not_run(lab):
+    lab.plug("tty", Mirror(gateware_of(computing(lambda a: a, ())).identity))
     with pytest.raises(bt.LinkError, match="another design"):
-        bt.hil(block, port="tty", dt=0.5)
+        bt.hil(computing(lambda a: 2 * a, ()), port="tty")
 
 
-def test_a_board_is_held_to_a_goal_only_if_one_is_asked_for(lab):
+@pytest.mark.parametrize(
+    ("machine", "suits", "refused"),
+    [
+        ("fast", [{}, {"machine": "fast"}, {"optimize": "balanced"}], ["small machine", "optimized for 'speed'"]),
+        ("small", [{}, {"machine": "small"}, {"optimize": "area"}], ["fast machine", "fast machine"]),
+    ],
+)
+def test_a_board_is_held_to_a_machine_and_a_goal_only_if_they_are_asked_for(lab, machine, suits, refused):
     block = computing(lambda a: a, ())
-    identity = gateware_of(block).identity
-    lab.plug("tty", Mirror(identity._replace(cycles=identity.cycles + 1)))
-    assert bt.hil(block, port="tty", machine="fast").ok
-    with pytest.raises(bt.LinkError, match="not optimized for 'speed'"):
-        bt.hil(block, port="tty", optimize="speed")
-
-
-def test_hashes_change_only_with_the_revision():
-    """Flashed boards hold these. If a design's changes, raise REVISION; an interface's must never change."""
-    hashes = [gateware_of(block).identity for block in (Pi(kp=3.0), bt.EstimateInertiaTensor(), bt.Turbofan())]
-    assert [identity.interface_hash.hex()[:12] for identity in hashes] == [
-        "0f4632176a24",
-        "175775375a8e",
-        "60fa2a521012",
-    ]
-    assert (frames.REVISION, [identity.design_hash.hex()[:12] for identity in hashes]) == (
-        2,
-        ["62e904523acb", "4b3d4e554add", "085b1899e68b"],
-    )
+    lab.plug("tty", Mirror(gateware_of(block, machine).identity))
+    assert all(bt.hil(block, port="tty", **asked).ok for asked in suits)
+    others = [{"machine": "small" if machine == "fast" else "fast"}, {"optimize": "speed"}]
+    for asked, words in zip(others, refused, strict=True):
+        with pytest.raises(bt.LinkError, match=f"runs this design, but not .*{words}"):
+            bt.hil(block, port="tty", **asked)

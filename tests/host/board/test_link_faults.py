@@ -141,8 +141,8 @@ class Chatter:
         (None, "no answer from tty"),
         (Chatter(), "not as a bittrue board"),
         (Mirror(Identity(b"another design..")), "runs another design"),
-        (Mirror(Identity(), version=0), "speaks link protocol 0, and this bittrue speaks 1; flash it again"),
-        (Mirror(Identity(), version=2), "speaks link protocol 2, and this bittrue speaks 1; upgrade bittrue"),
+        (Mirror(Identity(), version=1), "speaks link protocol 1, and this bittrue speaks 2; flash it again"),
+        (Mirror(Identity(), version=3), "speaks link protocol 3, and this bittrue speaks 2; upgrade bittrue"),
         (Mirror(Identity(float_bits=32, program_words=9)), "loadable core for binary32"),
     ],
 )

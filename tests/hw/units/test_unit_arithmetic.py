@@ -2,7 +2,6 @@
 
 import pytest
 
-from bittrue.codegen.hdl import yosys
 from bittrue.hw.units.adder import Adder
 from bittrue.hw.units.converter import Converter
 from bittrue.hw.units.divider import Divider, NarrowDivider
@@ -11,6 +10,7 @@ from bittrue.hw.units.multiplier import Multiplier
 from bittrue.hw.units.simple import IntegerUnit, SimpleUnit
 from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
 from bittrue.model.ir.ops import Op
+from bittrue.sim.board import cxxrtl
 from support.unit_bench_checks import bench_for, single_ops
 
 UNITS = (Adder, Multiplier, Divider, NarrowDivider, SimpleUnit, IntegerUnit, Converter, IntegerMultiplier)
@@ -71,7 +71,7 @@ def test_a_unit_built_for_some_operations(kind, names):
 @pytest.mark.parametrize("kind", [Divider, SimpleUnit, Converter])
 def test_any_one_operation_takes_less_logic_than_all(kind):
     def cells(ops):
-        return yosys.to_rtlil(kind(BINARY32, ops), "top").count(" cell $")
+        return cxxrtl.to_rtlil(kind(BINARY32, ops), "top").count(" cell $")
 
     assert max(cells([op]) for op in kind.OPS) < cells(None)
 
