@@ -77,10 +77,9 @@ class _ClassBody(dict[str, Any]):
     def __setitem__(self, name: str, value: Any) -> None:
         _check_name(name, value)
         if name in self and (isinstance(value, Declaration) or isinstance(self[name], Declaration)):
-            is_shown_state = {type(value), type(self[name])} == {State, Output}
-            advice = (
-                ". To output a state, give the two different names, and assign the output in step()" * is_shown_state
-            )
+            advice = ""
+            if {type(value), type(self[name])} == {State, Output}:
+                advice = ". To output a state, give the two different names, and assign the output in step()"
             raise BlockError(f"{name!r} is defined twice in {self['__qualname__']}; rename one{advice}")
         super().__setitem__(name, value)
 
@@ -97,7 +96,16 @@ class _Described(metaclass=_BlockType):
 
 
 class Block(_Described):
-    """An immutable description of a block. Annotated fields are its keyword-only parameters."""
+    """The base class of every block. An instance is an immutable description; runs hold the state.
+
+    Annotated fields are keyword-only parameters. `Input`, `Output` and `State` declare the rest, and `step` computes.
+    The class statement takes three keywords, in seconds: `default_dt` (the period of a run that sets none),
+    `stop_time` (the end of a run that sets none) and `max_step` (the longest step of its integration).
+
+    Args:
+        sample_time: Its period in seconds: a whole multiple of the period around it, or 0 to inherit that.
+        substeps: Runge-Kutta steps in each period, for continuous states.
+    """
 
     sample_time: float = 0.0
     substeps: int = 1
@@ -137,6 +145,9 @@ class Block(_Described):
         """Assigns the outputs that a diagram's integration sees `elapsed` seconds into the sample. The rest hold.
 
         Without it, a diagram runs `step` again, or holds the outputs if the block has only discrete state.
+
+        Args:
+            elapsed: Seconds since the sample began.
         """
 
     def parts(self) -> Mapping[str, "Block"]:
@@ -164,7 +175,12 @@ class Block(_Described):
         return activation_of(self, "t").time()
 
     def __call__(self, inputs: Mapping[str, SignalLike] | None = None, /, **named: SignalLike) -> PartOutputs:
-        """Steps a part. While `enable` is false it holds its state and outputs; `reset` first restores its state."""
+        """Steps a part. While `enable` is false it holds its state and outputs; `reset` first restores its state.
+
+        Args:
+            inputs: Values by input, for names that Python cannot spell.
+            **named: Values by input, and `enable` and `reset`.
+        """
         if "_step_part" not in vars(self):
             raise BlockError(
                 f"to step {type(self).__name__} inside a block, return it from parts() and call self.<its name>(...); "

@@ -121,26 +121,51 @@ class PortDeclaration(_SignalDeclaration):
 
 
 class Input(PortDeclaration):
-    """An input port: a scalar float unless `shape` or `dtype` (float, int or bool) say otherwise.
+    """An input port.
 
-    `format` is a float port's word in hardware: "Qm.n" or "float", and Q16.16 by default.
-    With `inherit`, a part's input takes the shape that it is given, and the type too unless `dtype` is set.
-    A port with `when` exists only where that holds.
+    `shape`, `format`, `unit` and `when` may be functions of the block, as in `shape=lambda self: self.n`.
+
+    Args:
+        shape: A length, or a tuple of them. A scalar by default.
+        dtype: float (the default), int or bool.
+        format: A float port's word in hardware: "Qm.n" or "float". Q16.16 by default.
+        unit: A label, as in "rad/s". Columns of stimulus files are converted to it.
+        name: The port's name, where that is not the attribute's.
+        description: A comment for generated code and reports.
+        when: The port exists only if this holds.
+        inherit: As a part's input, take the shape that it is given, and the type too unless `dtype` is set.
     """
 
 
 class Output(PortDeclaration):
-    """An output port, which `step` assigns in every sample. It takes the shape and type assigned to it."""
+    """An output port, which `step` assigns in every sample.
+
+    `shape`, `format`, `unit` and `when` may be functions of the block, as in `shape=lambda self: self.n`.
+
+    Args:
+        shape: A length, or a tuple of them. By default, the shape assigned to it.
+        dtype: float, int or bool. By default, the type assigned to it.
+        format: A float port's word in hardware: "Qm.n" or "float". Q16.16 by default.
+        unit: A label, as in "rad/s". Columns of stimulus files are converted to it.
+        name: The port's name, where that is not the attribute's.
+        description: A comment for generated code and reports.
+        when: The port exists only if this holds.
+        inherit: Has no effect on an output.
+    """
 
 
 class Probe(Output):
-    """An output for debugging. It appears in traces, and is left out of exports and hardware."""
+    """An output for debugging, with the arguments of `Output`. Traces show it; exports and hardware leave it out."""
 
 
 class Numbered(Declaration):
-    """As many ports as `count` says, each like `port`. `u = bt.Numbered(bt.Input(), 3)` declares u1, u2 and u3.
+    """Several like ports: `u = bt.Numbered(bt.Input(), 3)` declares u1, u2 and u3.
 
     The attribute reads as a list of signals, and outputs are assigned as one.
+
+    Args:
+        port: An `Input` or `Output` to copy.
+        count: The number of ports, or a function of the block that gives it.
     """
 
     def __init__(self, port: PortDeclaration, count: Setting[int]) -> None:
@@ -166,7 +191,13 @@ class Numbered(Declaration):
 
 
 class State(_SignalDeclaration):
-    """A value kept from one sample to the next. It is float, or bool, unless `dtype=int` is given."""
+    """A value kept from one sample to the next.
+
+    Args:
+        initial: Its value at the start and after a reset, or a function of the block that gives it. It sets the shape.
+        dtype: float, int or bool. By default bool if `initial` is, and else float.
+        when: The state exists only if this holds. It may be a function of the block.
+    """
 
     def __init__(
         self, initial: Setting[SignalLike] = 0.0, *, dtype: type | None = None, when: Setting[bool] = True
@@ -177,9 +208,11 @@ class State(_SignalDeclaration):
 
 
 class DelayLine(Declaration):
-    """The last `length` floats pushed, in RAM: `line.push(x)` adds one, and `line[k]` is from k pushes ago.
+    """The last floats pushed, kept in RAM: `line.push(x)` adds one, and `line[k]` is from k pushes ago.
 
-    Its entries are arrays if `initial` is one.
+    Args:
+        length: The number of entries, or a function of the block that gives it.
+        initial: What an entry reads as until it is pushed, or a function of the block. It sets an entry's shape.
     """
 
     def __init__(self, length: Setting[int], initial: Setting[SignalLike] = 0.0) -> None:

@@ -21,6 +21,10 @@ class Diagram(Block):
     """A block whose `parts()` are joined by `wires()`, with feedback. It declares parameters and ports like any block.
 
     The parts' continuous states are integrated together.
+
+    Args:
+        sample_time: Its period in seconds: a whole multiple of the period around it, or 0 to inherit that.
+        substeps: Runge-Kutta steps in each period, for continuous states.
     """
 
     _wired: ClassVar[bool] = True
@@ -68,7 +72,21 @@ class Diagram(Block):
         stop_time: float | None = None,
         max_step: float | None = None,
     ) -> "Diagram":
-        """A diagram without a class of its own. Ports are given by name, or as declarations by name."""
+        """A diagram without a class of its own.
+
+        Args:
+            parts: The blocks, by name.
+            wires: The source of each destination, as `wires()` gives them.
+            inputs: The inputs' names, or their declarations by name.
+            outputs: The outputs, likewise.
+            name: The name of its class, and so of generated code.
+            description: Its docstring.
+            sample_time: Its period in seconds: a whole multiple of the period around it, or 0 to inherit that.
+            substeps: Runge-Kutta steps in each period, for continuous states.
+            default_dt: The period of a run that sets none.
+            stop_time: The time of the last sample, in a run that sets no length.
+            max_step: The longest step of its integration.
+        """
         ports: list[tuple[str, PortDeclaration]] = [*_declared(inputs, Input), *_declared(outputs, Output)]
         recipe = name, description, dict(parts), dict(wires), ports, Timing(default_dt, stop_time, max_step)
         return _assembled(recipe, {"sample_time": sample_time, "substeps": substeps})

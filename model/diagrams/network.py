@@ -75,7 +75,10 @@ class Network:
     def run(self, sample: Sample, inputs: Mapping[str, Signal]) -> dict[str, Signal]:
         run = _Run(self, sample, inputs)
         for leaf, real, _ in self.order.turns:
-            run.step(leaf) if real else run.values.update(run.rehearse(leaf, run.values))
+            if real:
+                run.step(leaf)
+            else:
+                run.values.update(run.rehearse(leaf, run.values))
         for domain in () if sample.rehearsed else self.domains:
             run.integrate(domain)
         sample.gate = run.outer

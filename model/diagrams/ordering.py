@@ -36,7 +36,7 @@ class ExecutionOrder:
         self.needs: dict[Element, list[Element]] = {}  # within the sample
         for leaf in flat.leaves:
             gates = [(tap, 0) for tap in _gates(leaf) if tap.owner is not flat.top]
-            # An enable around it stops only its state, unless a reset hangs on that enable.
+            # An enable around it stops only its state, unless a reset depends on that enable.
             resets = any(RESET in member.gates for member in leaf.lineage)
             gates = [gate for gate in gates if resets or gate[0] in leaf.gates.values()]
             for name, elements in surveys[leaf].through.items():

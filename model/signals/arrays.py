@@ -30,16 +30,33 @@ Axis = int | tuple[int, ...] | None
 
 
 def array(values: SignalLike, dtype: type | None = None) -> Signal:
-    """Like np.array, but it holds signals, and takes them by item assignment."""
+    """Like np.array, but it holds signals, and takes them by item assignment.
+
+    Args:
+        values: Signals, numbers or nested lists of them. They are copied.
+        dtype: float, int or bool. By default, the widest type among the values.
+    """
     signal = as_signal(values)
     return signal.astype(dtype or signal.dtype)
 
 
 def zeros(shape: int | tuple[int, ...], dtype: type = float) -> Signal:
+    """Like np.zeros, but it takes signals by item assignment.
+
+    Args:
+        shape: A length, or a tuple of them.
+        dtype: float, int or bool.
+    """
     return array(np.zeros(shape), dtype)
 
 
 def eye(rows: int, columns: int | None = None) -> Signal:
+    """Like np.eye, but it takes signals by item assignment.
+
+    Args:
+        rows: The number of rows.
+        columns: The number of columns; by default, as many as rows.
+    """
     return array(np.eye(rows, columns))
 
 
@@ -47,6 +64,11 @@ def take(values: SignalLike, index: SignalLike, axis: int = 0) -> Signal:
     """`values[index]` along an axis. The index is truncated and clamped, and NaN counts as 0.
 
     Constants become a table, read in one step. Signals need a select for each entry.
+
+    Args:
+        values: An array of constants or signals.
+        index: A position, or an array of them.
+        axis: The axis that the index runs along.
     """
     is_table = isinstance(values, np.ndarray) and values.dtype.kind in "fb"
     entries = np.asarray(values) if is_table else objects_of(array(values))
@@ -177,7 +199,12 @@ def cross(left: SignalLike, right: SignalLike) -> Signal:
 
 
 def solve(matrix: SignalLike, right: SignalLike) -> Signal:
-    """x such that `matrix @ x == right`, by elimination with partial pivoting. A singular matrix gives inf or NaN."""
+    """x such that `matrix @ x == right`, by elimination with partial pivoting. A singular matrix gives inf or NaN.
+
+    Args:
+        matrix: A square matrix.
+        right: A vector or a matrix, with as many rows.
+    """
     a, b = array(matrix, float), array(right, float)
     if a.ndim != 2 or a.shape[0] != a.shape[1] or b.ndim not in (1, 2) or len(b) != len(a):
         raise BlockError(f"bt.solve takes a square matrix and as many rows, and got shapes {a.shape} and {b.shape}")

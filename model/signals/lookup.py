@@ -101,7 +101,14 @@ def _axis(points: SignalLike) -> _Axis:
 
 
 def interp(x: SignalLike, points: SignalLike, values: SignalLike, *, extrapolate: bool = False) -> Signal:
-    """Like np.interp, to the last bit for finite tables. Beyond the ends it holds the end values, or extrapolates."""
+    """Linear interpolation: np.interp, to the last bit for finite tables.
+
+    Args:
+        x: Where to read the table.
+        points: The breakpoints: constants, strictly increasing.
+        values: The value at each breakpoint: constants or signals.
+        extrapolate: Beyond the ends, continue the end intervals instead of holding the end values.
+    """
     axis = _axis(points)
     table = as_signal(values).astype(float) if holds_signal(values) else _constants(values, "a table's values", 1)
     if table.shape != axis.points.shape:
@@ -133,7 +140,16 @@ def interp2(
     *,
     extrapolate: bool = False,
 ) -> Signal:
-    """`values[i][j]` stands at `x_points[i]`, `y_points[j]`. It interpolates along x first, then along y."""
+    """Bilinear interpolation, along x first and then along y.
+
+    Args:
+        x: Where to read along the table's first axis.
+        y: Where to read along its second.
+        x_points: The breakpoints of the first axis: constants, strictly increasing.
+        y_points: Those of the second.
+        values: Constants: `values[i][j]` stands at `x_points[i]`, `y_points[j]`.
+        extrapolate: Beyond the ends, continue the end intervals instead of holding the end values.
+    """
     rows, columns = _axis(x_points), _axis(y_points)
     table = _constants(values, "a table's values", 2)
     height, width = len(rows.points), len(columns.points)

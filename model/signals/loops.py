@@ -59,9 +59,12 @@ def loop(
 @overload
 def loop(trips: int, body: Callable[[Signal, Signal], SignalLike], initial: SignalLike) -> Signal: ...
 def loop(trips: int, body: Callable[[Signal, Any], Any], initial: Any) -> Any:
-    """`for i in range(trips): value = body(i, value)`, starting from `initial`, and returns the last value.
+    """`for i in range(trips): value = body(i, value)`, kept rolled in generated code. Returns the last value.
 
-    The value is a scalar, an array, or a tuple of them. It keeps its shapes and types from trip to trip.
+    Args:
+        trips: How often the body runs: a plain whole number.
+        body: Takes the trip's index and the value, and returns the next value. It may change nothing else.
+        initial: The first value: a scalar, an array, or a tuple of them. It keeps its shapes and types.
     """
     return repeated(trips, body, initial, trusted=False)
 

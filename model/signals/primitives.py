@@ -14,7 +14,13 @@ from bittrue.model.signals.signal import Signal, SignalLike, data_of, elementwis
 
 
 def where(condition: SignalLike, if_true: SignalLike, if_false: SignalLike) -> Signal:
-    """`if_true` where the condition holds, and else `if_false`. Software computes only the side that it needs."""
+    """`if_true` where the condition holds, and else `if_false`. Software computes only the side that it needs.
+
+    Args:
+        condition: A condition, or an array of them. A number holds if it is not 0.
+        if_true: The value where it holds. The three arguments broadcast together.
+        if_false: The value elsewhere.
+    """
     chosen = elementwise(scalars.select, condition, if_true, if_false)
     result: Signal = chosen if type(condition) is Signal else like_arguments(chosen, condition, if_true, if_false)
     return result
@@ -22,30 +28,54 @@ def where(condition: SignalLike, if_true: SignalLike, if_false: SignalLike) -> S
 
 @inlined
 def sqrt(x: Signal) -> Signal:
-    """The square root, correctly rounded. NaN below zero."""
+    """The square root, correctly rounded. NaN below zero.
+
+    Args:
+        x: A signal, number or array.
+    """
     return elementwise(scalars.on_floats(Op.SQRT), x)
 
 
 @inlined
 def floor(x: Signal) -> Signal:
-    """The greatest whole number that is not above x."""
+    """The greatest whole number that is not above x.
+
+    Args:
+        x: A signal, number or array.
+    """
     return elementwise(scalars.on_floats(Op.FLOOR), x) if scalars.type_of(data_of(x)) is Type.FLOAT else x
 
 
 @inlined
 def minimum(a: Signal, b: Signal) -> Signal:
-    """`b` if it is less than `a`, and else `a`. So a NaN in `a` passes, and a NaN in `b` is ignored."""
+    """`b` if it is less than `a`, and else `a`. So a NaN in `a` passes, and a NaN in `b` is ignored.
+
+    Args:
+        a: A signal, number or array.
+        b: Another, which broadcasts with it.
+    """
     return where(b < a, b, a)
 
 
 @inlined
 def maximum(a: Signal, b: Signal) -> Signal:
-    """`b` if it is greater than `a`, and else `a`. So a NaN in `a` passes, and a NaN in `b` is ignored."""
+    """`b` if it is greater than `a`, and else `a`. So a NaN in `a` passes, and a NaN in `b` is ignored.
+
+    Args:
+        a: A signal, number or array.
+        b: Another, which broadcasts with it.
+    """
     return where(b > a, b, a)
 
 
 def clip(x: SignalLike, low: "SignalLike | None", high: "SignalLike | None") -> Signal:
-    """`minimum(maximum(x, low), high)`. A NaN in `x` passes. A limit of None is no limit."""
+    """`minimum(maximum(x, low), high)`. A NaN in `x` passes.
+
+    Args:
+        x: A signal, number or array.
+        low: The lower limit, or None.
+        high: The upper limit, or None.
+    """
     value = Signal(data_of(x))
     clipped = value if low is None else maximum(value, low)
     if high is not None:

@@ -1,6 +1,6 @@
 """Operations on one element, which is a node while a block is traced and otherwise a plain number.
 
-The float reference is a block run on plain numbers throughout. So no choice that changes a result may hang on
+The float reference is a block run on plain numbers throughout. So no choice that changes a result may depend on
 whether an element is plain.
 """
 

@@ -74,7 +74,10 @@ def _numpy(function: Callable[..., Any], args: Sequence[Any], options: dict[str,
 
 
 class Signal:
-    """A value inside a block: a float, an integer or a condition, or an array of them."""
+    """A value inside a block: a float, an integer or a condition, or an array of them.
+
+    It has the operators and usual methods of a NumPy array. Ports, state and `bt.array` make signals.
+    """
 
     __slots__ = ("_data",)
 

@@ -21,6 +21,11 @@ def watch(level: Signal, limit: float, describe: Callable[[float], str], *, dive
 
 
 def warn_if(condition: SignalLike, message: str) -> None:
-    """Makes a run warn if the condition ever holds. It costs nothing in exports or hardware."""
+    """Makes a run warn if the condition ever holds. It costs nothing in exports or hardware.
+
+    Args:
+        condition: A condition, or an array of which any entry counts.
+        message: The text of the warning.
+    """
     if scalars.active_builder() and condition is not False:
         watch(as_signal(condition).any().astype(float), 0.0, lambda _: message)

@@ -41,14 +41,22 @@ def scaled(mantissa: Signal, exponent: Signal) -> Signal:
 
 @function
 def exp(x: Signal) -> Signal:
-    """e to the power x, within 1 ULP."""
+    """e to the power x, within 1 ULP.
+
+    Args:
+        x: A signal, number or array.
+    """
     saturates = abs(x) > for_format(EXP_SATURATION)
     return where(saturates, where(x > 0.0, math.inf, 0.0), scaled(*exp_parts(x, x)))
 
 
 @function
 def tanh(x: Signal) -> Signal:
-    """The hyperbolic tangent, within 2 ULP."""
+    """The hyperbolic tangent, within 2 ULP.
+
+    Args:
+        x: A signal, number or array.
+    """
     size = abs(x)
     square = x * x
     near_zero = size + (size * square) * polynomial(square, TANH_SERIES)

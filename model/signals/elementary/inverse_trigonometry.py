@@ -25,7 +25,11 @@ def _offset_arcsine(size: Signal, outer: Signal, quarters: Signal, factor: Signa
 
 @function
 def asin(x: Signal) -> Signal:
-    """The arcsine, within 2 ULP."""
+    """The arcsine, within 2 ULP.
+
+    Args:
+        x: From -1 to 1. Any other value gives NaN.
+    """
     size = abs(x)
     outer = size > 0.5
     return with_sign_of(x, _offset_arcsine(size, outer, where(outer, 1.0, 0.0), where(outer, -2.0, 1.0)))
@@ -33,7 +37,11 @@ def asin(x: Signal) -> Signal:
 
 @function
 def acos(x: Signal) -> Signal:
-    """The arccosine, within 2 ULP."""
+    """The arccosine, within 2 ULP.
+
+    Args:
+        x: From -1 to 1. Any other value gives NaN.
+    """
     size = abs(x)
     outer, negative = size > 0.5, x < 0.0
     quarters = where(outer, where(negative, 2.0, 0.0), 1.0)
@@ -56,7 +64,11 @@ def _direction(short: Signal, long: Signal, steep: Signal, leftward: Signal | bo
 
 @function
 def atan(x: Signal) -> Signal:
-    """The arctangent, within 2 ULP."""
+    """The arctangent, within 2 ULP.
+
+    Args:
+        x: A signal, number or array.
+    """
     size = abs(x)
     steep = size > 1.0
     return with_sign_of(x, _direction(where(steep, 1.0, size), where(steep, size, 1.0), steep, False))
@@ -67,6 +79,10 @@ def atan2(y: Signal, x: Signal) -> Signal:
     """The angle of the point (x, y), from -pi to pi, within 2 ULP.
 
     The sign of a zero is not read: atan2(-0.0, -1.0) is pi, and atan2(y, -0.0) is y if y is a zero.
+
+    Args:
+        y: The point's ordinate.
+        x: Its abscissa.
     """
     width, height = abs(x), abs(y)
     steep, leftward = height > width, x < 0.0

@@ -77,14 +77,22 @@ def _with_special_values(x: Signal, logarithm: Signal) -> Signal:
 
 @function
 def log(x: Signal) -> Signal:
-    """The natural logarithm, within 1 ULP."""
+    """The natural logarithm, within 1 ULP.
+
+    Args:
+        x: A signal, number or array.
+    """
     head, tail = _log_parts(x)
     return _with_special_values(x, head + tail)
 
 
 @function
 def log10(x: Signal) -> Signal:
-    """The logarithm to base 10, within 1 ULP."""
+    """The logarithm to base 10, within 1 ULP.
+
+    Args:
+        x: A signal, number or array.
+    """
     head, tail = _log_parts(x)
     factor_head, factor_tail = for_format(LOG10_E)
     upper = upper_half(head)

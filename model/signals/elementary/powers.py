@@ -30,7 +30,12 @@ def _unsigned_power(base: Signal, y: Signal) -> Signal:
 
 @function
 def pow(x: Signal, y: Signal) -> Signal:
-    """x to the power y, within 2 ULP."""
+    """x to the power y, within 2 ULP.
+
+    Args:
+        x: The base.
+        y: The exponent. With a negative base it must be whole, or the result is NaN.
+    """
     base = abs(x)
     whole = floor(y) == y
     half = 0.5 * y
@@ -43,7 +48,12 @@ def pow(x: Signal, y: Signal) -> Signal:
 
 @function
 def hypot(x: Signal, y: Signal) -> Signal:
-    """sqrt(x^2 + y^2), within 2 ULP, even where the squares are out of range."""
+    """sqrt(x^2 + y^2), within 2 ULP, even where the squares are out of range.
+
+    Args:
+        x: One side of the right triangle.
+        y: The other.
+    """
     max_exponent = scalars.current_format().max_exponent
     safe, shift = 2.0 ** (max_exponent // 2 - 10), 2.0 ** (3 * max_exponent // 4)
     longer = maximum(abs(x), abs(y))

@@ -123,6 +123,10 @@ def mod(x: SignalLike, y: SignalLike) -> Any:
 
     A float divisor of zero gives NaN, and an integer one gives 0. On the FPGA, a float remainder takes far fewer
     cycles if y is a plain number or array than if it is a signal, and fewest if it is a plain power of two.
+
+    Args:
+        x: The dividend.
+        y: The divisor.
     """
     # Each constant gets a function that is kept for good, which would be wasted on plain data.
     return _mod_by_number(x, y) if holds_signal(x) and not holds_signal(y) else _mod(x, y)

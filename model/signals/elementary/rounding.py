@@ -8,7 +8,11 @@ from bittrue.model.signals.signal import Signal
 
 @inlined
 def ceil(x: Signal) -> Signal:
-    """The least whole number that is not below x."""
+    """The least whole number that is not below x.
+
+    Args:
+        x: A signal, number or array.
+    """
     return -floor(-x) if is_float(x) else x
 
 
@@ -22,11 +26,19 @@ def _round_half_even(x: Signal) -> Signal:
 
 @inlined
 def round(x: Signal) -> Signal:
-    """The nearest whole number, and of two the even one."""
+    """The nearest whole number, and of two the even one.
+
+    Args:
+        x: A signal, number or array.
+    """
     return _round_half_even(x) if is_float(x) else x
 
 
 @inlined
 def sign(x: Signal) -> Signal:
-    """1 above zero and -1 below. A zero or NaN passes unchanged."""
+    """1 above zero and -1 below. A zero or NaN passes unchanged.
+
+    Args:
+        x: A signal, number or array.
+    """
     return where(x > 0, 1, where(x < 0, -1, x))

@@ -57,6 +57,9 @@ def sin(x: Signal) -> Signal:
     """The sine, within 1 ULP for |x| up to 1e7 (binary32: 1e4).
 
     Beyond that, the angle is off by up to one unit in the last place of x. NaN from 2**50 (binary32: 2**21).
+
+    Args:
+        x: The angle, in radians.
     """
     quadrant, angle, angle_tail = _reduce(x)
     sine, cosine = _sine_and_cosine(angle, angle_tail)
@@ -69,6 +72,9 @@ def cos(x: Signal) -> Signal:
     """The cosine, within 1 ULP for |x| up to 1e7 (binary32: 1e4).
 
     Beyond that, the angle is off by up to one unit in the last place of x. NaN from 2**50 (binary32: 2**21).
+
+    Args:
+        x: The angle, in radians.
     """
     quadrant, angle, angle_tail = _reduce(x)
     sine, cosine = _sine_and_cosine(angle, angle_tail)
@@ -81,6 +87,9 @@ def tan(x: Signal) -> Signal:
     """The tangent, within 2 ULP for |x| up to 1e7 (binary32: 1e4).
 
     Beyond that, the angle is off by up to one unit in the last place of x. NaN from 2**50 (binary32: 2**21).
+
+    Args:
+        x: The angle, in radians.
     """
     quadrant, head, tail = _reduce(x)
     # Next to a pole, the tail must be small beside the angle for a first-order correction to do.
