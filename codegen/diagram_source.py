@@ -29,17 +29,13 @@ def diagram_files(block: Block, dt: float) -> Files:
     name = writer.write(Plan(block, dt), timing_of(block)._replace(default_dt=dt)._asdict())
     summary = one_line(type(block).__doc__ or "") or f"The diagram {name}."
     body = "\n\n\n".join(writer.classes)
-    imports = [
-        ["from math import inf, nan  # noqa: F401"] * writer.needs_math,
-        ["import numpy as np"] * writer.needs_numpy,
-    ]
-    groups = [
-        [_docstring(f"{summary} Written by bittrue, to be edited.")],
-        *imports,
-        ["import bittrue as bt"],
-        [f'__all__ = ["{name}"]'],
-    ]
-    return {f"{snake_case(name)}.py": "\n\n".join("\n".join(group) for group in groups if group) + f"\n\n\n{body}\n"}
+    head = [_docstring(f"{summary} Written by bittrue, to be edited.")]
+    if writer.needs_math:
+        head.append("from math import inf, nan  # noqa: F401")
+    if writer.needs_numpy:
+        head.append("import numpy as np")
+    head += ["import bittrue as bt", f'__all__ = ["{name}"]']
+    return {f"{snake_case(name)}.py": "\n\n".join(head) + f"\n\n\n{body}\n"}
 
 
 def _docstring(text: str) -> str:

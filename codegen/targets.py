@@ -4,20 +4,27 @@ import functools
 from collections.abc import Callable
 
 from bittrue.codegen.hdl.languages import SUFFIXES
-from bittrue.codegen.plc.plc_files import plc_files
+from bittrue.codegen.plc.st import StructuredText
 from bittrue.codegen.printing.module import Files, Module
 from bittrue.codegen.printing.vectors import Vectors
 from bittrue.codegen.software.c import C
 from bittrue.codegen.software.cpp import Cpp
 from bittrue.codegen.software.java import Java
 from bittrue.codegen.software.matlab import Matlab
-from bittrue.codegen.software.python import python_files
+from bittrue.codegen.software.python import Python
 from bittrue.codegen.software.rust import Rust
 from bittrue.hw.schedule.goals import BALANCED
 from bittrue.model.ir.graph import Graph
 
-# The targets that run outside bittrue's own process.
-MODULES: dict[str, type[Module]] = {"c": C, "cpp": Cpp, "rust": Rust, "java": Java, "matlab": Matlab}
+MODULES: dict[str, type[Module]] = {
+    "python": Python,
+    "c": C,
+    "cpp": Cpp,
+    "rust": Rust,
+    "java": Java,
+    "matlab": Matlab,
+    "st": StructuredText,
+}
 
 
 def _module_files(language: type[Module], graph: Graph, vectors: Vectors) -> Files:
@@ -33,8 +40,6 @@ def _hdl_files(language: str, graph: Graph, vectors: Vectors, goal: str = BALANC
 
 # Each takes the graph and the vectors of its test bench; the HDLs also take a goal.
 TARGETS: dict[str, Callable[..., Files]] = {
-    "python": python_files,
     **{name: functools.partial(_module_files, language) for name, language in MODULES.items()},
-    "st": plc_files,
     **{name: functools.partial(_hdl_files, name) for name in SUFFIXES},
 }

@@ -5,8 +5,8 @@ import numpy as np
 from bittrue.codegen.hdl import verilog, vhdl
 from bittrue.codegen.hdl.interface import Interface
 from bittrue.codegen.hdl.text import code, packed
+from bittrue.codegen.printing.templating import render
 from bittrue.codegen.printing.vectors import Vectors
-from bittrue.codegen.templating import render
 from bittrue.model.ir.ports import Array, decode_rows, encode_rows
 
 _CYCLES = 30_000  # a few seconds in Icarus or GHDL

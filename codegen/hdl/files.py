@@ -7,7 +7,7 @@ from bittrue.codegen.hdl.bench import Bench, brief_length
 from bittrue.codegen.hdl.example import Example
 from bittrue.codegen.hdl.interface import Interface
 from bittrue.codegen.hdl.languages import SUFFIXES
-from bittrue.codegen.hdl.netlist.circuit import Module
+from bittrue.codegen.hdl.netlist.circuit import HdlModule
 from bittrue.codegen.hdl.netlist.hierarchy import circuit_of
 from bittrue.codegen.hdl.ports_page import ports_page
 from bittrue.codegen.hdl.text import comment
@@ -70,7 +70,7 @@ def hdl_source(graph: Graph, design: Design, language: str) -> str:
     return f"{_comment(language, header(graph, top.names, usage, hardware=True))}\n{text}"
 
 
-def hdl_text(circuit: Module, language: str) -> str:
+def hdl_text(circuit: HdlModule, language: str) -> str:
     return vhdl_text(circuit) if language == "vhdl" else verilog_text(circuit, system=language == "systemverilog")
 
 

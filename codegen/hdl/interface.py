@@ -13,7 +13,7 @@ from bittrue.model.ir.ports import Port, spans
 PREFIX = "dut_"
 
 
-class Bus(NamedTuple):
+class PortBus(NamedTuple):
     name: str
     port: Port
     element_width: int
@@ -39,7 +39,7 @@ class Interface:
         self.name = module_name(graph)
         self.names = names = bus_names(graph.inputs, graph.outputs)
         self.inputs, self.outputs = (
-            [Bus(names[port.name], port, port.width(graph.fmt), columns.start) for port, columns in spans(ports)]
+            [PortBus(names[port.name], port, port.width(graph.fmt), columns.start) for port, columns in spans(ports)]
             for ports in (graph.inputs, graph.outputs)
         )
         self.latency = design.cycles

@@ -2,9 +2,9 @@
 
 import re
 
-from bittrue.codegen.hdl.interface import Bus, Interface
+from bittrue.codegen.hdl.interface import Interface, PortBus
 from bittrue.codegen.printing.printer import MARK, one_line
-from bittrue.codegen.templating import render
+from bittrue.codegen.printing.templating import render
 from bittrue.hw.tops.hdl_names import inner_name
 
 # What Markdown or HTML could act on: some signs anywhere, others only where a line starts or a link could.
@@ -29,7 +29,7 @@ def _text(text: str) -> str:
     return _MARKUP.sub(lambda found: f"\\{found[0]}", one_line(text))
 
 
-def _row(bus: Bus, direction: str) -> list[str]:
+def _row(bus: PortBus, direction: str) -> list[str]:
     port, span, step = bus.port, "", ""
     if port.fixed:
         end = 2 ** (port.fixed.integer_bits - 1)

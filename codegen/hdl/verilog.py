@@ -2,37 +2,37 @@
 
 import json
 
-from bittrue.codegen.hdl.netlist.circuit import Assign, Body, Expr, If, Kind, Memory, Module, Net, Process
+from bittrue.codegen.hdl.netlist.circuit import Assign, Body, Expr, ExprKind, HdlMemory, HdlModule, If, Net, Process
 from bittrue.codegen.hdl.netlist.expressions import resize
 from bittrue.codegen.hdl.text import code, listed, packed, paragraphs
 from bittrue.codegen.printing.printer import INDENT, indented
 
 _INFIX = {
-    Kind.AND: "&",
-    Kind.OR: "|",
-    Kind.XOR: "^",
-    Kind.ADD: "+",
-    Kind.SUBTRACT: "-",
-    Kind.MULTIPLY: "*",
-    Kind.DIVIDE: "/",
-    Kind.REMAINDER: "%",
-    Kind.LEFT: "<<",
-    Kind.RIGHT: ">>",
-    Kind.EQUAL: "==",
-    Kind.UNEQUAL: "!=",
-    Kind.LESS: "<",
-    Kind.AT_MOST: "<=",
-    Kind.GREATER: ">",
-    Kind.AT_LEAST: ">=",
+    ExprKind.AND: "&",
+    ExprKind.OR: "|",
+    ExprKind.XOR: "^",
+    ExprKind.ADD: "+",
+    ExprKind.SUBTRACT: "-",
+    ExprKind.MULTIPLY: "*",
+    ExprKind.DIVIDE: "/",
+    ExprKind.REMAINDER: "%",
+    ExprKind.LEFT: "<<",
+    ExprKind.RIGHT: ">>",
+    ExprKind.EQUAL: "==",
+    ExprKind.UNEQUAL: "!=",
+    ExprKind.LESS: "<",
+    ExprKind.AT_MOST: "<=",
+    ExprKind.GREATER: ">",
+    ExprKind.AT_LEAST: ">=",
 }
-_PREFIX = {Kind.NOT: "~", Kind.ANY: "|", Kind.ALL: "&", Kind.PARITY: "^"}
+_PREFIX = {ExprKind.NOT: "~", ExprKind.ANY: "|", ExprKind.ALL: "&", ExprKind.PARITY: "^"}
 _SHORT = 90  # characters of a choice that stays on one line
 
 # Verilator warns of a port that is named like a word of C++, such as `reference`, and then handles it well.
 WAIVER = "/* verilator lint_off SYMRSVDWORD */"
 
 
-def verilog_text(top: Module, *, system: bool) -> str:
+def verilog_text(top: HdlModule, *, system: bool) -> str:
     return code(paragraphs([[WAIVER], *(_Printer(module, system).lines() for module in top.tree())]))
 
 
@@ -57,7 +57,7 @@ def _selected(name: str, low: int, width: int, whole: int) -> str:
 
 
 class _Printer:
-    def __init__(self, module: Module, system: bool) -> None:
+    def __init__(self, module: HdlModule, system: bool) -> None:
         self._module = module
         self._names = module.names
         self._system = system
@@ -86,14 +86,14 @@ class _Printer:
         text = self._attributes(net) + declared(direction + keyword, net.width, self._names[net])
         return f"{text} = {literal(net.initial, net.width)}" if is_register and net.initial is not None else text
 
-    def _attributes(self, thing: Net | Memory) -> str:
+    def _attributes(self, thing: Net | HdlMemory) -> str:
         pairs = [
             f"{name} = {json.dumps(value if isinstance(value, str) else int(value))}"
             for name, value in thing.attributes.items()
         ]
         return f"(* {', '.join(pairs)} *) " if pairs and thing in self._driven else ""
 
-    def _memory(self, memory: Memory) -> list[str]:
+    def _memory(self, memory: HdlMemory) -> list[str]:
         name, depth, words = self._names[memory], len(memory.words), memory.leading_words
         keyword = "logic" if self._system else "reg"
         lines = [f"{self._attributes(memory)}{declared(keyword, memory.width, name)} [0:{depth - 1}];"]
@@ -101,7 +101,7 @@ class _Printer:
         if len(words) < depth:
             row = f"{name}_row"
             lines += [] if self._system else [f"integer {row};"]
-            loop = f"for ({'int ' * self._system}{row} = {len(words)}; {row} < {depth}; {row} = {row} + 1)"
+            loop = f"for ({'int ' if self._system else ''}{row} = {len(words)}; {row} < {depth}; {row} = {row} + 1)"
             filling += [loop, f"{INDENT}{name}[{row}] = {literal(0, memory.width)};"]
         return [*lines, "initial begin", *indented(filling), "end"]
 
@@ -112,7 +112,7 @@ class _Printer:
             events += f" or posedge {self._text(process.reset)}" if process.asynchronous else ""
             body = (If(((process.reset, process.resetting),), body),)
         # Nothing else may write what an always_ff writes, and `initial` fills a memory.
-        strict = self._system and not any(isinstance(target, Memory) for target in process.targets)
+        strict = self._system and not any(isinstance(target, HdlMemory) for target in process.targets)
         return [f"{'always_ff' if strict else 'always'} @({events}) begin", *indented(self._body(body)), "end"]
 
     def _body(self, body: Body) -> list[str]:
@@ -135,47 +135,47 @@ class _Printer:
 
     def _setting(self, start: str, value: Expr) -> list[str]:
         text = self._text(value)
-        if value.kind is not Kind.CHOICE or len(start + text) < _SHORT:
+        if value.kind is not ExprKind.CHOICE or len(start + text) < _SHORT:
             return [f"{start} {text};"]
         return [start, *indented([*self._options(value), f"{self._operand(value.args[-1])};"])]
 
     def _options(self, expr: Expr) -> list[str]:
         return [f"{self._operand(condition)} ? {self._operand(value)} :" for condition, value in expr.choices]
 
-    def _word(self, memory: Net | Memory, address: Expr) -> str:
+    def _word(self, memory: Net | HdlMemory, address: Expr) -> str:
         return f"{self._names[memory]}[{self._held(address) if address.width else 0}]"
 
     def _held(self, expr: Expr) -> str:
         """A factor or an index is widened before it is worked out, unless braces hold it to its own width."""
-        plain = expr.kind in (Kind.NET, Kind.SLICE, Kind.CONCAT, Kind.REPEAT, Kind.CONSTANT)
+        plain = expr.kind in (ExprKind.NET, ExprKind.SLICE, ExprKind.CONCAT, ExprKind.REPEAT, ExprKind.CONSTANT)
         return self._text(expr) if plain else f"{{{self._text(expr)}}}"
 
     def _text(self, expr: Expr) -> str:
         args = expr.args
         match expr.kind:
-            case Kind.CONSTANT:
+            case ExprKind.CONSTANT:
                 return literal(expr.number, expr.width)
-            case Kind.NET | Kind.WORD:
+            case ExprKind.NET | ExprKind.WORD:
                 assert expr.source
                 return self._word(expr.source, args[0]) if args else self._names[expr.source]
-            case Kind.SLICE:
+            case ExprKind.SLICE:
                 return _selected(self._text(args[0]), expr.number, expr.width, args[0].width)
-            case Kind.CONCAT:
+            case ExprKind.CONCAT:
                 return f"{{{', '.join(map(self._text, reversed(args)))}}}"
-            case Kind.REPEAT:
+            case ExprKind.REPEAT:
                 return f"{{{expr.width}{{{self._text(args[0])}}}}}"
-            case Kind.CHOICE:
+            case ExprKind.CHOICE:
                 return " ".join([*self._options(expr), self._operand(args[-1])])
-            case Kind.RIGHT if expr.signed:  # without the cast, an unsigned neighbour would make the shift logical
+            case ExprKind.RIGHT if expr.signed:  # without the cast, an unsigned neighbour would make the shift logical
                 return f"$unsigned($signed({self._text(args[0])}) >>> {self._operand(args[1])})"
             case kind if kind in _PREFIX:
                 inner = self._operand(args[0])
-                return _PREFIX[kind] + (f"({inner})" if args[0].kind is Kind.NOT else inner)
-            case Kind.MULTIPLY if not expr.signed:  # slang warns of factors that differ in width
+                return _PREFIX[kind] + (f"({inner})" if args[0].kind is ExprKind.NOT else inner)
+            case ExprKind.MULTIPLY if not expr.signed:  # slang warns of factors that differ in width
                 return " * ".join(self._held(resize(arg, max(one.width for one in args))) for arg in args)
         operands = [f"$signed({self._text(arg)})" if expr.signed else self._operand(arg) for arg in args]
         return f" {_INFIX[expr.kind]} ".join(operands)
 
     def _operand(self, expr: Expr) -> str:
-        loose = expr.kind in (*_INFIX, *_PREFIX, Kind.CHOICE) and expr.kind is not Kind.NOT
+        loose = expr.kind in (*_INFIX, *_PREFIX, ExprKind.CHOICE) and expr.kind is not ExprKind.NOT
         return f"({self._text(expr)})" if loose else self._text(expr)

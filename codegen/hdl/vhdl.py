@@ -3,35 +3,35 @@
 import dataclasses
 
 from bittrue.base.identifiers import Namer
-from bittrue.codegen.hdl.netlist.circuit import Assign, Body, Expr, If, Kind, Memory, Module, Net, Process
+from bittrue.codegen.hdl.netlist.circuit import Assign, Body, Expr, ExprKind, HdlMemory, HdlModule, If, Net, Process
 from bittrue.codegen.hdl.text import code, listed, packed, paragraphs
 from bittrue.codegen.printing.printer import INDENT, indented
-from bittrue.codegen.templating import render
+from bittrue.codegen.printing.templating import render
 from bittrue.hw.tops.hdl_names import SUPPORT, inner_name
 
 LIBRARIES = ["library ieee;", "use ieee.std_logic_1164.all;", "use ieee.numeric_std.all;"]
 
 _HINTS = ("ram_style", "rom_style", "no_rw_check")  # for Yosys; GHDL warns of each
-_LOGIC = {Kind.AND: "and", Kind.OR: "or", Kind.XOR: "xor"}
+_LOGIC = {ExprKind.AND: "and", ExprKind.OR: "or", ExprKind.XOR: "xor"}
 _ARITHMETIC = {
-    Kind.ADD: "+",
-    Kind.SUBTRACT: "-",
-    Kind.MULTIPLY: "*",
-    Kind.DIVIDE: "/",
-    Kind.REMAINDER: "rem",
-    Kind.EQUAL: "?=",
-    Kind.UNEQUAL: "?/=",
-    Kind.LESS: "?<",
-    Kind.AT_MOST: "?<=",
-    Kind.GREATER: "?>",
-    Kind.AT_LEAST: "?>=",
+    ExprKind.ADD: "+",
+    ExprKind.SUBTRACT: "-",
+    ExprKind.MULTIPLY: "*",
+    ExprKind.DIVIDE: "/",
+    ExprKind.REMAINDER: "rem",
+    ExprKind.EQUAL: "?=",
+    ExprKind.UNEQUAL: "?/=",
+    ExprKind.LESS: "?<",
+    ExprKind.AT_MOST: "?<=",
+    ExprKind.GREATER: "?>",
+    ExprKind.AT_LEAST: "?>=",
 }
-_PREFIX = {Kind.NOT: "not", Kind.ANY: "or", Kind.ALL: "and", Kind.PARITY: "xor"}
-_SHIFTS = {Kind.LEFT: "shift_left", Kind.RIGHT: "shift_right"}
+_PREFIX = {ExprKind.NOT: "not", ExprKind.ANY: "or", ExprKind.ALL: "and", ExprKind.PARITY: "xor"}
+_SHIFTS = {ExprKind.LEFT: "shift_left", ExprKind.RIGHT: "shift_right"}
 _SHORT = 90  # characters of a choice that stays on one line
 
 
-def vhdl_text(top: Module) -> str:
+def vhdl_text(top: HdlModule) -> str:
     package = inner_name(top.name, SUPPORT)
     groups = [LIBRARIES, render("hdl/support.vhd", name=package).splitlines()]
     for module in top.tree():
@@ -76,14 +76,14 @@ def _is_literal(expr: Expr) -> bool:
     return expr.is_constant and not _ghdl_drops(expr.number, expr.width)
 
 
-def _kept_whole(memory: Memory) -> Memory:
+def _kept_whole(memory: HdlMemory) -> HdlMemory:
     """To GHDL a memory is one constant, with its first word on top. A spare word at the end saves it."""
     bits = "".join(f"{word:0{memory.width}b}" for word in memory.words)
     return dataclasses.replace(memory, words=(*memory.words, 1)) if _ghdl_drops(int(bits, 2), len(bits)) else memory
 
 
 class _Printer:
-    def __init__(self, module: Module, is_top: bool) -> None:
+    def __init__(self, module: HdlModule, is_top: bool) -> None:
         self._module = module
         self._names = module.names
         self._registers = set(module.registers)
@@ -120,8 +120,8 @@ class _Printer:
             return ""
         return f" := {literal(net.initial, net.width)}" if net.initial or net.width == 1 else " := (others => '0')"
 
-    def _attributes(self, thing: Net | Memory) -> list[str]:
-        kind = "constant" if isinstance(thing, Memory) and not thing.writable else "signal"
+    def _attributes(self, thing: Net | HdlMemory) -> list[str]:
+        kind = "constant" if isinstance(thing, HdlMemory) and not thing.writable else "signal"
         texts = {name: str(value).replace('"', '""') for name, value in thing.attributes.items()}
         return [
             f'attribute {name} of {self._names[thing]} : {kind} is "{text}";'
@@ -129,7 +129,7 @@ class _Printer:
             if name not in _HINTS
         ]
 
-    def _memory(self, memory: Memory) -> list[str]:
+    def _memory(self, memory: HdlMemory) -> list[str]:
         name, memory = self._names[memory], _kept_whole(memory)
         depth = len(memory.words)
         last = depth - 1 if depth.bit_count() == 1 else f"last_address({depth}, {depth.bit_length()})"
@@ -141,7 +141,7 @@ class _Printer:
             ");",
         ]
 
-    def _instance(self, child: Module) -> list[str]:
+    def _instance(self, child: HdlModule) -> list[str]:
         connections = {}
         for net in child.ports:
             port, actual = child.names[net], self._names[net]
@@ -188,16 +188,16 @@ class _Printer:
                 return literal(expr.number, expr.width)
             if target in self._plain_vectors and expr.width > 1:
                 return f"std_logic_vector({self._text(expr)})"
-            return self._joined(expr) if expr.kind is Kind.CONCAT else self._text(expr)
+            return self._joined(expr) if expr.kind is ExprKind.CONCAT else self._text(expr)
 
-        if value.kind is not Kind.CHOICE:
+        if value.kind is not ExprKind.CHOICE:
             return [f"{start} {fitted(value)};"]
         options = [f"{fitted(option)} when {self._text(condition)} else" for condition, option in value.choices]
         options.append(f"{fitted(value.args[-1])};")
         line = " ".join([start, *options])
         return [line] if len(line) < _SHORT else [start, *(INDENT + option for option in options)]
 
-    def _word(self, memory: Net | Memory, address: Expr) -> str:
+    def _word(self, memory: Net | HdlMemory, address: Expr) -> str:
         return f"{self._names[memory]}({self._integer(address)})"
 
     def _integer(self, expr: Expr) -> str:
@@ -214,49 +214,49 @@ class _Printer:
         """Its type follows from the text alone, whatever surrounds it."""
         args = expr.args
         match expr.kind:
-            case Kind.CONSTANT if not _is_literal(expr):
+            case ExprKind.CONSTANT if not _is_literal(expr):
                 word = expr.number >> (expr.width - 32)
                 if word not in self._top_words:
                     self._top_words[word] = self._namer.claim(f"word_{word:08x}")
                 return f"unsigned'({self._top_words[word]} & {literal(0, expr.width - 32)})"
-            case Kind.CONSTANT:
+            case ExprKind.CONSTANT:
                 text = literal(expr.number, expr.width)
                 return f"unsigned'({text})" if expr.width > 1 else text
-            case Kind.NET | Kind.SLICE:
+            case ExprKind.NET | ExprKind.SLICE:
                 net = args[0].source if args else expr.source
                 assert net
                 text = _selected(self._names[net], expr.number, expr.width, net.width)
                 return f"unsigned({text})" if net in self._plain_vectors and expr.width > 1 else text
-            case Kind.WORD:
+            case ExprKind.WORD:
                 assert expr.source
                 return self._word(expr.source, args[0])
-            case Kind.CONCAT if len(args) == 2 and args[0].width > 1 and args[1].is_constant and not args[1].number:
+            case ExprKind.CONCAT if len(args) == 2 and args[0].width > 1 and args[1].is_constant and not args[1].number:
                 return f"resize({self._text(args[0])}, {expr.width})"
-            case Kind.CONCAT:
+            case ExprKind.CONCAT:
                 return f"unsigned'({self._joined(expr)})"
-            case Kind.REPEAT:
+            case ExprKind.REPEAT:
                 return f"unsigned'({expr.width - 1} downto 0 => {self._text(args[0])})"
-            case Kind.CHOICE:
+            case ExprKind.CHOICE:
                 opened = "".join(f"mux({self._text(test)}, {self._text(value)}, " for test, value in expr.choices)
                 return opened + self._text(args[-1]) + ")" * len(expr.choices)
-            case Kind.RIGHT if expr.signed:
+            case ExprKind.RIGHT if expr.signed:
                 return f"unsigned(shift_right(signed({self._text(args[0])}), {self._integer(args[1])}))"
             case kind if kind in _SHIFTS:
                 return f"{_SHIFTS[kind]}({self._text(args[0])}, {self._integer(args[1])})"
             case kind if kind in _PREFIX:
                 return f"{_PREFIX[kind]} {self._operand(args[0])}"
             case kind if kind in _LOGIC:
-                operands = (self._text(arg) if arg.kind is Kind.NOT else self._operand(arg) for arg in args)
+                operands = (self._text(arg) if arg.kind is ExprKind.NOT else self._operand(arg) for arg in args)
                 return f" {_LOGIC[kind]} ".join(operands)
-            case Kind.DIVIDE | Kind.REMAINDER:
+            case ExprKind.DIVIDE | ExprKind.REMAINDER:
                 return f"{self._operand(args[0])} {_ARITHMETIC[expr.kind]} nonzero({self._text(args[1])})"
         text = f" {_ARITHMETIC[expr.kind]} ".join(self._number(arg, expr) for arg in args)
-        return f"unsigned({text})" if expr.signed and expr.kind is Kind.MULTIPLY else text
+        return f"unsigned({text})" if expr.signed and expr.kind is ExprKind.MULTIPLY else text
 
     def _number(self, expr: Expr, operation: Expr) -> str:
         if operation.signed:
             return f"signed({self._vector(expr)})"
-        if expr.is_constant and expr.number < 2**31 and operation.kind is not Kind.MULTIPLY:
+        if expr.is_constant and expr.number < 2**31 and operation.kind is not ExprKind.MULTIPLY:
             return str(expr.number)
         return self._operand(expr) if expr.width > 1 else self._vector(expr)
 

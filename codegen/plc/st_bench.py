@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
-from bittrue.codegen.plc.st import Library, StRoutine, block_name, for_loop, if_then, port_names
-from bittrue.codegen.plc.st_support import type_name
-from bittrue.codegen.plc.st_units import Unit, Variable
+from bittrue.codegen.plc.st_routine import StRoutine, for_loop, if_then
+from bittrue.codegen.plc.st_support import Functions, type_name
+from bittrue.codegen.plc.st_units import Pou, PouVariable
+from bittrue.codegen.printing.module import Module
 from bittrue.codegen.printing.printer import bench_header, indented
 from bittrue.codegen.printing.vectors import Vectors
-from bittrue.model.ir.graph import Graph, Table
+from bittrue.model.ir.graph import Table
 from bittrue.model.ir.ops import Number, Type
 from bittrue.model.ir.ports import Port, spans
 
@@ -16,10 +17,10 @@ Declare an instance of {name}, and call it in every cycle until o_done. Then o_p
 and o_sample the sample that differed. Structured Text cannot read the sign of a zero, so that is not compared."""
 
 
-def bench_units(graph: Graph, vectors: Vectors) -> list[Unit]:
-    name, ports = f"{block_name(graph)}_Test", port_names(graph)
-    library = Library(f"{graph.name[:24]}_Test", graph.fmt)
-    routine = StRoutine(library)
+def bench_units(module: Module, vectors: Vectors) -> list[Pou]:
+    graph, name, ports = module.graph, f"{module.class_name}_Test", module.ports
+    functions = Functions(f"{graph.name[:24]}_Test", graph.fmt)
+    routine = StRoutine(module, {}, functions)
 
     def each_element(some: Iterable[Port], rows: list[list[Number]], use: Callable[..., list[str]]) -> list[str]:
         lines = []
@@ -53,10 +54,10 @@ def bench_units(graph: Graph, vectors: Vectors) -> list[Unit]:
     ]
     verdicts = {"o_done": Type.BOOL, "o_passed": Type.BOOL, "o_sample": Type.INT}
     sections = {
-        "VAR_OUTPUT": [Variable(verdict, type_name(type_, graph.fmt)) for verdict, type_ in verdicts.items()],
+        "VAR_OUTPUT": [PouVariable(verdict, type_name(type_, graph.fmt)) for verdict, type_ in verdicts.items()],
         "VAR CONSTANT": routine.constants,
-        "VAR": [Variable("s_block", block_name(graph))],
+        "VAR": [PouVariable("s_block", module.class_name)],
         "VAR_TEMP": routine.temporaries(),
     }
     description = bench_header(graph, len(vectors), _USAGE.format(name=name))
-    return [*library.units, Unit(name, None, description, sections, if_then("NOT o_done", sample))]
+    return [*functions.units, Pou(name, None, description, sections, if_then("NOT o_done", sample))]

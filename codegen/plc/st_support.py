@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from bittrue.codegen.plc.st_units import Unit, Variable
+from bittrue.base.identifiers import Namer
+from bittrue.codegen.plc.st_units import Pou, PouVariable
 from bittrue.codegen.printing.printer import shortest
 from bittrue.model.ir.floats import BINARY32, FloatFormat
 from bittrue.model.ir.ops import Number, Type
@@ -104,11 +105,29 @@ def untyped(value: Number, fmt: FloatFormat) -> str:
     return (digits if "." in digits else f"{digits}.0") + (f"E{int(exponent)}" if exponent else "")
 
 
-def constant_array(name: str, values: Sequence[Number], type_: Type, fmt: FloatFormat) -> Variable:
-    return Variable(name, type_name(type_, fmt), (len(values),), [untyped(value, fmt) for value in values])
+def constant_array(name: str, values: Sequence[Number], type_: Type, fmt: FloatFormat) -> PouVariable:
+    return PouVariable(name, type_name(type_, fmt), (len(values),), [untyped(value, fmt) for value in values])
 
 
-def support_function(kind: str, name: str, fmt: FloatFormat) -> Unit:
+class Functions:
+    """Those of one function block. They carry its name, so that two exports can share a project."""
+
+    def __init__(self, owner: str, fmt: FloatFormat) -> None:
+        self._owner, self._fmt, self._namer = owner, fmt, Namer(lambda name: False)
+        self.names: dict[object, str] = {}
+        self.units: list[Pou] = []  # each before those that call it
+
+    def claim(self, wanted: str) -> str:
+        return self._namer.claim(f"F_{self._owner}_{wanted}")
+
+    def support(self, kind: str) -> str:
+        if kind not in self.names:
+            self.names[kind] = self.claim(kind)
+            self.units.append(_support_function(kind, self.names[kind], self._fmt))
+        return self.names[kind]
+
+
+def _support_function(kind: str, name: str, fmt: FloatFormat) -> Pou:
     real = type_name(Type.FLOAT, fmt)
     # The largest shift comes twice, to reach the subnormal numbers.
     shifts = [1 << k for k in (fmt.exponent_bits - 2, *range(fmt.exponent_bits - 2, -1, -1))]
@@ -127,9 +146,9 @@ def support_function(kind: str, name: str, fmt: FloatFormat) -> Unit:
         ],
     }
     variables = {
-        "floor": [Variable("shifter", real), Variable("whole", real)],
-        "exponent": [Variable("size", real), Variable("found", "DINT"), Variable("k", "DINT")],
-        "power_of_two": [Variable("above_lowest", "DINT")],
+        "floor": [PouVariable("shifter", real), PouVariable("whole", real)],
+        "exponent": [PouVariable("size", real), PouVariable("found", "DINT"), PouVariable("k", "DINT")],
+        "power_of_two": [PouVariable("above_lowest", "DINT")],
     }
     text = _FUNCTIONS[kind].format(
         name=name,
@@ -143,6 +162,6 @@ def support_function(kind: str, name: str, fmt: FloatFormat) -> Unit:
         step=_POWER_STEP,
     )
     description, *body = text.strip().splitlines()
-    argument = Variable("n", "DINT") if kind == "power_of_two" else Variable("x", real)
+    argument = PouVariable("n", "DINT") if kind == "power_of_two" else PouVariable("x", real)
     sections = {"VAR_INPUT": [argument], "VAR": variables.get(kind, []), "VAR CONSTANT": constants.get(kind, [])}
-    return Unit(name, "DINT" if kind in ("truncate", "exponent") else real, [description], sections, body)
+    return Pou(name, "DINT" if kind in ("truncate", "exponent") else real, [description], sections, body)

@@ -19,7 +19,7 @@ def comment(lines: Sequence[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Variable:
+class PouVariable:
     name: str
     type: str
     shape: tuple[int, ...] = ()
@@ -36,11 +36,11 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Unit:
+class Pou:
     name: str
     result: str | None  # a function's type
     description: Sequence[str]
-    sections: Mapping[str, Sequence[Variable]]  # by keyword
+    sections: Mapping[str, Sequence[PouVariable]]  # by keyword
     body: Sequence[str]
 
     @property
@@ -55,7 +55,7 @@ class Unit:
         return lines
 
 
-def plain_text(units: Sequence[Unit]) -> str:
+def plain_text(units: Sequence[Pou]) -> str:
     """The last unit is the function block, whose description heads the file."""
     parts = [comment(units[-1].description)]
     for unit in units:

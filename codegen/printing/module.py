@@ -11,8 +11,8 @@ import numpy as np
 
 from bittrue.base.identifiers import Namer, pascal_case
 from bittrue.codegen.printing.printer import Routine, bench_header, header, header_line, one_line, shortest
+from bittrue.codegen.printing.templating import render
 from bittrue.codegen.printing.vectors import Vectors
-from bittrue.codegen.templating import render
 from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
 from bittrue.model.ir.graph import Function, Graph, Node, Register, Table, functions_called, reachable
 from bittrue.model.ir.ops import Number, Op, Type
@@ -48,56 +48,50 @@ class Printed(NamedTuple):
     type: Type
     body: list[str]
     result: str
+    routine: "ModuleRoutine"
 
 
 class Module(abc.ABC):
     TEMPLATES: ClassVar[str]
-    RESERVED: ClassVar[frozenset[str]]  # for every name
-    OWN_VARIABLES: ClassVar[frozenset[str]]  # those of the templates, which a port may still be named after
+    RESERVED: ClassVar[frozenset[str]] = frozenset()  # for every name
+    OWN_VARIABLES: ClassVar[frozenset[str]] = frozenset()  # the templates', which a port may still be named after
     OWN_MEMBERS: ClassVar[frozenset[str]] = frozenset()  # which no state may be named after
     TYPES: ClassVar[Mapping[str, str]]  # by "binary64", "binary32", "int" and "bool"
     # What stands before the name of an input, an output and a state.
     INPUT: ClassVar[str]
     OUTPUT: ClassVar[str]
     state_prefix: str
+    # What starts the name itself of a state, and of a function's parameter.
+    MEMBER: ClassVar[str] = ""
+    PARAMETER: ClassVar[str] = ""
+    STATE_IN_ARRAYS: ClassVar[bool] = True  # else each element of a state is a variable
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.single = graph.fmt == BINARY32
         self.real = self.type_name(Type.FLOAT)
         self.helpers: set[str] = set()  # every function that the printed lines call
-        name = pascal_case(graph.name)
-        self.class_name = f"{name}Block" if self.is_reserved(name) else name
-
+        self.class_name = self.name_class()
         self.namer = Namer(lambda name: name == self.class_name or self.is_reserved(name), ignore_case=False)
-        self.ports = self.namer.nested().claim_all(port.name for port in (*graph.inputs, *graph.outputs))
+        self.ports = self.name_ports()
         self.inputs, self.outputs = (list(map(self._port, ports)) for ports in (graph.inputs, graph.outputs))
-        self.namer.take(() if self.INPUT else self.ports.values())  # without a prefix, ports are variables
 
         functions = functions_called(graph.roots)
         read = [node for function in functions for node in reachable([function.result])] + reachable(graph.roots)
-        tables: dict[Table, None] = dict.fromkeys(node.detail for node in read if node.op is Op.TABLE)
-        self.names: dict[object, str] = {f: self.namer.claim(self.function_name(f.name)) for f in functions}
+        self.names: dict[object, str] = {function: self.name_function(function.name) for function in functions}
         self.tables: list[tuple[str, Table]] = []
-        printed: dict[tuple[str, str], str] = {}  # functions and parts each bring their own copy of a table
-        for table in tables:
-            if (content := (table.name, repr(table.values))) not in printed:
-                printed[content] = self.namer.claim(table.name.upper())
-                self.tables.append((printed[content], table))
-            self.names[table] = printed[content]
+        self.name_tables(dict.fromkeys(node.detail for node in read if node.op is Op.TABLE))
 
-        members = self.namer.nested()
-        members.take(self.OWN_MEMBERS)
-        self._registers = {
-            Field(members.claim(name), type_, _extent(group), values={i: r.initial for i, r in group.items()}): group
-            for (name, type_, _), group in _arrays(graph.registers).items()
-        }
-        self.names |= {memory: members.claim(memory.name) for memory in graph.memories}
+        self.state_namer = self.new_state_namer()
+        groups: list[tuple[str, dict[Index, Register]]]
+        groups = _arrays(graph.registers) if self.STATE_IN_ARRAYS else [(r.name, {(): r}) for r in graph.registers]
+        self._registers = {self._state(name, group): group for name, group in groups}
+        self.names |= {memory: self.state_namer.claim(self.MEMBER + memory.name) for memory in graph.memories}
         self.delay_lines = [Field(self.names[memory], Type.FLOAT, (memory.length,)) for memory in graph.memories]
         self.state = [*self._registers, *self.delay_lines]
         self.reads_inputs = not set(graph.arguments).isdisjoint(read)
 
-        self.functions = list(map(self._function, functions))
+        self.functions = list(map(self.print_function, functions))
         self.step = self.print_step()
 
     @abc.abstractmethod
@@ -108,9 +102,9 @@ class Module(abc.ABC):
     def bench(self, vectors: Vectors) -> Files:
         """A program that checks the sources against the vectors."""
 
-    @abc.abstractmethod
     def driver(self) -> Files:
-        """The program that bittrue runs the sources with. `sim.driven` says what it reads and writes."""
+        """The program that bittrue runs the sources with, if not in its own process. See `sim.software.driven`."""
+        return {}
 
     @abc.abstractmethod
     def routine(self, places: Mapping[Node, str]) -> "ModuleRoutine": ...
@@ -126,8 +120,31 @@ class Module(abc.ABC):
     def is_reserved(self, name: str) -> bool:
         return name in self.RESERVED
 
-    def function_name(self, name: str) -> str:
-        return f"portable_{name}"
+    def name_class(self) -> str:
+        name = pascal_case(self.graph.name)
+        return f"{name}Block" if self.is_reserved(name) else name
+
+    def name_ports(self) -> dict[str, str]:
+        names = self.namer.nested().claim_all(port.name for port in (*self.graph.inputs, *self.graph.outputs))
+        if not self.INPUT:  # then ports are variables
+            self.namer.take(names.values())
+        return names
+
+    def name_function(self, name: str) -> str:
+        return self.namer.claim(f"portable_{name}")
+
+    def name_tables(self, tables: Iterable[Table]) -> None:
+        printed: dict[tuple[str, str], str] = {}  # functions and parts each bring their own copy of a table
+        for table in tables:
+            if (content := (table.name, repr(table.values))) not in printed:
+                printed[content] = self.namer.claim(table.name.upper())
+                self.tables.append((printed[content], table))
+            self.names[table] = printed[content]
+
+    def new_state_namer(self) -> Namer:
+        members = self.namer.nested()
+        members.take(self.OWN_MEMBERS)
+        return members
 
     def type_name(self, type_: Type) -> str:
         return self.TYPES[self.graph.fmt.name if type_ is Type.FLOAT else type_.kind]
@@ -167,6 +184,14 @@ class Module(abc.ABC):
         namer.take(self.OWN_VARIABLES)
         return namer
 
+    def print_function(self, function: Function) -> Printed:
+        routine = self.routine({})
+        routine.places = {node: routine.namer.claim(self.PARAMETER + (node.name or "x")) for node in function.arguments}
+        parameters = [Field(name, node.type) for node, name in routine.places.items()]
+        body, result = routine.function_body(function)
+        description = one_line(function.description)
+        return Printed(self.names[function], description, parameters, function.result.type, body, result, routine)
+
     def print_step(self) -> list[str]:
         return self.routine(self.places()).step_body(self.graph, self.elements(self.OUTPUT, self.outputs))
 
@@ -184,21 +209,19 @@ class Module(abc.ABC):
         shared = {"graph": self.graph, "fmt": self.graph.fmt, "first_line": header_line(self.graph)}
         return render(path, m=self, greeting=GREETING, **shared, **values)
 
-    def render_bench(self, template: str, vectors: Vectors, command: str) -> str:
+    def render_bench(self, template: str, vectors: Vectors, command: str, **values: object) -> str:
         usage = f"It prints PASSED, or else fails with the first difference. Run it with:\n\n    {command}"
-        return self.render(template, vectors=vectors, top=self.comment(bench_header(self.graph, len(vectors), usage)))
+        top = self.comment(bench_header(self.graph, len(vectors), usage))
+        return self.render(template, vectors=vectors, top=top, **values)
 
     def _port(self, port: Port) -> Field:
         comment = one_line(", ".join(filter(None, [port.unit, port.description])))
         return Field(self.ports[port.name], port.type, port.shape, comment)
 
-    def _function(self, function: Function) -> Printed:
-        routine = self.routine({})
-        routine.places = {node: routine.namer.claim(node.name or "x") for node in function.arguments}
-        parameters = [Field(name, node.type) for node, name in routine.places.items()]
-        body, result = routine.function_body(function)
-        description = one_line(function.description)
-        return Printed(self.names[function], description, parameters, function.result.type, body, result)
+    def _state(self, name: str, registers: Mapping[Index, Register]) -> Field:
+        values = {index: register.initial for index, register in registers.items()}
+        type_ = next(iter(registers.values())).node.type
+        return Field(self.state_namer.claim(self.MEMBER + name), type_, _extent(registers), values=values)
 
 
 class ModuleRoutine(Routine):
@@ -222,14 +245,14 @@ class ModuleRoutine(Routine):
         return self.module.element(prefix + self.module.names[array], [index])
 
 
-def _arrays(registers: Iterable[Register]) -> dict[tuple[str, Type, int], dict[Index, Register]]:
+def _arrays(registers: Iterable[Register]) -> list[tuple[str, dict[Index, Register]]]:
     """The elements of each state, which the graph holds apart, under the state's name."""
     found: dict[tuple[str, Type, int], dict[Index, Register]] = {}
     for register in registers:
         name = re.sub(r"(\[\d+\])+$", "", register.name)
         index = tuple(map(int, re.findall(r"\d+", register.name[len(name) :])))
         found.setdefault((name, register.node.type, len(index)), {})[index] = register
-    return found
+    return [(name, group) for (name, _, _), group in found.items()]
 
 
 def _extent(indices: Iterable[Index]) -> Index:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bittrue.base.identifiers import Namer
 from bittrue.base.version import bittrue_version
-from bittrue.codegen.printing.statements import Compute, Copy, For, If, Layout, Statement, parallel_copies
+from bittrue.codegen.printing.statements import Compute, Copy, For, If, Statement, StatementLayout, parallel_copies
 from bittrue.model.ir.arithmetic import to_binary32
 from bittrue.model.ir.floats import BINARY32, FloatFormat
 from bittrue.model.ir.graph import Function, Graph, Node
@@ -172,7 +172,7 @@ class Routine(abc.ABC):
         return UNARY if node.op in self.PREFIX else self.RANKS.get(node.op, LOOSE) if node.op in self.INFIX else WHOLE
 
     def _lay_out(self, used: Sequence[Node], kept: Sequence[Node], *, wary: bool) -> list[Statement]:
-        layout = Layout(used, kept, self.may_inline, wary=wary)
+        layout = StatementLayout(used, kept, self.may_inline, wary=wary)
         self.inlined, self._aliases, self.used = layout.inlined, layout.aliases, layout.nodes
         self.reassigned = layout.reassigned
         return layout.statements

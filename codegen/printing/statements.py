@@ -76,7 +76,7 @@ def parallel_copies(pairs: Iterable[tuple[Node, Node]]) -> list[Statement]:
     return [*spares, *(Copy(target, saved.get(source, source)) for target, source in moves)]
 
 
-class Layout:
+class StatementLayout:
     """`used` are read once the statements have run. `kept` are too, and must be in variables by then.
 
     A node in `inlined` has no statement: its one reader spells it out. A select in `aliases` is one side of

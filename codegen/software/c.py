@@ -31,7 +31,9 @@ class CRoutine(BraceRoutine):
         return super().call(node)
 
     def callee(self, node: Node) -> str:
-        return _LIBM[node.op] + "f" * self.module.single if node.op in _LIBM else super().callee(node)
+        if node.op not in _LIBM:
+            return super().callee(node)
+        return f"{_LIBM[node.op]}f" if self.module.single else _LIBM[node.op]
 
     def mark_used(self, variable: str) -> list[str]:
         return [f"(void){variable};"]

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from bittrue.base.version import bittrue_version
 from bittrue.codegen.printing.module import Files
 from bittrue.codegen.printing.printer import MARK, one_line
+from bittrue.codegen.printing.templating import render
 from bittrue.codegen.software.c import C
-from bittrue.codegen.templating import render
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Port, element_names, element_ports

@@ -157,8 +157,8 @@ class Java(BraceModule):
     def routine(self, places: Mapping[Node, str]) -> _Routine:
         return _Routine(self, places)
 
-    def function_name(self, name: str) -> str:
-        return f"portable{pascal_case(name)}"
+    def name_function(self, name: str) -> str:
+        return self.namer.claim(f"portable{pascal_case(name)}")
 
     def comment(self, lines: Sequence[str]) -> list[str]:
         return block_comment(list(map(_javadoc, lines)), "/**")

@@ -2,30 +2,27 @@
 
 import builtins
 import keyword
-import math
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
-from bittrue.base.identifiers import Namer, snake_case
+from bittrue.base.identifiers import Namer, snake_case, words
+from bittrue.codegen.printing.module import Files, Module, ModuleRoutine, Printed
 from bittrue.codegen.printing.printer import (
     INTEGER_OPERATORS,
-    Routine,
-    bench_header,
     header,
     indented,
-    one_line,
     operators,
     wrapped,
 )
 from bittrue.codegen.printing.statements import Copy, For, If
 from bittrue.codegen.printing.vectors import Vectors
-from bittrue.codegen.templating import render
-from bittrue.model.ir.floats import BINARY32, FloatFormat
-from bittrue.model.ir.graph import Function, Graph, Memory, Node, Table, functions_called
+from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
+from bittrue.model.ir.graph import Graph, Node, Table
 from bittrue.model.ir.ops import Number, Op, Type
-from bittrue.model.ir.ports import Port, element_names, spans
+from bittrue.model.ir.ports import Port, spans
 
 _HELPERS = {
     "_single": '''
@@ -62,172 +59,29 @@ def _int32(n: int) -> int:
     return (n + 0x80000000) % 0x100000000 - 0x80000000
 """,
 }
-_CALLEES = {
-    Op.DIV: "_divide",
-    Op.SQRT: "_sqrt",
-    Op.ABS: "abs",
-    Op.FLOOR: "_floor",
-    Op.TO_INT: "_to_int",
-    Op.TO_FLOAT: "float",
-    Op.EXPONENT: "_exponent",
-    Op.POW2: "_power_of_two",
-}
 _ROUNDING = (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.SQRT, Op.TO_FLOAT)
-_NEEDED_NAMES = {"self", "math", "ctypes", "abs", "float", "int", "bool", "range"}
 
 
-def _is_reserved(name: str) -> bool:
-    return keyword.iskeyword(name) or name in _NEEDED_NAMES
-
-
-def _literal(value: Number) -> str:
-    if isinstance(value, float) and not math.isfinite(value):
-        return "math.nan" if math.isnan(value) else "math.inf" if value > 0 else "-math.inf"
-    return repr(value)
-
-
-def _docstring(lines: list[str]) -> list[str]:
-    text = [line.replace("\\", "\\\\").replace('"', '\\"') for line in lines]
-    return [f'"""{text[0]}"""'] if len(text) == 1 else [f'"""{text[0]}', *text[1:], '"""']
-
-
-def class_name(graph: Graph) -> str:
-    return Namer(lambda name: _is_reserved(name) or hasattr(builtins, name)).claim(graph.name)
-
-
-def python_source(graph: Graph) -> str:
-    return _Module(graph).text()
-
-
-def python_files(graph: Graph, vectors: Vectors) -> dict[str, str]:
-    name = snake_case(graph.name)
-    stem = f"{name}_block" if keyword.iskeyword(name) or name in sys.stdlib_module_names else name
-    usage = f"It prints PASSED, or else fails with the first difference. Run it with:\n\n    python3 {stem}_test.py"
-    samples = [
-        (repr(list(_by_port(graph.inputs, inputs).values())), repr(_by_port(graph.outputs, outputs)))
-        for inputs, outputs in zip(vectors.inputs, vectors.outputs, strict=True)
-    ]
-    top = _docstring(bench_header(graph, len(vectors), usage))
-    bench = render("python/bench", top=top, stem=stem, name=class_name(graph), samples=samples)
-    return {f"{stem}.py": python_source(graph), f"{stem}_test.py": bench}
-
-
-def _by_port(ports: Iterable[Port], row: list[Number]) -> dict[str, object]:
+def _by_port(ports: Iterable[Port], row: Sequence[Any]) -> dict[str, object]:
     return {port.name: np.reshape(row[columns], port.shape).tolist() for port, columns in spans(ports)}
 
 
-class _Module:
-    """Names at module level start with an underscore, which no user's name does once it is made legal."""
+class _Routine(ModuleRoutine):
+    module: "Python"
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self.helpers: set[str] = set()
-        self._private = Namer(lambda name: f"_{name}" in _HELPERS)
-        self._attributes = Namer(lambda name: keyword.iskeyword(name) or name in ("step", "reset", "dt"))
-        self.names: dict[object, str] = {f: f"_{self._private.claim(f.name)}" for f in functions_called(graph.roots)}
-        self._functions = [function for function in self.names if isinstance(function, Function)]
-
-    def array(self, array: object) -> str:
-        if array not in self.names and isinstance(array, Table):
-            self.names[array] = f"_{self._private.claim(array.name.upper())}"
-        if array not in self.names and isinstance(array, Memory):
-            self.names[array] = f"self.{self._attributes.claim(array.name)}"
-        return self.names[array]
-
-    def text(self) -> str:
-        graph = self._graph
-        namer = Namer(_is_reserved, ignore_case=False)
-        ports = namer.claim_all(port.name for port in (*graph.inputs, *graph.outputs))
-        definitions = [*map(self._function, self._functions), self._class(namer, ports)]
-        limits = {"lowest": graph.fmt.min_exponent, "highest": graph.fmt.max_exponent}
-        helpers = [text.strip().format(**limits) for name, text in _HELPERS.items() if name in self.helpers]
-        tables = [
-            "\n".join([f"{name} = (", *indented(wrapped([*map(_literal, table.values), ""])), ")"])
-            for table, name in self.names.items()
-            if isinstance(table, Table)
-        ]
-        body = "\n\n\n".join([*tables, *helpers, *("\n".join(lines) for lines in definitions)])
-        usage = f"Make one {class_name(graph)}(), and call its step() once a sample. Arrays are nested lists."
-        spelled = ports | {port.name: repr(port.name) for port in graph.outputs}
-        imports = [f"import {module}" for module in ("ctypes", "math") if f"{module}." in body]
-        top = [*_docstring(header(graph, spelled, usage)), *([""] if imports else []), *imports]
-        return "\n".join([*top, "", "", body, ""])
-
-    def _function(self, function: Function) -> list[str]:
-        namer = Namer(_is_reserved, ignore_case=False)
-        places = {node: namer.claim(node.name or "x") for node in function.arguments}
-        body, result = _Routine(self, self._graph.fmt, namer, places).function_body(function)
-        arguments = ", ".join(f"{name}: {node.type.kind}" for node, name in places.items())
-        summary = _docstring([one_line(function.description)]) if function.description else []
-        signature = f"def {self.names[function]}({arguments}) -> {function.result.type.kind}:"
-        return [signature, *indented([*summary, *body, f"return {result}"])]
-
-    def _class(self, namer: Namer, ports: Mapping[str, str]) -> list[str]:
-        graph = self._graph
-        places = {register.node: f"self.{self._attributes.claim(register.name)}" for register in graph.registers}
-        reset = [f"{places[register.node]} = {_literal(register.initial)}" for register in graph.registers]
-        reset += [f"{self.array(memory)} = [0.0] * {memory.length}" for memory in graph.memories]
-
-        body = []
-        arguments = iter(graph.arguments)
-        for port in graph.inputs:
-            for element in element_names(ports[port.name], port.shape):
-                node = next(arguments)
-                places[node] = namer.claim(element) if port.shape else element
-                body.append(f"{places[node]} = {self._converted(element, port.type)}")
-        outputs = [
-            [namer.claim(element) if port.shape else element for element in element_names(ports[port.name], port.shape)]
-            for port in graph.outputs
-        ]
-        body += _Routine(self, graph.fmt, namer, places).step_body(graph, [name for port in outputs for name in port])
-        nested = [
-            str(np.reshape(names, port.shape).tolist()) for port, names in zip(graph.outputs, outputs, strict=True)
-        ]
-        entries = [
-            f"{port.name!r}: {text.replace(chr(39), '')}," for port, text in zip(graph.outputs, nested, strict=True)
-        ]
-        parameters = "".join(
-            f", {ports[port.name]}: {'list' if port.shape else port.type.kind}" for port in graph.inputs
-        )
-        members = [
-            f"dt = {graph.dt!r}",
-            "",
-            "def __init__(self) -> None:",
-            *indented(["self.reset()"]),
-            "",
-            "def reset(self) -> None:",
-            *indented(['"""Returns to the initial state."""', *reset]),
-            "",
-            f"def step(self{parameters}) -> dict:",
-            *indented(['"""Runs one sample, and returns the outputs by name."""', *body]),
-            *indented(["return {", *indented(entries), "}"]),
-        ]
-        return [f"class {class_name(graph)}:", *indented(members)]
-
-    def _converted(self, argument: str, type_: Type) -> str:
-        if type_ is Type.FLOAT and self._graph.fmt == BINARY32:
-            self.helpers.add("_single")
-            return f"_single({argument})"
-        return f"{type_.kind}({argument})"
-
-
-class _Routine(Routine):
     INFIX = operators(*INTEGER_OPERATORS, ("EQ IEQ", "=="), ("NE INE XOR", "!="), ("AND", "and"), ("OR", "or"))
     PREFIX = {Op.NEG: "-", Op.NOT: "not "}  # noqa: RUF012
     RANKS = {}  # noqa: RUF012
-
-    def __init__(self, module: _Module, fmt: FloatFormat, namer: Namer, places: Mapping[Node, str]) -> None:
-        super().__init__(fmt, namer, places)
-        self._module = module
-
-    def constant(self, value: Number) -> str:
-        return _literal(value)
-
-    def callee(self, node: Node) -> str:
-        if node.op is Op.CALL:
-            return self._module.names[node.detail]
-        self._module.helpers.add(_CALLEES[node.op])
-        return _CALLEES[node.op]
+    CALLEES: ClassVar[Mapping[Op, str]] = {
+        Op.DIV: "_divide",
+        Op.SQRT: "_sqrt",
+        Op.ABS: "abs",
+        Op.FLOOR: "_floor",
+        Op.TO_INT: "_to_int",
+        Op.TO_FLOAT: "float",
+        Op.EXPONENT: "_exponent",
+        Op.POW2: "_power_of_two",
+    }
 
     def is_wrapped(self, node: Node) -> bool:
         return node.op in (Op.IADD, Op.ISUB, Op.IMUL) or (self.fmt == BINARY32 and node.op in _ROUNDING)
@@ -236,11 +90,13 @@ class _Routine(Routine):
         if not self.is_wrapped(node):
             return text
         wrapper = "_int32" if node.type is Type.INT else "_single"
-        self._module.helpers.add(wrapper)
+        self.module.helpers.add(wrapper)
         return f"{wrapper}({text})"
 
     def entry(self, array: object, index: str) -> str:
-        return f"{self._module.array(array)}[{index}]"
+        if isinstance(array, Table) and array not in self.module.names:
+            self.module.add_table(array)
+        return super().entry(array, index)
 
     def assign(self, target: str, value: str) -> str:
         return f"{target} = {value}"
@@ -256,3 +112,107 @@ class _Routine(Routine):
     def repeat(self, statement: For) -> list[str]:
         opening = f"for {self.name(statement.loop.index)} in range({statement.loop.trips}):"
         return [opening, *indented(self.block(statement.body))]
+
+
+class Python(Module):
+    """Names at module level start with an underscore, which no user's name does once it is made legal."""
+
+    TEMPLATES = "python"
+    RESERVED = frozenset(keyword.kwlist) | words("self math ctypes abs float int bool range")
+    TYPES: ClassVar[Mapping[str, str]] = {"binary64": "float", "binary32": "float", "int": "int", "bool": "bool"}
+    INPUT, OUTPUT, state_prefix = "", "", "self."
+    STATE_IN_ARRAYS = False
+
+    def __init__(self, graph: Graph) -> None:
+        name = snake_case(graph.name)
+        self.stem = f"{name}_block" if keyword.iskeyword(name) or name in sys.stdlib_module_names else name
+        self._private = Namer(lambda name: f"_{name}" in _HELPERS)
+        super().__init__(graph)
+
+    def source(self) -> str:
+        limits = {"lowest": self.graph.fmt.min_exponent, "highest": self.graph.fmt.max_exponent}
+        helpers = [text.strip().format(**limits) for name, text in _HELPERS.items() if name in self.helpers]
+        tables = [
+            "\n".join([f"{name} = (", *indented(wrapped([*self.literals(table.values), ""])), ")"])
+            for name, table in self.tables
+        ]
+        body = "\n\n\n".join([*tables, *helpers, *map(self._definition, self.functions), self.render("class")])
+        usage = f"Make one {self.class_name}(), and call its step() once a sample. Arrays are nested lists."
+        spelled = self.ports | {port.name: repr(port.name) for port in self.graph.outputs}
+        top = self.comment(header(self.graph, spelled, usage))
+        if imports := [f"import {module}" for module in ("ctypes", "math") if f"{module}." in body]:
+            top += ["", *imports]
+        return "\n".join([*top, "", "", body])
+
+    def sources(self) -> Files:
+        return {f"{self.stem}.py": self.source()}
+
+    def bench(self, vectors: Vectors) -> Files:
+        samples = [
+            (repr(list(_by_port(self.graph.inputs, inputs).values())), repr(_by_port(self.graph.outputs, outputs)))
+            for inputs, outputs in zip(vectors.inputs, vectors.outputs, strict=True)
+        ]
+        test = f"{self.stem}_test.py"
+        return {test: self.render_bench("bench", vectors, f"python3 {test}", samples=samples)}
+
+    def routine(self, places: Mapping[Node, str]) -> _Routine:
+        return _Routine(self, places)
+
+    def comment(self, lines: Sequence[str]) -> list[str]:
+        text = [line.replace("\\", "\\\\").replace('"', '\\"') for line in lines]
+        return [f'"""{text[0]}"""'] if len(text) == 1 else [f'"""{text[0]}', *text[1:], '"""']
+
+    def special(self, value: float, fmt: FloatFormat) -> str:
+        return "math.inf" if value > 0 else "-math.inf" if value < 0 else "math.nan"
+
+    def literal(self, value: Number, fmt: FloatFormat | None = None) -> str:
+        return super().literal(value, BINARY64) if isinstance(value, float) else repr(value)
+
+    def name_class(self) -> str:
+        return Namer(lambda name: self.is_reserved(name) or hasattr(builtins, name)).claim(self.graph.name)
+
+    def name_ports(self) -> dict[str, str]:
+        return self.new_namer().claim_all(port.name for port in (*self.graph.inputs, *self.graph.outputs))
+
+    def name_function(self, name: str) -> str:
+        return f"_{self._private.claim(name)}"
+
+    def name_tables(self, tables: Iterable[Table]) -> None:
+        """Each is added when a line first reads it."""
+
+    def add_table(self, table: Table) -> None:
+        self.names[table] = f"_{self._private.claim(table.name.upper())}"
+        self.tables.append((self.names[table], table))
+
+    def new_state_namer(self) -> Namer:
+        return Namer(lambda name: keyword.iskeyword(name) or name in ("step", "reset", "dt"))
+
+    def new_namer(self) -> Namer:
+        return Namer(self.is_reserved, ignore_case=False)
+
+    def print_step(self) -> list[str]:
+        """Each element of a port has a variable. An input's is first converted to the port's type."""
+        routine, lines = self.routine(self.places()), []
+        routine.namer.take(self.ports.values())
+
+        def variable(element: str) -> str:
+            return routine.namer.claim(element) if element.endswith("]") else element
+
+        for node, element in zip(self.graph.arguments, self.elements("", self.inputs), strict=True):
+            routine.places[node] = variable(element)
+            convert = "_single" if node.type is Type.FLOAT and self.single else node.type.kind
+            self.helpers.add(convert)
+            lines.append(f"{routine.places[node]} = {convert}({element})")
+        outputs = list(map(variable, self.elements("", self.outputs)))
+        lines += routine.step_body(self.graph, outputs)
+        entries = [
+            f"{name!r}: {str(nested).replace(chr(39), '')},"
+            for name, nested in _by_port(self.graph.outputs, outputs).items()
+        ]
+        return [*lines, "return {", *indented(entries), "}"]
+
+    def _definition(self, function: Printed) -> str:
+        parameters = ", ".join(f"{one.name}: {one.type.kind}" for one in function.parameters)
+        summary = self.comment([function.description]) if function.description else []
+        signature = f"def {function.name}({parameters}) -> {function.type.kind}:"
+        return "\n".join([signature, *indented([*summary, *function.body, f"return {function.result}"])])

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from bittrue.base.errors import InputError, MissingTool, unknown
-from bittrue.codegen.plc.plc_files import matiec_driver
-from bittrue.codegen.plc.st import block_name, st_source
-from bittrue.codegen.software.python import class_name, python_source
+from bittrue.codegen.plc.st import StructuredText
+from bittrue.codegen.software.python import Python
 from bittrue.codegen.targets import MODULES
 from bittrue.host.legs.base import Leg, LegOutputs
 from bittrue.host.setup.job import Inputs, TracedBlock
@@ -27,8 +26,9 @@ class PythonLeg(Leg):
     def __init__(self, traced: TracedBlock) -> None:
         super().__init__(traced)
         namespace: dict[str, Any] = {"__name__": "generated"}
-        exec(compile(python_source(self._graph), f"<{self._graph.name} in Python>", "exec"), namespace)
-        self._instance = namespace[class_name(self._graph)]()
+        module = Python(self._graph)
+        exec(compile(module.source(), f"<{self._graph.name} in Python>", "exec"), namespace)
+        self._instance = namespace[module.class_name]()
         self._inputs = list(spans(self._graph.inputs))
 
     def run(self, inputs: Inputs) -> LegOutputs:
@@ -57,15 +57,16 @@ class StLeg(Leg):
         from bittrue.sim.software.st import compile_st  # its parser is slow to load
 
         super().__init__(traced)
-        self._text = st_source(self._graph)
+        module = StructuredText(self._graph)
+        self._text, self._name = module.source(), module.class_name
         self._library = compile_st(self._text)
-        self._instances = [self._library.instantiate(block_name(self._graph))]
+        self._instances = [self._library.instantiate(self._name)]
 
     def run(self, inputs: Inputs) -> LegOutputs:
         return self._each_sample(self._instances[-1].scan, inputs.floats)
 
     def reset(self) -> None:
-        self._instances.append(self._library.instantiate(block_name(self._graph)))
+        self._instances.append(self._library.instantiate(self._name))
 
     def warnings(self) -> list[str]:
         lines = self._text.split("\n")
@@ -113,11 +114,12 @@ def _st_leg(traced: TracedBlock, plc: str | None = None) -> Leg:
         return StLeg(traced)
     if plc != "matiec":
         raise InputError(unknown("PLC compiler", str(plc), ["matiec"]))
-    return ProcessLeg(traced, plc, lambda _: matiec_program(st_source(traced.graph), matiec_driver(traced.graph)))
+    module = StructuredText(traced.graph)
+    return ProcessLeg(traced, plc, lambda _: matiec_program(module.source(), module.driver()["driver.c"]))
 
 
 SOFTWARE: dict[str, Callable[[TracedBlock], Leg]] = {
     "python": PythonLeg,
-    **{target: functools.partial(_module_leg, target) for target in MODULES},
+    **{target: functools.partial(_module_leg, target) for target in TOOLCHAINS},
     "st": _st_leg,
 }

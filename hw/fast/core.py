@@ -60,7 +60,8 @@ class _Datapath:
                 if codes := {one[1]: code for one, code in operations.codes.items() if one and one[0] == kind.name}:
                     slot = _Slot(m, sequencer, number, lane.name, kind, codes, shares_bus=len(retired) > 1)
                     result = self._unit(slot)
-                    results += [result] * (kind.name in retired)
+                    if kind.name in retired:
+                        results.append(result)
             m.d.comb += self._operands.buses[number].eq(merged(results) if results else 0)
 
     def _unit(self, slot: "_Slot") -> Value:

@@ -74,6 +74,6 @@ def _units(fmt: FloatFormat, ports: Ports, narrow_divider: bool) -> list[UnitKin
         kind("converter", Converter),
         UnitKind("tables", (Op.TABLE,), _RAM_DELAY),
         UnitKind("memory", (Op.LOAD, Transfer.STORE), _RAM_DELAY),
-        *[UnitKind("inputs", (Transfer.READ,), ports.read_delay)] * (not ports.direct_inputs),
+        *([] if ports.direct_inputs else [UnitKind("inputs", (Transfer.READ,), ports.read_delay)]),
         UnitKind("outputs", (Transfer.WRITE,), ports.write_delay),
     ]

@@ -8,7 +8,7 @@ from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import memory
 
 from bittrue.hw.fast.microcode import Microcode
-from bittrue.hw.fast.paths import Path, Source
+from bittrue.hw.fast.paths import Path, PathSource
 from bittrue.hw.fast.sequencer import Sequencer
 from bittrue.hw.schedule.program import Place
 from bittrue.hw.units.selection import choose
@@ -69,7 +69,7 @@ class Operands:
         self._m.d.comb += [port.addr.eq(self._field(path, "constant", ahead=1)), port.en.eq(self._sequencer.advance)]
         return port.data
 
-    def _source(self, path: Path, source: Source) -> Value:
+    def _source(self, path: Path, source: PathSource) -> Value:
         if source.place is Place.BUS:
             word = self.buses[source.lane]
         elif source.address is not None:

@@ -32,7 +32,7 @@ class Choices(Generic[T]):
         return iter(self.codes)
 
 
-class Source(NamedTuple):
+class PathSource(NamedTuple):
     """A lane's bus, its bank in LUT RAM, or with an address, one of its registers in flip-flops."""
 
     place: Place
@@ -67,7 +67,9 @@ class Path:
         words = [use.number for use in uses if use.place is Place.CONSTANT]
         self.is_wire = len(self.sources) + len(set(words)) == 1 and not self.blocks
         self.has_rom = bool(self.blocks or set(words) - {0, self.ones})
-        idle = [0] * bool(self.sources or self.blocks) + [self.ones] * (len(self.sources) > 1)
+        idle = [0] if self.sources or self.blocks else []
+        if len(self.sources) > 1:
+            idle.append(self.ones)
         self.constants = Choices([*idle, *words])
         if len(self.constants) > _DEEPEST_LUT_RAM and not self.blocks:
             self.blocks = [None]  # one that holds only constants
@@ -75,14 +77,14 @@ class Path:
         self.first_constant = program.bank_sizes[self.blocks[0]] if self.blocks and self.blocks[0] is not None else 0
 
     @functools.cached_property
-    def links(self) -> list[list[list[Source]]]:
+    def links(self) -> list[list[list[PathSource]]]:
         """One or two groups each. A group has several sources only where there are too many for the links."""
         size = -(-len(self.sources) // (2 * _MOST_LINKS)) or 1
         groups = [self.sources[max(stop - size, 0) : stop] for stop in range(len(self.sources), 0, -size)][::-1]
         return [groups[max(stop - 2, 0) : stop] for stop in range(len(groups), 0, -2)][::-1]
 
     @functools.cached_property
-    def _positions(self) -> dict[Source, tuple[int, bool, int]]:
+    def _positions(self) -> dict[PathSource, tuple[int, bool, int]]:
         return {
             source: (number, len(link) == 2 and group is link[0], within)
             for number, link in enumerate(self.links)
@@ -106,11 +108,11 @@ class Path:
             return {"block": 1, "address": self.first_constant + self.constants.codes[word]} if word else {}
         return {"constant": self.constants.codes[word]} if self.has_rom else {"ones": word & 1}
 
-    def _source(self, use: Operand) -> Source | None:
+    def _source(self, use: Operand) -> PathSource | None:
         if use.place is Place.CONSTANT or (use.place is Place.BANK and use.lane in self.blocks):
             return None
         in_flip_flops = use.place is Place.BANK and use.lane in self._in_flip_flops
-        return Source(use.place, use.lane, use.number if in_flip_flops else None)
+        return PathSource(use.place, use.lane, use.number if in_flip_flops else None)
 
 
 def paths_of(program: Program) -> list[Path]:

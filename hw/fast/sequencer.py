@@ -1,4 +1,4 @@
-"""Steps through the program ROM. Its path hangs on no data, so it can fetch any number of rows ahead."""
+"""Steps through the program ROM. Its path depends on no data, so it can fetch any number of rows ahead."""
 
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, memory, wiring

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from bittrue.hw.schedule.description import Machine
 from bittrue.hw.schedule.program import Issue, Operand, Place, Retire, Row
-from bittrue.hw.schedule.tasks import Register, Task, Value, register_of
+from bittrue.hw.schedule.tasks import Task, Value, VirtualRegister, register_of
 from bittrue.hw.units.actions import Action, Transfer, Variant
 from bittrue.model.ir.arithmetic import COMMUTATIVE
 from bittrue.model.ir.ops import Op
@@ -25,14 +25,14 @@ _Path = tuple[int, int]  # a lane, and which of its operands
 
 
 def bind(
-    tasks: Sequence[Task], homes: Iterable[Register], run_starts: Sequence[int], machine: Machine
+    tasks: Sequence[Task], homes: Iterable[VirtualRegister], run_starts: Sequence[int], machine: Machine
 ) -> tuple[tuple[Row, ...], tuple[int, ...]]:
     """The rows, and the size of each bank. `run_starts` are where straight runs of rows begin, and the last ends."""
     ordered = sorted(tasks, key=lambda task: task.row)
     if not machine.sequential:
         _mirror(ordered)
     places = dict(_places(ordered, run_starts, machine))
-    readers: dict[Register, set[_Path]] = {home: set() for home in homes}
+    readers: dict[VirtualRegister, set[_Path]] = {home: set() for home in homes}
     for (task, k), place in places.items():
         if place.place is Place.BANK and (register := register_of(task.operands[k])):
             readers.setdefault(register, set()).add((task.lane, k))
@@ -114,7 +114,7 @@ def _places(
             yield (task, k), place
 
 
-def _allocate(readers: dict[Register, set[_Path]], lanes: int) -> tuple[int, ...]:
+def _allocate(readers: dict[VirtualRegister, set[_Path]], lanes: int) -> tuple[int, ...]:
     """A register takes the free address whose readers are most like its own. A row may write one that it reads last."""
     in_use: list[list[tuple[int, int]]] = [[] for _ in range(lanes)]
     free: list[list[int]] = [[] for _ in range(lanes)]

@@ -12,7 +12,7 @@ from bittrue.hw.schedule.binding import bind
 from bittrue.hw.schedule.bounds import critical_path
 from bittrue.hw.schedule.description import Machine, UnitKind, word_of
 from bittrue.hw.schedule.program import Program, Repeat
-from bittrue.hw.schedule.tasks import Register, Task, Value, register_of
+from bittrue.hw.schedule.tasks import Task, Value, VirtualRegister, register_of
 from bittrue.hw.schedule.timetable import Timetable
 from bittrue.hw.units.actions import Action, Transfer, Variant
 from bittrue.hw.units.reciprocal import reciprocal
@@ -41,9 +41,9 @@ class Schedule:
         self._values: dict[Node, Value] = {node: self._word(node.detail) for node in nodes if node.op is Op.CONST}
         self._timetable = Timetable()
         self._tasks: list[Task] = []
-        self._homes: list[Register] = []
+        self._homes: list[VirtualRegister] = []
         self._repeats: list[Repeat] = []
-        self._read_in_loops: list[set[Register]] = []
+        self._read_in_loops: list[set[VirtualRegister]] = []
         self._table_words: list[int] = []
         self._table_starts: dict[Table, int] = {}
         ends = list(itertools.accumulate((memory.length for memory in graph.memories), initial=0))
@@ -194,7 +194,7 @@ class Schedule:
             if result.op is Op.RESULT and result.args[0] is node:
                 self._values[result] = homes[result.detail]
 
-    def _home(self, node: Node, update: Node, initial: Value) -> Register:
+    def _home(self, node: Node, update: Node, initial: Value) -> VirtualRegister:
         """A register for state or a carried value, in the bank where its next value will arrive if it can be."""
         lanes = [lane for lane, _ in self.machine.able_to(update.op) if self._move_in(lane, update.type)]
         lane = lanes[0] if lanes else self.machine.able_to(Op.SELECT)[0][0]
@@ -204,13 +204,15 @@ class Schedule:
         self._values[node] = home
         return home
 
-    def _commit(self, homes: Sequence[Register], updates: Sequence[Value], types: Sequence[Type], first: int) -> None:
+    def _commit(
+        self, homes: Sequence[VirtualRegister], updates: Sequence[Value], types: Sequence[Type], first: int
+    ) -> None:
         """Leaves each update in its home, after the last read of what the home held."""
         pending = {home: (update, type_) for home, update, type_ in zip(homes, updates, types, strict=True)}
         pending = {home: entry for home, entry in pending.items() if entry[0] is not home}
         readers = dict.fromkeys(pending, 0)
         for update, _ in pending.values():
-            if isinstance(update, Register) and update in readers:
+            if isinstance(update, VirtualRegister) and update in readers:
                 readers[update] += 1
         free = [home for home in pending if not readers[home]]
         claimed = set(self._homes)
@@ -234,7 +236,7 @@ class Schedule:
                 assert update.register
                 home.read_at(max(update.register.last, update.arrival + 1))
                 update.register = home
-            if isinstance(source, Register) and source in pending:
+            if isinstance(source, VirtualRegister) and source in pending:
                 readers[source] -= 1
                 if not readers[source]:
                     free.append(source)
@@ -256,8 +258,10 @@ class Schedule:
         # Adding +0.0, which needs no ROM, changes nothing but -0.0.
         zero = 0 if isinstance(value, int) and value != self._word(-0.0) else self._word(-0.0)
         operands: list[Value | None] = [{Op.SELECT: None, Op.ADD: zero, Op.MUL: self._word(1.0)}[op], value]
+        if op is Op.SELECT:
+            operands.append(0)
         latency = dict(self.machine.able_to(op))[lane].latency
-        return self._place(op, operands + [0] * (op is Op.SELECT), lane=lane, after=arriving - latency)
+        return self._place(op, operands, lane=lane, after=arriving - latency)
 
     def _place(
         self, action: Action, operands: Sequence[Value | None], *, lane: int = -1, after: int = 0, element: int = 0
@@ -276,7 +280,7 @@ class Schedule:
         for operand in operands:
             if register := register_of(operand):
                 self._read(register, row)
-        result = Register(lane, row + unit.latency) if has_result else None
+        result = VirtualRegister(lane, row + unit.latency) if has_result else None
         self._tasks.append(Task(action, lane, unit, row, list(operands), result, element))
         self._end = max(self._end, row + unit.latency + 1)
         return self._tasks[-1]
@@ -284,7 +288,7 @@ class Schedule:
     def _ready(self, operands: Sequence[Value | None]) -> int:
         return max([self._floor, *(operand.arrival for operand in operands if isinstance(operand, Task))])
 
-    def _read(self, register: Register, row: int) -> None:
+    def _read(self, register: VirtualRegister, row: int) -> None:
         register.read_at(row)
         if self._read_in_loops:
             self._read_in_loops[-1].add(register)

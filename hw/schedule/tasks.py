@@ -7,7 +7,7 @@ from bittrue.hw.units.actions import Action
 
 
 @dataclass(eq=False, slots=True)
-class Register:
+class VirtualRegister:
     """A place in a lane's bank, needed from the row that first writes it to the row that last reads it."""
 
     lane: int
@@ -26,7 +26,7 @@ class Task:
     unit: UnitKind
     row: int
     operands: list["Value | None"]
-    register: Register | None  # None where there is no result
+    register: VirtualRegister | None  # None where there is no result
     element: int = 0
 
     @property
@@ -35,8 +35,8 @@ class Task:
 
 
 # A constant's word, a task's result, or a register that outlives its writers: state, or what a loop carries.
-Value = int | Task | Register
+Value = int | Task | VirtualRegister
 
 
-def register_of(value: Value | None) -> Register | None:
-    return value.register if isinstance(value, Task) else value if isinstance(value, Register) else None
+def register_of(value: Value | None) -> VirtualRegister | None:
+    return value.register if isinstance(value, Task) else value if isinstance(value, VirtualRegister) else None

@@ -162,8 +162,10 @@ class _Assembler:
 
     def _take_flags(self, number: int) -> None:
         port, count = self._graph.outputs[number], len(self._graph.outputs)
-        flags = [(Opcode.IF_SATURATED, number)] * bool(port.fixed)
-        for opcode, place in flags + [(Opcode.IF_NAN, count + number)] * (port.type is Type.FLOAT):
+        flags = [(Opcode.IF_SATURATED, number)] if port.fixed else []
+        if port.type is Type.FLOAT:
+            flags.append((Opcode.IF_NAN, count + number))
+        for opcode, place in flags:
             word, bit = self._flag_words[place // INT_BITS], self._constant(1 << place % INT_BITS)
             self._emit(opcode, self._scratch if word in self._flags_written else word, bit, self._constant(0))
             if word in self._flags_written:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 
 from bittrue.hw.small.instructions import Opcode
-from bittrue.hw.small.recipes import DIGIT_BITS, Step, digits, quotient_bits
+from bittrue.hw.small.recipes import DIGIT_BITS, MicroOp, digits, quotient_bits
 from bittrue.hw.units.fields import Fields, ones, special_exponent, zeros
 from bittrue.hw.units.rounding import Truncated, pack, rounds_up
 from bittrue.hw.units.shifters import Normalizer, saturate, shift_right
@@ -34,7 +34,7 @@ class Datapath:
         fmt: FloatFormat,
         operands: tuple[Value, Value],
         bits: tuple[int, int],
-        at: Callable[[Step], Value],
+        at: Callable[[MicroOp], Value],
         doing: Callable[..., Value],
     ) -> None:
         self._m, self._fmt, self._at, self._doing = m, fmt, at, doing
@@ -95,11 +95,11 @@ class Datapath:
     def _load(self) -> None:
         m, at, doing, bias = self._m, self._at, self._doing, self._fmt.bias
         wire, exponent = self._stage.wire, self._exponent
-        self._next_x.append((at(Step.LOAD), self._placed(self._chosen)))
-        self._next_y += [(at(Step.LOAD_OTHER), self._placed(self._other)), (at(Step.TAKE), self._x)]
-        with m.If(at(Step.ORDER)):
+        self._next_x.append((at(MicroOp.LOAD), self._placed(self._chosen)))
+        self._next_y += [(at(MicroOp.LOAD_OTHER), self._placed(self._other)), (at(MicroOp.TAKE), self._x)]
+        with m.If(at(MicroOp.ORDER)):
             m.d.sync += self._swap.eq(self._a.magnitude < self._b.magnitude)
-        with m.If(at(Step.TAKE) & doing(Opcode.DIV)):
+        with m.If(at(MicroOp.TAKE) & doing(Opcode.DIV)):
             m.d.sync += self._swap.eq(1)
 
         # A sum aligns with the other operand, and a whole number with its lowest bit at x[2].
@@ -107,7 +107,7 @@ class Datapath:
         mark = wire("mark", Mux(adding, self._other.exponent, bias + self._width - 4))
         gap = wire("gap", mark - own)
         aligns = doing(Opcode.ADD, Opcode.SUB, Opcode.FLOOR, Opcode.TO_INT, Opcode.ROUND) & ~gap[-1]
-        with m.If(at(Step.LOAD)):
+        with m.If(at(MicroOp.LOAD)):
             m.d.sync += [
                 self._distance.eq(Mux(gap[-1], 0, saturate(gap[:-1], self._width))),
                 self._leftward.eq(0),
@@ -117,9 +117,9 @@ class Datapath:
 
         narrow, wide = (self._a_word[:bits].as_signed() for bits in (self._int_bits, self._wide_bits))
         integer = wire("integer", Mux(doing(Opcode.WIDE_TO_FLOAT), wide, narrow) | Const(0, signed(self._width)))
-        self._next_x.append((at(Step.LOAD_INTEGER), integer.as_unsigned()))
-        self._next_y.append((at(Step.LOAD_INTEGER) | at(Step.CLEAR), Const(0)))
-        with m.If(at(Step.LOAD_INTEGER)):
+        self._next_x.append((at(MicroOp.LOAD_INTEGER), integer.as_unsigned()))
+        self._next_y.append((at(MicroOp.LOAD_INTEGER) | at(MicroOp.CLEAR), Const(0)))
+        with m.If(at(MicroOp.LOAD_INTEGER)):
             m.d.sync += [exponent.eq(bias + self._width - 2), self._special.eq(0), self.nan.eq(0)]
             m.d.sync += [self._sign.eq(integer[-1]), self._subtract.eq(integer[-1])]
 
@@ -138,7 +138,7 @@ class Datapath:
             ]
         )
         nan = self._stage.wire("nan", a.is_nan | undefined)
-        with self._m.If(self._at(Step.LOAD)):
+        with self._m.If(self._at(MicroOp.LOAD)):
             self._m.d.sync += [
                 self.nan.eq(nan),
                 self._special.eq(nan | a.is_special | Mux(dividing, b.is_zero, (adding | scaling) & b.is_special)),
@@ -150,12 +150,12 @@ class Datapath:
         m, at, stage, exponent = self._m, self._at, self._stage, self._exponent
         normalizer = Normalizer(self._x)
         normalizer.shift(Stage(m, "count"))
-        too_low, room = at(Step.LIMIT) & exponent[-1], saturate(exponent[:-1], self._width)
-        allowed = Mux(at(Step.LIMIT) & (room < normalizer.count), room, normalizer.count)
-        with m.If(at(Step.COUNT)):
+        too_low, room = at(MicroOp.LIMIT) & exponent[-1], saturate(exponent[:-1], self._width)
+        allowed = Mux(at(MicroOp.LIMIT) & (room < normalizer.count), room, normalizer.count)
+        with m.If(at(MicroOp.COUNT)):
             excess = saturate(stage.wire("excess", -exponent)[:-1], self._width)
             m.d.sync += [self._distance.eq(Mux(too_low, excess, allowed)), self._leftward.eq(~too_low)]
-        with m.If(at(Step.EVEN)):
+        with m.If(at(MicroOp.EVEN)):
             m.d.sync += [self._distance.eq(~exponent[0]), self._leftward.eq(0)]
             m.d.sync += exponent.eq((exponent + (self._fmt.bias - 1)).shift_right(1))
 
@@ -163,10 +163,10 @@ class Datapath:
         mirrored = stage.wire("mirrored", Mux(self._leftward, self._x[::-1], self._x))
         shifted, lost = shift_right(stage, mirrored, self._distance, self._width)
         self._next_x += [
-            (at(Step.SHIFT) & self._leftward, shifted[::-1]),
-            (at(Step.SHIFT) & ~self._leftward, shifted | lost),
+            (at(MicroOp.SHIFT) & self._leftward, shifted[::-1]),
+            (at(MicroOp.SHIFT) & ~self._leftward, shifted | lost),
         ]
-        with m.If(at(Step.SHIFT) & self._leftward):
+        with m.If(at(MicroOp.SHIFT) & self._leftward):
             m.d.sync += exponent.eq(exponent - self._distance)
 
     def _add(self) -> None:
@@ -178,34 +178,37 @@ class Datapath:
         # A root is divided by twice itself so far, followed by 01 to subtract or 11 to add. Its newest bit joins y a
         # cycle late, which keeps that off the end of the carry chain.
         rooting, place = self._doing(Opcode.SQRT), Signal(len(quotient), name="place")
-        m.d.sync += place.eq(Cat(place[1:], at(Step.BEGIN) & rooting))
+        m.d.sync += place.eq(Cat(place[1:], at(MicroOp.BEGIN) & rooting))
         trial = Cat(zeros(self._width - 1 - len(place)), place)
         newest = self._stage.wire("newest", Mux(subtract, trial[:-1].shift_left(2), 0))
         operand = self._stage.wire("operand", y | trial | Mux(subtract, newest, trial.shift_left(1)))
-        self._next_y += [(at(Step.BEGIN) & rooting, Const(0)), (at(Step.RECUR), y | newest)]
+        self._next_y += [(at(MicroOp.BEGIN) & rooting, Const(0)), (at(MicroOp.RECUR), y | newest)]
 
-        addend = Cat(subtract & at(Step.RECUR), Mux(subtract, ~operand, operand), subtract)
+        addend = Cat(subtract & at(MicroOp.RECUR), Mux(subtract, ~operand, operand), subtract)
         total = self._stage.wire("total", (Cat(1, x, above) + addend)[1:-1])
-        self._next_x += [(at(Step.SUM), Mux(subtract, ~total[:-1], total[:-1])), (at(Step.RECUR), Cat(0, total[:-2]))]
-        with m.If(at(Step.BEGIN)):
+        self._next_x += [
+            (at(MicroOp.SUM), Mux(subtract, ~total[:-1], total[:-1])),
+            (at(MicroOp.RECUR), Cat(0, total[:-2])),
+        ]
+        with m.If(at(MicroOp.BEGIN)):
             m.d.sync += [subtract.eq(1), above.eq(0), exact.eq(0), self.bits_left.eq(len(quotient) - 1)]
-        with m.If(at(Step.RECUR)):
+        with m.If(at(MicroOp.RECUR)):
             m.d.sync += [subtract.eq(~total[-1]), above.eq(total[-2]), quotient.eq(Cat(~total[-1], quotient))]
             m.d.sync += [exact.eq(exact | ~(self._x_any | above)), self.bits_left.eq(self.bits_left - 1)]
 
         collected = Cat(~exact, zeros(self._width - 1 - len(quotient)), quotient)
         vanishes = self._doing(Opcode.DIV) & self._b.is_special
-        self._next_x.append((at(Step.COLLECT), Mux(vanishes, 0, collected)))
+        self._next_x.append((at(MicroOp.COLLECT), Mux(vanishes, 0, collected)))
 
     def _multiply(self) -> None:
         m, at, x, count = self._m, self._at, self._x, digits(self._fmt)
-        stage = Stage(m, "digit", at(Step.DIGIT))
+        stage = Stage(m, "digit", at(MicroOp.DIGIT))
         number = Signal(range(count), name="digit_number")
         with m.If(stage.valid):
             m.d.sync += number.eq(Mux(number == count - 1, 0, number + 1))
         padded = Cat(zeros(count * DIGIT_BITS - self._precision), self._other.significand)
         digit = stage.keep("digit", padded.word_select(number, DIGIT_BITS))
-        with m.If(at(Step.TAKE) & self._doing(Opcode.MUL)):
+        with m.If(at(MicroOp.TAKE) & self._doing(Opcode.MUL)):
             m.d.sync += self._exponent.eq(self._exponent + self._other.exponent + (1 - self._fmt.bias))
 
         stage = stage.then("multiply")
@@ -220,19 +223,19 @@ class Datapath:
         stage = stage.then("accumulate")
         below = self._width - self._precision
         total = stage.wire("total", Cat(x[:below], x[below:] + partial))
-        self._next_x += [(at(Step.TAKE), Const(0)), (stage.valid, total[DIGIT_BITS:-1] | total[:DIGIT_BITS].any())]
+        self._next_x += [(at(MicroOp.TAKE), Const(0)), (stage.valid, total[DIGIT_BITS:-1] | total[:DIGIT_BITS].any())]
 
     def _make_whole(self) -> None:
         m, at, doing, x = self._m, self._at, self._doing, self._x
         increment = one_of(
             [(doing(Opcode.FLOOR), self._sign & x[:2].any()), (doing(Opcode.ROUND), rounds_up(x[2], x[1], x[0]))]
         )
-        self._next_y.append((at(Step.HALF_STEP), Cat(zeros(2), increment)))
-        with m.If(at(Step.HALF_STEP)):
+        self._next_y.append((at(MicroOp.HALF_STEP), Cat(zeros(2), increment)))
+        with m.If(at(MicroOp.HALF_STEP)):
             m.d.sync += x[:2].eq(0)
-        with m.If(at(Step.CLEAR)):
+        with m.If(at(MicroOp.CLEAR)):
             m.d.sync += self._subtract.eq(self._sign)
-        with m.If(at(Step.CHECK)):
+        with m.If(at(MicroOp.CHECK)):
             unused = Cat(~self._b_word[: self._wide_bits], ones(self._width - 2 - self._wide_bits))
             beyond = (Mux(x[-1], ~x[2:], x[2:]) & unused).any()
             m.d.sync += self.saturated.eq(~self.nan & (self._huge | self._special | beyond))

@@ -8,7 +8,7 @@ from bittrue.model.ir.floats import FloatFormat
 DIGIT_BITS = 16  # what the narrowest DSP block multiplies
 
 
-class Step(enum.IntFlag):
+class MicroOp(enum.IntFlag):
     """`x` and `y` are the datapath's two significands."""
 
     WAIT = 0
@@ -35,7 +35,7 @@ class Step(enum.IntFlag):
     PLAIN = enum.auto()
 
 
-FINISHING = Step.FLOAT | Step.INTEGER | Step.POWER | Step.PLAIN
+FINISHING = MicroOp.FLOAT | MicroOp.INTEGER | MicroOp.POWER | MicroOp.PLAIN
 
 
 def digits(fmt: FloatFormat) -> int:
@@ -47,34 +47,42 @@ def quotient_bits(fmt: FloatFormat) -> int:
     return fmt.fraction_bits + 3
 
 
-def recipe(opcode: Opcode, fmt: FloatFormat) -> tuple[Step, ...]:
-    normalize = Step.COUNT, Step.SHIFT
-    finish = Step.COUNT | Step.LIMIT, Step.SHIFT, Step.FLOAT
-    make_whole = Step.LOAD, Step.SHIFT, Step.HALF_STEP, Step.SUM | Step.CLEAR
+def recipe(opcode: Opcode, fmt: FloatFormat) -> tuple[MicroOp, ...]:
+    normalize = MicroOp.COUNT, MicroOp.SHIFT
+    finish = MicroOp.COUNT | MicroOp.LIMIT, MicroOp.SHIFT, MicroOp.FLOAT
+    make_whole = MicroOp.LOAD, MicroOp.SHIFT, MicroOp.HALF_STEP, MicroOp.SUM | MicroOp.CLEAR
     match opcode:
         case Opcode.ADD | Opcode.SUB:
-            return Step.ORDER, Step.LOAD | Step.LOAD_OTHER, Step.SHIFT, Step.SUM, *finish
+            return MicroOp.ORDER, MicroOp.LOAD | MicroOp.LOAD_OTHER, MicroOp.SHIFT, MicroOp.SUM, *finish
         case Opcode.MUL:
             # Only the smaller operand is normalized: if both are subnormal, the product is too small to need it.
-            multiply = Step.TAKE | Step.DIGIT, *[Step.DIGIT] * (digits(fmt) - 1), *[Step.WAIT] * 3
-            return Step.ORDER, Step.LOAD, *normalize, *multiply, *finish
+            multiply = MicroOp.TAKE | MicroOp.DIGIT, *[MicroOp.DIGIT] * (digits(fmt) - 1), *[MicroOp.WAIT] * 3
+            return MicroOp.ORDER, MicroOp.LOAD, *normalize, *multiply, *finish
         case Opcode.DIV:
-            divide = Step.SHIFT | Step.BEGIN, Step.RECUR, Step.COLLECT
-            return Step.LOAD, *normalize, Step.TAKE, Step.LOAD, Step.COUNT, *divide, *finish
+            divide = MicroOp.SHIFT | MicroOp.BEGIN, MicroOp.RECUR, MicroOp.COLLECT
+            return MicroOp.LOAD, *normalize, MicroOp.TAKE, MicroOp.LOAD, MicroOp.COUNT, *divide, *finish
         case Opcode.SQRT:
-            return Step.LOAD, *normalize, Step.EVEN, Step.SHIFT | Step.BEGIN, Step.RECUR, Step.COLLECT, *finish
+            return (
+                MicroOp.LOAD,
+                *normalize,
+                MicroOp.EVEN,
+                MicroOp.SHIFT | MicroOp.BEGIN,
+                MicroOp.RECUR,
+                MicroOp.COLLECT,
+                *finish,
+            )
         case Opcode.FLOOR:
             return *make_whole, *finish
         case Opcode.TO_INT | Opcode.ROUND:
-            return *make_whole, Step.SUM, Step.CHECK, Step.INTEGER
+            return *make_whole, MicroOp.SUM, MicroOp.CHECK, MicroOp.INTEGER
         case Opcode.TO_FLOAT | Opcode.WIDE_TO_FLOAT:
-            return Step.LOAD_INTEGER, Step.SUM, *finish
+            return MicroOp.LOAD_INTEGER, MicroOp.SUM, *finish
         case Opcode.EXPONENT:
-            return Step.LOAD, *normalize, Step.POWER
+            return MicroOp.LOAD, *normalize, MicroOp.POWER
         case Opcode.IMUL:
-            return Step.WAIT, Step.PLAIN
-    return (Step.PLAIN,)
+            return MicroOp.WAIT, MicroOp.PLAIN
+    return (MicroOp.PLAIN,)
 
 
 def unit_cycles(opcode: Opcode, fmt: FloatFormat) -> int:
-    return sum(quotient_bits(fmt) if step is Step.RECUR else 1 for step in recipe(opcode, fmt))
+    return sum(quotient_bits(fmt) if step is MicroOp.RECUR else 1 for step in recipe(opcode, fmt))

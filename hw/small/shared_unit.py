@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from bittrue.hw.small.datapath import Datapath, one_of
 from bittrue.hw.small.instructions import OPCODE_BITS, Opcode
-from bittrue.hw.small.recipes import DIGIT_BITS, FINISHING, Step, recipe
+from bittrue.hw.small.recipes import DIGIT_BITS, FINISHING, MicroOp, recipe
 from bittrue.hw.units.products import multiply
 from bittrue.hw.units.rounding import Truncated
 from bittrue.hw.units.simple import SimpleUnit
@@ -36,10 +36,10 @@ class SharedUnit(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        step = Signal(len(Step))
+        step = Signal(len(MicroOp))
         used = functools.reduce(operator.or_, (one for steps in self._recipes.values() for one in steps))
 
-        def at(wanted: Step) -> Value:
+        def at(wanted: MicroOp) -> Value:
             return (step & wanted.value).any() if wanted & used else Const(0)
 
         @functools.cache
@@ -53,23 +53,23 @@ class SharedUnit(wiring.Component):
         decoders: list[object] = []
         datapath = Datapath(m, self.fmt, (self.a, self.b), (self.int_bits, self.wide_bits), at, doing)
         datapath.begin(self.start)
-        self._follow_recipes(m, step, holding=at(Step.RECUR) & datapath.bits_left.any())
+        self._follow_recipes(m, step, holding=at(MicroOp.RECUR) & datapath.bits_left.any())
 
         number = datapath.as_float()
         words = (
-            (at(Step.FLOAT), number.word),
-            (at(Step.INTEGER), datapath.as_integer()),
-            (at(Step.POWER), datapath.as_power()),
-            (at(Step.PLAIN), self._plain(m, doing(Opcode.IMUL))),
+            (at(MicroOp.FLOAT), number.word),
+            (at(MicroOp.INTEGER), datapath.as_integer()),
+            (at(MicroOp.POWER), datapath.as_power()),
+            (at(MicroOp.PLAIN), self._plain(m, doing(Opcode.IMUL))),
         )
-        result = Truncated(one_of(words), at(Step.FLOAT) & number.round_up).keep(Stage(m, "last", at(FINISHING)))
+        result = Truncated(one_of(words), at(MicroOp.FLOAT) & number.round_up).keep(Stage(m, "last", at(FINISHING)))
         m.d.comb += [self.result.eq(result.rounded()), self.saturated.eq(datapath.saturated), self.nan.eq(datapath.nan)]
         m.d.sync += [self.done.eq(at(FINISHING)), *decoders]
         return m
 
     def _follow_recipes(self, m: Module, step: Signal, holding: Value) -> None:
-        steps = [Step.WAIT, Step.PLAIN]
-        entries: dict[tuple[Step, ...], int] = {(Step.PLAIN,): 1}
+        steps = [MicroOp.WAIT, MicroOp.PLAIN]
+        entries: dict[tuple[MicroOp, ...], int] = {(MicroOp.PLAIN,): 1}
         for one in self._recipes.values():
             if one not in entries:
                 entries[one] = len(steps)

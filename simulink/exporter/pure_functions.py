@@ -96,7 +96,9 @@ class PureFunctions:
 
     def source(self, name: str, inputs: Sequence[str], outputs: Sequence[str] | None) -> str:
         """The MATLAB file that gives these outputs, or with None, the next state or the state's rates."""
-        shapes = [self._given[port].shape for port in inputs] + [()] * self.reads_time
+        shapes = [self._given[port].shape for port in inputs]
+        if self.reads_time:
+            shapes.append(())
         shapes += [cell.shape for cell in self._cells.values()] + [(memory.length,) for memory in self._memories]
 
         def step(block: bt.Block) -> None:
@@ -117,7 +119,9 @@ class PureFunctions:
         graph = trace(type(bt.Block)(type(self._plan.block).__name__, (bt.Block,), members)(), self._plan.period).graph  # type: ignore[misc]
         module = Matlab(graph)
         result = ", ".join(outputs) if outputs else "the state's rates" if self.integrated_outside else "the next state"
-        held = [*inputs, *["the time"] * self.reads_time, *["the state"] * bool(self.initial)]
+        held = [*inputs, "the time"] if self.reads_time else [*inputs]
+        if self.initial:
+            held.append("the state")
         layout = one_line(
             f"u holds {', '.join(held) or 'nothing'}, and y holds {result}. Matrices go column by column."
         )

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from bittrue.base.files import encoding_of
-from bittrue.simulink.files.sections import Section, Unreadable, parse_classic
+from bittrue.simulink.files.sections import FileSection, Unreadable, parse_classic
 
 MAX_BYTES = 64 * 2**20  # of a file, and of the parts that are read from it
 
@@ -49,7 +49,7 @@ def contents(path: Path) -> bytes:
     return data
 
 
-def open_container(data: bytes) -> Package | Section:
+def open_container(data: bytes) -> Package | FileSection:
     if data.startswith(b"PK"):
         return _zip(data)
     data = decoded(data).encode()

@@ -9,7 +9,7 @@ from typing import Any
 from bittrue.base.errors import InputError
 from bittrue.simulink.files.containers import Package, contents, open_container
 from bittrue.simulink.files.document import Box, Chart, Document, Line, Mask, MaskParameter, System, plain_name
-from bittrue.simulink.files.sections import Section, Unreadable, parse_xml
+from bittrue.simulink.files.sections import FileSection, Unreadable, parse_xml
 
 MAX_BLOCKS = 20_000
 MAX_SUBSYSTEMS_DEEP = 40
@@ -29,12 +29,12 @@ def read_document(path: Path) -> Document:
 
 
 class _Reader:
-    def __init__(self, container: Package | Section) -> None:
+    def __init__(self, container: Package | FileSection) -> None:
         self._package = container if isinstance(container, Package) else Package({})
         self._top = self._main() if isinstance(container, Package) else container
         self._blocks = 0
 
-    def _part(self, name: str) -> Section | None:
+    def _part(self, name: str) -> FileSection | None:
         if (data := self._package.read(name)) is None:
             return None
         if not name.endswith(".json"):
@@ -44,7 +44,7 @@ class _Reader:
         except (ValueError, RecursionError) as error:
             raise Unreadable(f"is damaged: {name} is not valid JSON ({error})") from None
 
-    def _main(self) -> Section:
+    def _main(self) -> FileSection:
         top = self._part("simulink/blockdiagram.xml") or self._part("simulink/blockdiagram.json")
         if top is None:
             raise Unreadable("is not a Simulink model: the archive has no block diagram")
@@ -62,17 +62,17 @@ class _Reader:
         for section in self._configuration(model).walk(skip="System"):
             if section.values.get("ClassName", section.tag) in _SETTINGS:
                 parameters |= section.values
-        tables = [*model.walk(skip="System"), *(self._part("simulink/bddefaults.xml") or Section("")).walk()]
+        tables = [*model.walk(skip="System"), *(self._part("simulink/bddefaults.xml") or FileSection("")).walk()]
         blocks = (block for table in tables if table.tag == "BlockParameterDefaults" for block in table.all("Block"))
         defaults = {block.values.get("BlockType", ""): block.values for block in blocks}
         return Document(model.tag, self._system(root, 0), parameters, defaults, self._charts(), self._workspace())
 
-    def _configuration(self, model: Section) -> Section:
+    def _configuration(self, model: FileSection) -> FileSection:
         """The active one of the model's configuration sets."""
         for kind in ("xml", "json"):
-            for entry in (self._part(f"simulink/configsetinfo.{kind}") or Section("")).walk():
+            for entry in (self._part(f"simulink/configsetinfo.{kind}") or FileSection("")).walk():
                 if entry.values.get("Active", "").lower() == "true" and "PartName" in entry.values:
-                    return self._part(entry.values["PartName"]) or Section("")
+                    return self._part(entry.values["PartName"]) or FileSection("")
         sets = [
             one
             for one in self._top.walk(skip="System")
@@ -93,7 +93,7 @@ class _Reader:
     def _charts(self) -> dict[str, Chart]:
         parts = [self._part(name) for name in self._package.names(r"simulink/stateflow(/chart_\w+)?\.xml")]
         sections = [one for top in (*parts, *self._top.all("Stateflow")) if top for one in top.walk()]
-        linked: dict[str, list[Section]] = {}  # the classic form lists a chart's members beside it
+        linked: dict[str, list[FileSection]] = {}  # the classic form lists a chart's members beside it
         for one in sections:
             if owner := one.values.get("chart") or one.values.get("linkNode", "").strip("[").partition(" ")[0]:
                 linked.setdefault(owner, []).extend(one.walk())
@@ -105,7 +105,7 @@ class _Reader:
             found[re.sub(r"\s", "", chart.values.get("name", ""))] = Chart(script, types)
         return found
 
-    def _system(self, section: Section, depth: int) -> System:
+    def _system(self, section: FileSection, depth: int) -> System:
         if depth > MAX_SUBSYSTEMS_DEEP:
             raise Unreadable(f"has subsystems nested over {MAX_SUBSYSTEMS_DEEP} deep")
         if reference := section.values.get("Ref"):
@@ -132,7 +132,7 @@ class _Reader:
                 raise Unreadable(f"is damaged: a line ends at {name!r}, which is no block beside it")
             return box, port.lower()
 
-        def lines(line: Section) -> Iterator[Line]:
+        def lines(line: FileSection) -> Iterator[Line]:
             source = end(line.values, "Src")
             for branch in line.walk():
                 if source and (destination := end(branch.values, "Dst")):
@@ -140,7 +140,7 @@ class _Reader:
 
         return System(boxes, [one for line in section.all("Line") for one in lines(line)])
 
-    def _box(self, section: Section, depth: int) -> Box:
+    def _box(self, section: FileSection, depth: int) -> Box:
         values = dict(section.values)
         for child in section.children:
             if child.tag == "InstanceData" or child.values.get("ListType") == "InterfaceData":
@@ -153,8 +153,8 @@ class _Reader:
         return Box(values.get("BlockType", ""), section.values.get("Name", ""), values, mask, system)
 
 
-def _from_json(tag: str, value: Any) -> Section:
-    section = Section(tag)
+def _from_json(tag: str, value: Any) -> FileSection:
+    section = FileSection(tag)
     pairs = {**value.get("_properties", {}), **value}.items() if isinstance(value, dict) else enumerate(value)
     for key, inner in pairs:
         if isinstance(inner, dict | list):
@@ -164,7 +164,7 @@ def _from_json(tag: str, value: Any) -> Section:
     return section
 
 
-def _mask(block: Section, values: dict[str, str]) -> Mask | None:
+def _mask(block: FileSection, values: dict[str, str]) -> Mask | None:
     for mask in (one for one in block.children if one.tag == "Mask" or one.values.get("ClassName") == "Simulink.Mask"):
         listed = [
             one

@@ -19,26 +19,23 @@ class Unreadable(InputError):
 
 
 @dataclass(slots=True)
-class Section:
+class FileSection:
     tag: str
     values: dict[str, str] = field(default_factory=dict)
-    children: list["Section"] = field(default_factory=list)
+    children: list["FileSection"] = field(default_factory=list)
     listed: list[str] = field(default_factory=list)  # the entries of a list of texts
 
-    def all(self, *tags: str) -> list["Section"]:
+    def all(self, *tags: str) -> list["FileSection"]:
         return [child for child in self.children if child.tag in tags]
 
-    def first(self, *tags: str) -> "Section | None":
+    def first(self, *tags: str) -> "FileSection | None":
         return next(iter(self.all(*tags)), None)
 
-    def walk(self, *, skip: str = "") -> Iterator["Section"]:
+    def walk(self, *, skip: str = "") -> Iterator["FileSection"]:
         pending = [self]
         while pending:
             yield (section := pending.pop())
             pending += (child for child in reversed(section.children) if child.tag != skip)
-
-    def of_class(self, name: str) -> Iterator["Section"]:
-        return (one for one in self.walk(skip="System") if name in (one.tag, one.values.get("ClassName")))
 
     def put(self, key: str, value: str) -> None:
         if key in ("Cell", "Option"):
@@ -58,14 +55,14 @@ class _Builder:
     """A `P` element, or one that holds only text, becomes a value of its parent."""
 
     def __init__(self) -> None:
-        self._open = [Section("")]
+        self._open = [FileSection("")]
         self._text: list[str] = []
         self._count = 0
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self._count += 1
         _check_limits(len(self._open), self._count)
-        self._open.append(Section(tag.rpartition("}")[2], attributes))
+        self._open.append(FileSection(tag.rpartition("}")[2], attributes))
         self._text = []
 
     def data(self, text: str) -> None:
@@ -81,15 +78,15 @@ class _Builder:
             parent.put(section.tag, text)
         parent.children.append(section)
 
-    def close(self) -> Section:
+    def close(self) -> FileSection:
         return self._open[0].children[0]
 
 
-def parse_xml(data: bytes, part: str) -> Section:
+def parse_xml(data: bytes, part: str) -> FileSection:
     parser = DefusedXMLParser(target=_Builder(), forbid_dtd=True)
     try:
         parser.feed(data.lstrip())
-        root: Section = parser.close()  # type: ignore[assignment]
+        root: FileSection = parser.close()  # type: ignore[assignment]
     except DefusedXmlException:
         raise Unreadable(f"declares a DTD or entities in {part}, which no Simulink model does") from None
     except (ParseError, LookupError, IndexError) as error:
@@ -103,10 +100,10 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _LINE = re.compile(r"\$?([\w.$]+)\s*(.*)", re.DOTALL)
 
 
-def parse_classic(text: str) -> Section:
+def parse_classic(text: str) -> FileSection:
     lines = text.split("\n")
     _check_limits(0, len(lines))
-    opened = [Section("")]
+    opened = [FileSection("")]
     key, pieces = "", list[str]()  # of a quotation, which the next lines may continue
     for number, line in enumerate((line.strip() for line in lines), start=1):
         if pieces and not line.startswith('"'):
@@ -126,7 +123,7 @@ def parse_classic(text: str) -> Section:
                 raise Unreadable(f"is damaged or cut short: the quotation in line {number} is not closed")
             pieces.append(line[1:-1])
         elif line == "{":
-            opened[-1].children.append(section := Section(key))
+            opened[-1].children.append(section := FileSection(key))
             opened.append(section)
             _check_limits(len(opened), 0)
         else:

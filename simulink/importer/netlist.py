@@ -68,7 +68,7 @@ class Bus(NamedTuple):
 
 
 @dataclass(eq=False)
-class Link:
+class LazySignal:
     """A signal that is found only once every block has been seen."""
 
     find: Callable[[], "Signal"]
@@ -78,7 +78,7 @@ class Link:
     finding: bool = False
 
 
-Signal: TypeAlias = Wire | Bus | Link
+Signal: TypeAlias = Wire | Bus | LazySignal
 
 
 class RootOutput(NamedTuple):
@@ -93,9 +93,9 @@ class Circular(Exception):
 
 def followed(signal: Signal) -> tuple[Wire | Bus, str]:
     """Its source, and the label nearest to the reader."""
-    passed: list[Link] = []
+    passed: list[LazySignal] = []
     try:
-        while isinstance(signal, Link):
+        while isinstance(signal, LazySignal):
             if signal.finding:
                 raise Circular(signal.path)
             passed.append(signal)

@@ -66,7 +66,7 @@ def settle_rates(netlist: Netlist, findings: Findings) -> None:
 
     forward = {part: own for part, own in sources.items() if not part.follows_output}
     unknown = spread(open_parts, forward)
-    unknown = spread(unknown, {part: callers.get(part, []) + sources[part] * (part in callers) for part in unknown})
+    unknown = spread(unknown, {part: callers[part] + sources[part] if part in callers else [] for part in unknown})
     for neighbours in (readers, sources, readers):
         unknown = spread(unknown, neighbours)
     for part in netlist.parts:

@@ -20,7 +20,7 @@ from bittrue.simulink.files.defaults import DEFAULTS, FORMERLY
 from bittrue.simulink.files.document import Box, Document, Line, System, plain_name
 from bittrue.simulink.files.reading import read_document
 from bittrue.simulink.importer.findings import Findings
-from bittrue.simulink.importer.netlist import CONSTANT, CONTINUOUS, Link, Netlist, Part, Rate, Scope, Signal, Wire
+from bittrue.simulink.importer.netlist import CONSTANT, CONTINUOUS, LazySignal, Netlist, Part, Rate, Scope, Signal, Wire
 
 T = TypeVar("T")
 Outputs = list[Signal]
@@ -185,7 +185,7 @@ class Site:
     def input(self, port: int | str = 1) -> Signal:
         self.inputs_read.add(str(port))
         line = self._lines.get(str(port))
-        return Link(lambda: self.level.source(line, self, str(port)), self.path, line.name if line else "")
+        return LazySignal(lambda: self.level.source(line, self, str(port)), self.path, line.name if line else "")
 
     def inputs(self, count: int, first: int = 1) -> list[Signal]:
         return [self.input(k) for k in range(first, first + count)]

@@ -15,7 +15,18 @@ from bittrue.matlab.lexer import MatlabError
 from bittrue.matlab.scripts import run_script
 from bittrue.simulink.files.document import Box, Document, Mask, MaskParameter, System, plain_name
 from bittrue.simulink.files.reading import MAX_BLOCKS, MAX_SUBSYSTEMS_DEEP
-from bittrue.simulink.importer.netlist import Bus, Circular, Link, Netlist, Part, Scope, Signal, Wire, followed, leaves
+from bittrue.simulink.importer.netlist import (
+    Bus,
+    Circular,
+    LazySignal,
+    Netlist,
+    Part,
+    Scope,
+    Signal,
+    Wire,
+    followed,
+    leaves,
+)
 from bittrue.simulink.importer.site import TRANSLATORS, Level, Site, Translation, kind_of
 
 _FLOATING = re.compile(r"(?i)inherit.*|same as.*|all ports.*|auto|(\w+\(')?double('\))?|logical.*|bus:.*|")
@@ -161,7 +172,7 @@ def _check_type(site: Site) -> None:
         SignalType=("auto", "real"),
         OutputSignalType=("auto", "real"),
         InputProcessing=("Inherited", "Elements as channels (sample based)"),
-        TimeSource=("Use simulation time", *["Use external signal"] * (site.kind == "Sin")),
+        TimeSource=("Use simulation time", "Use external signal") if site.kind == "Sin" else "Use simulation time",
     )
 
 
@@ -196,7 +207,7 @@ def _mask_value(parameter: MaskParameter, workspace: Mapping[str, Any]) -> Any:
         return error if parameter.style in ("edit", "slider", "dial", "spinbox") else parameter.value
 
 
-def select(bus: Signal, path: str, site: Site) -> Link:
+def select(bus: Signal, path: str, site: Site) -> LazySignal:
     """A bus's member, by its dotted name."""
 
     def find() -> Signal:
@@ -212,4 +223,4 @@ def select(bus: Signal, path: str, site: Site) -> Link:
             signal, rest = matches[0][1], rest[len(matches[0][0]) + 1 :]
         return signal
 
-    return Link(find, site.path, path.rpartition(".")[2])
+    return LazySignal(find, site.path, path.rpartition(".")[2])

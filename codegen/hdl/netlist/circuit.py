@@ -16,7 +16,7 @@ class Net:
 
 
 @dataclass(eq=False)
-class Memory:
+class HdlMemory:
     name: str
     width: int
     words: tuple[int, ...]
@@ -29,7 +29,7 @@ class Memory:
         return self.words[: max((k + 1 for k, word in enumerate(self.words) if word), default=0)]
 
 
-class Kind(enum.Enum):
+class ExprKind(enum.Enum):
     """Operands and result are equally wide, unless a comment says otherwise."""
 
     CONSTANT = enum.auto()
@@ -65,11 +65,11 @@ class Kind(enum.Enum):
 class Expr:
     """A vector of bits. Nothing widens or narrows by itself, so no language's rules of width come into play."""
 
-    kind: Kind
+    kind: ExprKind
     width: int
     args: tuple["Expr", ...] = ()
     number: int = 0
-    source: Net | Memory | None = None
+    source: Net | HdlMemory | None = None
     signed: bool = False  # whether a product, a right shift or a comparison reads two's complement
     _hash: int = field(init=False, repr=False, compare=False)
 
@@ -81,7 +81,7 @@ class Expr:
 
     @property
     def is_constant(self) -> bool:
-        return self.kind is Kind.CONSTANT
+        return self.kind is ExprKind.CONSTANT
 
     @property
     def choices(self) -> list[tuple["Expr", "Expr"]]:
@@ -93,7 +93,7 @@ class Expr:
 class Assign:
     """Sets the bits from `low` up, of a net or of the word at `address` in a memory."""
 
-    target: Net | Memory
+    target: Net | HdlMemory
     low: int
     value: Expr
     address: Expr | None = None
@@ -121,30 +121,30 @@ class Process:
     asynchronous: bool = False
 
     @property
-    def targets(self) -> list[Net | Memory]:
+    def targets(self) -> list[Net | HdlMemory]:
         return list(dict.fromkeys(assign.target for assign, _ in assignments(self.body)))
 
     @property
     def resetting(self) -> Body:
         """What it does while `reset` is high."""
         nets = [target for target in self.targets if isinstance(target, Net)]
-        return tuple(Assign(net, 0, Expr(Kind.CONSTANT, net.width, number=net.initial or 0)) for net in nets)
+        return tuple(Assign(net, 0, Expr(ExprKind.CONSTANT, net.width, number=net.initial or 0)) for net in nets)
 
 
 @dataclass(eq=False)
-class Module:
+class HdlModule:
     """A net is one object in every module that it passes through, and has a name in each."""
 
     instance: str
     interface: dict[Net, str] = field(default_factory=dict)  # the ports that the Amaranth component declares
     wires: dict[Net, Expr] = field(default_factory=dict)
     processes: list[Process] = field(default_factory=list)
-    memories: list[Memory] = field(default_factory=list)
-    children: list["Module"] = field(default_factory=list)
+    memories: list[HdlMemory] = field(default_factory=list)
+    children: list["HdlModule"] = field(default_factory=list)
     inputs: list[Net] = field(default_factory=list)
     outputs: list[Net] = field(default_factory=list)
     name: str = ""
-    names: dict["Net | Memory | Module", str] = field(default_factory=dict)
+    names: dict["Net | HdlMemory | HdlModule", str] = field(default_factory=dict)
 
     @property
     def ports(self) -> list[Net]:
@@ -161,7 +161,7 @@ class Module:
         return [net for net in nets if net not in ports]
 
     @property
-    def driven(self) -> list[Net | Memory]:
+    def driven(self) -> list[Net | HdlMemory]:
         return [*self.registers, *self.wires, *self.memories]
 
     @property
@@ -174,7 +174,7 @@ class Module:
             yield from filter(None, (process.clock, process.reset))
             yield from _expressions(process.body)
 
-    def tree(self) -> Iterator["Module"]:
+    def tree(self) -> Iterator["HdlModule"]:
         """Each module after those that it holds."""
         for child in self.children:
             yield from child.tree()
@@ -219,7 +219,7 @@ def branching(branches: Sequence[tuple[Expr, Body]], otherwise: Body = ()) -> Bo
     return (If(tuple(kept), otherwise),) if kept else otherwise
 
 
-def only(body: Body, wanted: Callable[[Net | Memory], bool]) -> Body:
+def only(body: Body, wanted: Callable[[Net | HdlMemory], bool]) -> Body:
     """The part that assigns the wanted targets. Neighbours under one and the same condition are joined."""
     kept: list[Assign | If] = []
     for statement in body:

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 from amaranth.lib import wiring
 
 from bittrue.base.identifiers import Namer
-from bittrue.codegen.hdl.netlist.circuit import Module, Net
+from bittrue.codegen.hdl.netlist.circuit import HdlModule, Net
 from bittrue.codegen.hdl.netlist.pruning import prune, sources
 from bittrue.codegen.hdl.netlist.reader import read_design
 from bittrue.codegen.hdl.netlist.terms import name_terms
 from bittrue.hw.tops.hdl_names import SUPPORT, inner_name, is_reserved
 
-_Path = tuple[Module, ...]  # from below the top down to a module
+_Path = tuple[HdlModule, ...]  # from below the top down to a module
 
 
-def circuit_of(component: wiring.Component, name: str) -> Module:
+def circuit_of(component: wiring.Component, name: str) -> HdlModule:
     top = read_design(component)
     prune(top)
     terms = {module: name_terms(module) for module in top.tree()}
@@ -27,17 +27,17 @@ def circuit_of(component: wiring.Component, name: str) -> Module:
     return top
 
 
-def _paths(module: Module, path: _Path = ()) -> Iterator[tuple[Module, _Path]]:
+def _paths(module: HdlModule, path: _Path = ()) -> Iterator[tuple[HdlModule, _Path]]:
     yield module, path
     for child in module.children:
         yield from _paths(child, (*path, child))
 
 
-def _route(top: Module) -> None:
+def _route(top: HdlModule) -> None:
     paths = dict(_paths(top))
     origins = {net: path for module, path in paths.items() for net in (*module.registers, *module.wires)}
-    inputs: dict[Module, dict[Net, None]] = defaultdict(dict)
-    outputs: dict[Module, dict[Net, None]] = defaultdict(dict)
+    inputs: dict[HdlModule, dict[Net, None]] = defaultdict(dict)
+    outputs: dict[HdlModule, dict[Net, None]] = defaultdict(dict)
     for module, path in paths.items():
         for net in (*sources(module.expressions()), *module.outputs):
             if isinstance(net, Net):
@@ -53,7 +53,7 @@ def _route(top: Module) -> None:
         )
 
 
-def _name_contents(module: Module, terms: set[Net], *, is_top: bool) -> None:
+def _name_contents(module: HdlModule, terms: set[Net], *, is_top: bool) -> None:
     """Where two things want one name, the first here gets it. The top's ports keep theirs as they are."""
     copies = {} if is_top else _drop_copies(module)  # in VHDL, the top's ports are of another type
     nets, names = [*module.ports, *module.inner_nets], module.names
@@ -75,7 +75,7 @@ def _name_contents(module: Module, terms: set[Net], *, is_top: bool) -> None:
     names.update((copy, names[original]) for copy, original in copies.items())
 
 
-def _drop_copies(module: Module) -> dict[Net, Net]:
+def _drop_copies(module: HdlModule) -> dict[Net, Net]:
     """A child's input that only copies a net is connected to that net itself."""
     copies = {}
     for net in (net for child in module.children for net in child.inputs if net in child.interface):

@@ -4,22 +4,22 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bittrue.codegen.hdl.netlist import expressions as ex
-from bittrue.codegen.hdl.netlist.circuit import Expr, Kind
+from bittrue.codegen.hdl.netlist.circuit import Expr, ExprKind
 
-_REDUCTIONS = {"b": Kind.ANY, "r|": Kind.ANY, "r&": Kind.ALL, "r^": Kind.PARITY}
-_BITWISE = {"&": Kind.AND, "|": Kind.OR, "^": Kind.XOR}
-_SUMS = {"+": Kind.ADD, "-": Kind.SUBTRACT}
+_REDUCTIONS = {"b": ExprKind.ANY, "r|": ExprKind.ANY, "r&": ExprKind.ALL, "r^": ExprKind.PARITY}
+_BITWISE = {"&": ExprKind.AND, "|": ExprKind.OR, "^": ExprKind.XOR}
+_SUMS = {"+": ExprKind.ADD, "-": ExprKind.SUBTRACT}
 _COMPARISONS = {
-    "==": Kind.EQUAL,
-    "!=": Kind.UNEQUAL,
-    "<": Kind.LESS,
-    "<=": Kind.AT_MOST,
-    ">": Kind.GREATER,
-    ">=": Kind.AT_LEAST,
+    "==": ExprKind.EQUAL,
+    "!=": ExprKind.UNEQUAL,
+    "<": ExprKind.LESS,
+    "<=": ExprKind.AT_MOST,
+    ">": ExprKind.GREATER,
+    ">=": ExprKind.AT_LEAST,
 }
 
 
-class Operand(NamedTuple):
+class CellInput(NamedTuple):
     bits: Expr
     signed: bool
 
@@ -31,12 +31,12 @@ class Operand(NamedTuple):
         return self.bits.width + (signed and not self.signed)
 
 
-def apply(symbol: str, operands: Sequence[Operand], width: int) -> Expr:
+def apply(symbol: str, operands: Sequence[CellInput], width: int) -> Expr:
     """`width` is that of the result."""
     return _unary(symbol, operands[0], width) if len(operands) == 1 else _binary(symbol, *operands[:2], width=width)
 
 
-def _unary(symbol: str, a: Operand, width: int) -> Expr:
+def _unary(symbol: str, a: CellInput, width: int) -> Expr:
     if symbol in _REDUCTIONS:
         return ex.reduction(_REDUCTIONS[symbol], a.bits)
     if symbol == "-":
@@ -44,15 +44,15 @@ def _unary(symbol: str, a: Operand, width: int) -> Expr:
     return ex.invert(a.bits) if symbol == "~" else a.bits  # the rest only change how the bits are read
 
 
-def _binary(symbol: str, a: Operand, b: Operand, *, width: int) -> Expr:
+def _binary(symbol: str, a: CellInput, b: CellInput, *, width: int) -> Expr:
     if symbol in _BITWISE:
         return ex.bitwise(_BITWISE[symbol], a.resized(width), b.resized(width))
     if symbol in _SUMS:
         return ex.arithmetic(_SUMS[symbol], a.resized(width), b.resized(width))
     if symbol == "<<":
-        return ex.shift(Kind.LEFT, a.resized(width), b.bits)
+        return ex.shift(ExprKind.LEFT, a.resized(width), b.bits)
     if symbol == ">>":
-        return ex.shift(Kind.RIGHT, a.bits, b.bits, a.signed)
+        return ex.shift(ExprKind.RIGHT, a.bits, b.bits, a.signed)
     signed = a.signed or b.signed
     a_width, b_width = a.width_among(signed), b.width_among(signed)
     if symbol == "*":
@@ -68,25 +68,25 @@ def _binary(symbol: str, a: Operand, b: Operand, *, width: int) -> Expr:
 def _floor_division(a: Expr, b: Expr, signed: bool) -> tuple[Expr, Expr]:
     """As Python's divmod, but zero for a divisor of zero."""
     a_negative, b_negative = (ex.top_bit(side) if signed else ex.constant(0, 1) for side in (a, b))
-    defined, zero = ex.reduction(Kind.ANY, b), ex.constant(0, a.width)
+    defined, zero = ex.reduction(ExprKind.ANY, b), ex.constant(0, a.width)
     if b == zero:
         return zero, zero
     dividend, divisor = ex.mux(a_negative, ex.negate(a), a), ex.mux(b_negative, ex.negate(b), b)
-    quotient, rest = (ex.arithmetic(kind, dividend, divisor) for kind in (Kind.DIVIDE, Kind.REMAINDER))
-    opposite = ex.bitwise(Kind.XOR, a_negative, b_negative)
-    rounds_down = ex.bitwise(Kind.AND, opposite, ex.reduction(Kind.ANY, rest))
+    quotient, rest = (ex.arithmetic(kind, dividend, divisor) for kind in (ExprKind.DIVIDE, ExprKind.REMAINDER))
+    opposite = ex.bitwise(ExprKind.XOR, a_negative, b_negative)
+    rounds_down = ex.bitwise(ExprKind.AND, opposite, ex.reduction(ExprKind.ANY, rest))
     quotient = ex.choice([(rounds_down, ex.invert(quotient)), (opposite, ex.negate(quotient))], quotient)
-    rest = ex.mux(rounds_down, ex.arithmetic(Kind.SUBTRACT, divisor, rest), rest)
+    rest = ex.mux(rounds_down, ex.arithmetic(ExprKind.SUBTRACT, divisor, rest), rest)
     return ex.mux(defined, quotient, zero), ex.mux(defined, ex.mux(b_negative, ex.negate(rest), rest), zero)
 
 
-def part(value: Operand, offset: Expr, width: int, stride: int) -> Expr:
+def part(value: CellInput, offset: Expr, width: int, stride: int) -> Expr:
     """`width` bits, from the bit `offset * stride` up."""
     if stride.bit_count() == 1:
         distance = ex.concat([ex.constant(0, stride.bit_length() - 1), offset])
     else:
         distance = ex.multiply(offset, ex.constant(stride, stride.bit_length()))
-    shifted = ex.shift(Kind.RIGHT, value.resized(max(value.bits.width, width)), distance, value.signed)
+    shifted = ex.shift(ExprKind.RIGHT, value.resized(max(value.bits.width, width)), distance, value.signed)
     return ex.bits(shifted, 0, width)
 
 
@@ -99,12 +99,12 @@ def matches(value: Expr, patterns: Iterable[str] | None) -> Expr:
         tested = [(k, digit) for k, digit in enumerate(reversed(pattern)) if digit != "-"]
         subject = value if len(tested) == value.width else ex.concat(ex.bits(value, k, 1) for k, _ in tested)
         wanted = ex.concat(ex.constant(int(digit), 1) for _, digit in tested)
-        found.append(ex.compare(Kind.EQUAL, subject, wanted))
-    return ex.bitwise(Kind.OR, *found)
+        found.append(ex.compare(ExprKind.EQUAL, subject, wanted))
+    return ex.bitwise(ExprKind.OR, *found)
 
 
 def choose(test: Expr, cases: Sequence[tuple[tuple[str, ...] | None, Expr]], width: int) -> Expr:
     """The value of the first case that matches, or zero."""
     if [patterns for patterns, _ in cases] == [("0" * test.width,), None]:  # how Amaranth writes Mux
-        return ex.mux(ex.reduction(Kind.ANY, test), cases[1][1], cases[0][1])
+        return ex.mux(ex.reduction(ExprKind.ANY, test), cases[1][1], cases[0][1])
     return ex.choice([(matches(test, patterns), value) for patterns, value in cases], ex.constant(0, width))

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from bittrue.codegen.hdl.netlist import expressions as ex
-from bittrue.codegen.hdl.netlist.circuit import Expr, Memory, Module, Net, assignments, only
+from bittrue.codegen.hdl.netlist.circuit import Expr, HdlMemory, HdlModule, Net, assignments, only
 
 
-def sources(roots: Iterable[Expr], seen: set[Expr] | None = None) -> Iterator[Net | Memory]:
+def sources(roots: Iterable[Expr], seen: set[Expr] | None = None) -> Iterator[Net | HdlMemory]:
     """What the expressions read, from left to right. Parts that are already in `seen` are passed over."""
     seen = set() if seen is None else seen
     pending = list(roots)[::-1]
@@ -20,8 +20,8 @@ def sources(roots: Iterable[Expr], seen: set[Expr] | None = None) -> Iterator[Ne
                 yield expr.source
 
 
-def prune(top: Module) -> None:
-    needs: dict[Net | Memory, list[Expr]] = defaultdict(list)
+def prune(top: HdlModule) -> None:
+    needs: dict[Net | HdlMemory, list[Expr]] = defaultdict(list)
     for module in top.tree():
         for net, value in module.wires.items():
             needs[net].append(value)
@@ -30,7 +30,7 @@ def prune(top: Module) -> None:
                 needed = (assign.value, assign.address, process.clock, process.reset, *conditions)
                 needs[assign.target] += filter(None, needed)
 
-    pending: list[Net | Memory] = list(top.outputs)
+    pending: list[Net | HdlMemory] = list(top.outputs)
     live, seen = set(pending), set[Expr]()
     while pending:
         found = list(sources(needs[pending.pop()], seen))

@@ -14,14 +14,25 @@ from amaranth.lib import wiring
 from bittrue.base.errors import InputError
 from bittrue.codegen.hdl.netlist import expressions as ex
 from bittrue.codegen.hdl.netlist import operators
-from bittrue.codegen.hdl.netlist.circuit import Assign, Body, Expr, Kind, Memory, Module, Net, Process, branching, only
+from bittrue.codegen.hdl.netlist.circuit import (
+    Assign,
+    Body,
+    Expr,
+    ExprKind,
+    HdlMemory,
+    HdlModule,
+    Net,
+    Process,
+    branching,
+    only,
+)
 from bittrue.codegen.hdl.netlist.combinational import settle
-from bittrue.codegen.hdl.netlist.operators import Operand
+from bittrue.codegen.hdl.netlist.operators import CellInput
 
 _Driver = tuple[Fragment, str]  # with the name of a domain
 
 
-def read_design(component: wiring.Component) -> Module:
+def read_design(component: wiring.Component) -> HdlModule:
     """Only the top has its ports yet, and nothing has its final name."""
     ports = [
         (name, signal, _ir.PortDirection.Input if member.flow == wiring.In else _ir.PortDirection.Output)
@@ -84,8 +95,8 @@ class _Reader:
         for child, _, _ in fragment.subfragments:
             self._find_drivers(child)
 
-    def _module(self, fragment: Fragment, instance: str) -> Module:
-        module = Module(instance)
+    def _module(self, fragment: Fragment, instance: str) -> HdlModule:
+        module = HdlModule(instance)
         for origin in fragment.origins or ():
             module.interface |= {self._nets[s]: name for name, _, s in _members(origin) if s in self._nets}
         for name, statements in fragment.statements.items():
@@ -113,7 +124,7 @@ class _Reader:
             Process(clock, falling, only(body, lambda target: target in self._reset_less)),
         ]
 
-    def _memory(self, module: Module, fragment: Any, name: str) -> None:
+    def _memory(self, module: HdlModule, fragment: Any, name: str) -> None:
         reads, writes = fragment._read_ports, fragment._write_ports
         width = len(reads[0]._data) if reads else 0
         if not width:
@@ -121,7 +132,7 @@ class _Reader:
         if len({port._domain for port in writes}) > 1:
             raise InputError(f"the memory {name} is written from two clock domains, which is not portable")
         words = tuple(word % (1 << width) for word in fragment._data._init._raw) or (0,)
-        memory = Memory(name, width, words, bool(writes), _attributes(fragment._attrs))
+        memory = HdlMemory(name, width, words, bool(writes), _attributes(fragment._attrs))
         module.memories.append(memory)
         for role, ports in (("read", reads), ("write", writes)):
             for number, port in enumerate(ports):
@@ -134,24 +145,24 @@ class _Reader:
             bodies[port._domain] += self._writing(port, memory, self._value(port._addr))
         for port in reads:
             data, address = self._nets[port._data], self._value(port._addr)
-            word = Expr(Kind.WORD, width, (address,), source=memory)
+            word = Expr(ExprKind.WORD, width, (address,), source=memory)
             if port._domain == "comb":
                 module.wires[data] = word
                 continue
             data.initial = None
             body: Body = (Assign(data, 0, word),)
             for write in (writes[number] for number in port._transparent_for):
-                same = ex.compare(Kind.EQUAL, self._value(write._addr), address)
+                same = ex.compare(ExprKind.EQUAL, self._value(write._addr), address)
                 body += self._writing(write, data, None, same)
             bodies[port._domain] += branching([(self._value(port._en), body)])
         for domain, body in ((fragment.domains[domain], body) for domain, body in bodies.items()):
             module.processes.append(Process(self._value(domain.clk), domain.clk_edge == "neg", body))
 
-    def _writing(self, port: Any, target: Net | Memory, address: Expr | None, *conditions: Expr) -> Body:
+    def _writing(self, port: Any, target: Net | HdlMemory, address: Expr | None, *conditions: Expr) -> Body:
         data, enables, size = self._value(port._data), self._value(port._en), port._granularity
         body: Body = ()
         for k in range(enables.width):
-            enable = ex.bitwise(Kind.AND, ex.bits(enables, k, 1), *conditions)
+            enable = ex.bitwise(ExprKind.AND, ex.bits(enables, k, 1), *conditions)
             body += branching([(enable, (Assign(target, k * size, ex.bits(data, k * size, size), address),))])
         return body
 
@@ -186,7 +197,7 @@ class _Reader:
                 offset = self._value(target.offset)
                 cases = []
                 for k in range(min(-(-len(target.value) // target.stride), 1 << offset.width)):
-                    chosen = ex.compare(Kind.EQUAL, offset, ex.constant(k, offset.width))
+                    chosen = ex.compare(ExprKind.EQUAL, offset, ex.constant(k, offset.width))
                     cases.append((chosen, self._assign(target.value, k * target.stride + low, value, driver)))
                 return branching(cases)
             case _ast.SwitchValue():
@@ -206,8 +217,8 @@ class _Reader:
             self._reset_less.add(net)
         return net
 
-    def _operand(self, value: Value) -> Operand:
-        return Operand(self._value(value), value.shape().signed)
+    def _operand(self, value: Value) -> CellInput:
+        return CellInput(self._value(value), value.shape().signed)
 
     def _value(self, value: Value) -> Expr:
         match value:

@@ -4,14 +4,22 @@ import dataclasses
 from collections import Counter
 
 from bittrue.codegen.hdl.netlist import expressions as ex
-from bittrue.codegen.hdl.netlist.circuit import Assign, Body, Expr, If, Kind, Module, Net
+from bittrue.codegen.hdl.netlist.circuit import Assign, Body, Expr, ExprKind, HdlModule, If, Net
 
 _LONGEST = 10  # names, constants and reductions in a part that stays in place
 _LONGEST_SHARED = 2
-_COSTLY = (Kind.ADD, Kind.SUBTRACT, Kind.DIVIDE, Kind.REMAINDER, Kind.LEFT, Kind.RIGHT, Kind.WORD)
+_COSTLY = (
+    ExprKind.ADD,
+    ExprKind.SUBTRACT,
+    ExprKind.DIVIDE,
+    ExprKind.REMAINDER,
+    ExprKind.LEFT,
+    ExprKind.RIGHT,
+    ExprKind.WORD,
+)
 
 
-def name_terms(module: Module) -> list[Net]:
+def name_terms(module: HdlModule) -> list[Net]:
     """Returns the new wires."""
     terms = _Terms(module)
     for net, value in terms.given.items():
@@ -30,11 +38,11 @@ def name_terms(module: Module) -> list[Net]:
 
 
 def _length(expr: Expr) -> int:
-    return (sum(map(_length, expr.args)) or 1) + (expr.kind in (Kind.ANY, Kind.ALL, Kind.PARITY))
+    return (sum(map(_length, expr.args)) or 1) + (expr.kind in (ExprKind.ANY, ExprKind.ALL, ExprKind.PARITY))
 
 
 class _Terms:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: HdlModule) -> None:
         self.given = module.wires
         self.wires: dict[Net, Expr] = {}
         self._uses = Counter[Expr]()
@@ -48,11 +56,11 @@ class _Terms:
     def whole(self, expr: Expr, purpose: str) -> Expr:
         """For the whole right side of an assignment."""
         # Verilog can take a slice only of a name.
-        shape = self.wire if expr.kind is Kind.SLICE else self._part
+        shape = self.wire if expr.kind is ExprKind.SLICE else self._part
         return dataclasses.replace(expr, args=tuple(shape(arg, purpose) for arg in expr.args)) if expr.args else expr
 
     def wire(self, expr: Expr, purpose: str) -> Expr:
-        if (part := self._part(expr, purpose)).kind is not Kind.NET:
+        if (part := self._part(expr, purpose)).kind is not ExprKind.NET:
             part = self._parts[expr] = self._hoist(expr, part, purpose)
         return part
 
@@ -65,7 +73,7 @@ class _Terms:
                 continue
             purpose, value = statement.target.name, statement.value
             # A memory's word must be read in the process itself, or tools see no read port.
-            shape = self.whole if self._uses[value] == 1 or value.kind is Kind.WORD else self._part
+            shape = self.whole if self._uses[value] == 1 or value.kind is ExprKind.WORD else self._part
             address = statement.address and self._part(statement.address, purpose)
             statements.append(Assign(statement.target, statement.low, shape(value, purpose), address))
         return tuple(statements)
@@ -76,7 +84,7 @@ class _Terms:
             shared, length = self._uses[expr] > 1, _length(part)
             hoisted = length > (_LONGEST_SHARED if shared else _LONGEST) or (shared and expr.kind in _COSTLY)
             # A product is the one operation whose width Verilog takes from its surroundings.
-            self._parts[expr] = self._hoist(expr, part, purpose) if hoisted or expr.kind is Kind.MULTIPLY else part
+            self._parts[expr] = self._hoist(expr, part, purpose) if hoisted or expr.kind is ExprKind.MULTIPLY else part
         return self._parts[expr]
 
     def _hoist(self, expr: Expr, shaped: Expr, purpose: str) -> Expr:

@@ -6,32 +6,32 @@ from bittrue.sim.software.st import syntax
 from bittrue.sim.software.st.declarations import declare
 from bittrue.sim.software.st.diagnostics import StError
 from bittrue.sim.software.st.expressions import ExpressionChecker, named_arguments
-from bittrue.sim.software.st.flow import Flow
+from bittrue.sim.software.st.flow import AssignmentFlow
 from bittrue.sim.software.st.names import check_new_name
 from bittrue.sim.software.st.program import (
     Assignment,
     ChildCall,
     Conditional,
     Constant,
+    DataType,
+    Location,
     Loop,
-    Place,
+    Pou,
     Role,
     Statement,
-    Type,
-    Unit,
 )
 
 
-def check(sources: list[syntax.Unit]) -> dict[str, Unit]:
+def check(sources: list[syntax.Pou]) -> dict[str, Pou]:
     """The units, by their names in upper case."""
     names: dict[str, syntax.Name] = {}
     for source in sources:
         check_new_name(source.name, names.get(source.name.key))
         names[source.name.key] = source.name
-    units: dict[str, Unit] = {}
+    units: dict[str, Pou] = {}
     for source in sources:
         unit = declare(source, units, names)
-        flow = Flow(unit, source.body)
+        flow = AssignmentFlow(unit, source.body)
         unit.body = _StatementChecker(unit, units, flow).block(source.body, source.name.line, "body")
         if unit.result:
             flow.read(unit.result, source.name.line)
@@ -40,7 +40,7 @@ def check(sources: list[syntax.Unit]) -> dict[str, Unit]:
 
 
 class _StatementChecker:
-    def __init__(self, unit: Unit, earlier: Mapping[str, Unit], flow: Flow) -> None:
+    def __init__(self, unit: Pou, earlier: Mapping[str, Pou], flow: AssignmentFlow) -> None:
         self._flow = flow
         self._earlier = earlier
         self._expressions = ExpressionChecker(unit, earlier, flow)
@@ -82,7 +82,7 @@ class _StatementChecker:
         child = self._expressions.child(source.name)
         self._flow.change(child, source.line)
         inputs = [
-            Assignment(Place(port.type, value.line, child, port, []), self._expressions.argument(value, port))
+            Assignment(Location(port.type, value.line, child, port, []), self._expressions.argument(value, port))
             for port, value in named_arguments(source, child.block).items()
         ]
         return [*inputs, ChildCall(child)]
@@ -97,7 +97,7 @@ class _StatementChecker:
             if branch.condition is None:
                 otherwise = self.block(branch.body, branch.line, "branch")
             else:
-                condition = self._expressions.expect(branch.condition, Type.BOOL, "a condition")
+                condition = self._expressions.expect(branch.condition, DataType.BOOL, "a condition")
                 branches.append((condition, self.block(branch.body, branch.line, "branch")))
             on_every_path &= self._flow.written
         self._flow.written = on_every_path
@@ -105,10 +105,10 @@ class _StatementChecker:
 
     def _loop(self, source: syntax.Loop) -> Loop:
         counter = self._expressions.variable(source.counter)
-        if counter.type is not Type.DINT or counter.bounds or counter.role not in (Role.LOCAL, Role.TEMPORARY):
+        if counter.type is not DataType.DINT or counter.bounds or counter.role not in (Role.LOCAL, Role.TEMPORARY):
             raise StError(source.line, f"the loop counter {source.counter.text!r} must be a DINT in VAR or VAR_TEMP")
         start, stop, step = (
-            self._expressions.expect(limit, Type.DINT, "a loop's limit") if limit else Constant(Type.DINT, 1)
+            self._expressions.expect(limit, DataType.DINT, "a loop's limit") if limit else Constant(DataType.DINT, 1)
             for limit in (source.start, source.stop, source.step)
         )
         if isinstance(step, Constant) and step.value == 0:

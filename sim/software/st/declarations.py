@@ -7,15 +7,15 @@ from bittrue.base.errors import unknown
 from bittrue.sim.software.st import literals, syntax
 from bittrue.sim.software.st.diagnostics import StError
 from bittrue.sim.software.st.names import TYPE_NAMES, check_new_name
-from bittrue.sim.software.st.program import Child, Role, Type, Unit, Value, Variable
+from bittrue.sim.software.st.program import Child, DataType, Pou, Role, Value, Variable
 
-_ZERO: dict[Type, Value] = {Type.BOOL: False, Type.DINT: 0, Type.REAL: 0.0, Type.LREAL: 0.0}
+_ZERO: dict[DataType, Value] = {DataType.BOOL: False, DataType.DINT: 0, DataType.REAL: 0.0, DataType.LREAL: 0.0}
 _MOST_ENTRIES = 2**24  # beyond any PLC's memory; a slip in a bound must not exhaust ours
 
 
-def declare(source: syntax.Unit, earlier: Mapping[str, Unit], unit_names: Mapping[str, syntax.Name]) -> Unit:
+def declare(source: syntax.Pou, earlier: Mapping[str, Pou], unit_names: Mapping[str, syntax.Name]) -> Pou:
     """The unit without its body. It may use the `earlier` units, and must not reuse the name of any unit."""
-    unit = Unit(source.name, len(earlier))
+    unit = Pou(source.name, len(earlier))
     if source.result is not None:
         type_ = _elementary_type(source.result, {})
         unit.result = unit.variables[source.name.key] = Variable(source.name, 0, Role.LOCAL, type_, (), (_ZERO[type_],))
@@ -38,16 +38,16 @@ def declare(source: syntax.Unit, earlier: Mapping[str, Unit], unit_names: Mappin
     return unit
 
 
-def _elementary_type(name: syntax.Name, earlier: Mapping[str, Unit]) -> Type:
-    if name.key in Type.__members__:
-        return Type(name.key)
+def _elementary_type(name: syntax.Name, earlier: Mapping[str, Pou]) -> DataType:
+    if name.key in DataType.__members__:
+        return DataType(name.key)
     if name.key in TYPE_NAMES:
-        raise StError(name.line, f"the type {name.key} is outside the portable subset; use {', '.join(Type)}")
+        raise StError(name.line, f"the type {name.key} is outside the portable subset; use {', '.join(DataType)}")
     blocks = [unit.name.text for unit in earlier.values() if not unit.result]
-    raise StError(name.line, unknown("type", name.text, [*Type.__members__, *blocks]))
+    raise StError(name.line, unknown("type", name.text, [*DataType.__members__, *blocks]))
 
 
-def _add_child(unit: Unit, name: syntax.Name, role: Role, declaration: syntax.Declaration, block: Unit) -> None:
+def _add_child(unit: Pou, name: syntax.Name, role: Role, declaration: syntax.Declaration, block: Pou) -> None:
     if unit.result or role is not Role.LOCAL:
         raise StError(name.line, f"the instance {name.text!r} must be in the VAR section of a FUNCTION_BLOCK")
     if declaration.bounds or declaration.initial:
@@ -55,7 +55,7 @@ def _add_child(unit: Unit, name: syntax.Name, role: Role, declaration: syntax.De
     unit.children[name.key] = Child(name, len(unit.children), block)
 
 
-def _add_variable(unit: Unit, name: syntax.Name, role: Role, declaration: syntax.Declaration, type_: Type) -> None:
+def _add_variable(unit: Pou, name: syntax.Name, role: Role, declaration: syntax.Declaration, type_: DataType) -> None:
     bounds = tuple(_index_range(low, high) for low, high in declaration.bounds)
     if bounds and role is Role.TEMPORARY:
         raise StError(name.line, f"the array {name.text!r} is not portable in VAR_TEMP; declare it in VAR")
@@ -70,14 +70,14 @@ def _add_variable(unit: Unit, name: syntax.Name, role: Role, declaration: syntax
 
 
 def _index_range(low: syntax.Literal, high: syntax.Literal) -> range:
-    first, last = (int(literals.in_declaration(bound, Type.DINT)) for bound in (low, high))
+    first, last = (int(literals.in_declaration(bound, DataType.DINT)) for bound in (low, high))
     if first > last:
         raise StError(low.line, f"the array bounds {first}..{last} are empty")
     return range(first, last + 1)
 
 
 def _initial_values(
-    name: syntax.Name, initial: syntax.Literal | list[syntax.Literal] | None, type_: Type, bounds: tuple[range, ...]
+    name: syntax.Name, initial: syntax.Literal | list[syntax.Literal] | None, type_: DataType, bounds: tuple[range, ...]
 ) -> tuple[Value, ...]:
     size = math.prod(map(len, bounds))
     if size > _MOST_ENTRIES:

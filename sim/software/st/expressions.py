@@ -7,41 +7,41 @@ from bittrue.base.errors import unknown
 from bittrue.sim.software.st import literals, syntax
 from bittrue.sim.software.st.arithmetic import quotient, remainder, wrap
 from bittrue.sim.software.st.diagnostics import StError
-from bittrue.sim.software.st.flow import Flow
+from bittrue.sim.software.st.flow import AssignmentFlow
 from bittrue.sim.software.st.names import why_not_callable
 from bittrue.sim.software.st.program import (
     FLOATS,
     NUMBERS,
     Child,
     Constant,
+    DataType,
     Expression,
     FunctionCall,
+    Location,
     Operation,
-    Place,
+    Pou,
     Role,
-    Type,
-    Unit,
     Variable,
 )
 
 # The types that the operands may share, and the type of the result where it is another.
-_Signature = tuple[Sequence[Type], Type | None]
+_Signature = tuple[Sequence[DataType], DataType | None]
 _OPERATORS: dict[str, _Signature] = {
     **dict.fromkeys(("+", "-", "*", "/", "NEG"), (NUMBERS, None)),
-    **dict.fromkeys(("=", "<>", "<", "<=", ">", ">="), (tuple(Type), Type.BOOL)),
-    **dict.fromkeys(("AND", "OR", "XOR", "NOT"), ((Type.BOOL,), None)),
-    "MOD": ((Type.DINT,), None),
+    **dict.fromkeys(("=", "<>", "<", "<=", ">", ">="), (tuple(DataType), DataType.BOOL)),
+    **dict.fromkeys(("AND", "OR", "XOR", "NOT"), ((DataType.BOOL,), None)),
+    "MOD": ((DataType.DINT,), None),
 }
 _FUNCTIONS: dict[str, _Signature] = {
     "ABS": (NUMBERS, None),
     "SQRT": (FLOATS, None),
-    "TRUNC": (FLOATS, Type.DINT),
-    "DINT_TO_REAL": ((Type.DINT,), Type.REAL),
-    "DINT_TO_LREAL": ((Type.DINT,), Type.LREAL),
-    "REAL_TO_LREAL": ((Type.REAL,), Type.LREAL),
-    "LREAL_TO_REAL": ((Type.LREAL,), Type.REAL),
-    "BOOL_TO_DINT": ((Type.BOOL,), Type.DINT),
-    "SEL": (tuple(Type), None),
+    "TRUNC": (FLOATS, DataType.DINT),
+    "DINT_TO_REAL": ((DataType.DINT,), DataType.REAL),
+    "DINT_TO_LREAL": ((DataType.DINT,), DataType.LREAL),
+    "REAL_TO_LREAL": ((DataType.REAL,), DataType.LREAL),
+    "LREAL_TO_REAL": ((DataType.LREAL,), DataType.REAL),
+    "BOOL_TO_DINT": ((DataType.BOOL,), DataType.DINT),
+    "SEL": (tuple(DataType), None),
 }
 _SIGNATURES = _OPERATORS | _FUNCTIONS
 # Folded, so that a constant index or loop limit is known however it is written.
@@ -56,12 +56,12 @@ _DINT_FOLDS: dict[str, Callable[..., int]] = {
 
 
 class ExpressionChecker:
-    def __init__(self, unit: Unit, earlier: Mapping[str, Unit], flow: Flow) -> None:
+    def __init__(self, unit: Pou, earlier: Mapping[str, Pou], flow: AssignmentFlow) -> None:
         self._unit = unit
         self._earlier = earlier
         self._flow = flow
 
-    def expect(self, source: syntax.Expression, type_: Type, what: str) -> Expression:
+    def expect(self, source: syntax.Expression, type_: DataType, what: str) -> Expression:
         expression = self._check(source, type_)
         if expression.type is not type_:
             raise StError(source.line, f"type mismatch: {what} must be {type_}, but this is {expression.type}")
@@ -86,7 +86,7 @@ class ExpressionChecker:
             raise StError(name.line, unknown("function block instance", name.text, known))
         return self._unit.children[name.key]
 
-    def place(self, source: syntax.Reference) -> Place:
+    def place(self, source: syntax.Reference) -> Location:
         if source.member is None:
             child, variable = None, self.variable(source.name)
         else:
@@ -98,13 +98,13 @@ class ExpressionChecker:
         if len(source.indices) != len(variable.bounds):
             has = f"{len(variable.bounds)} dimension(s)" if variable.bounds else "no dimensions"
             raise StError(source.line, f"{name!r} has {has}, but is indexed in {len(source.indices)}")
-        indices = [self.expect(index, Type.DINT, "an index") for index in source.indices]
+        indices = [self.expect(index, DataType.DINT, "an index") for index in source.indices]
         for index, bounds in zip(indices, variable.bounds, strict=True):
             if isinstance(index, Constant) and index.value not in bounds:
                 raise StError(source.line, variable.describe_bad_index(int(index.value), bounds))
-        return Place(variable.type, source.line, child, variable, indices)
+        return Location(variable.type, source.line, child, variable, indices)
 
-    def _check(self, source: syntax.Expression, context: Type = Type.LREAL) -> Expression:
+    def _check(self, source: syntax.Expression, context: DataType = DataType.LREAL) -> Expression:
         """`context` is the type that an untyped real literal takes, if it is the whole expression."""
         if isinstance(source, syntax.Reference):
             return self._read(source)
@@ -167,7 +167,7 @@ class ExpressionChecker:
         arguments = [self.argument(given[parameter], parameter) for parameter in parameters]
         return FunctionCall(function.result.type, function, arguments)
 
-    def _function(self, name: syntax.Name) -> Unit:
+    def _function(self, name: syntax.Name) -> Pou:
         function = self._earlier.get(name.key)
         if function and function.result:
             return function
@@ -189,12 +189,12 @@ class ExpressionChecker:
         values = [argument.value for argument in source.arguments]
         if key != "SEL":
             return _apply(source.line, key, [self._check(values[0])])
-        selector = self.expect(values[0], Type.BOOL, "the first argument of SEL")
+        selector = self.expect(values[0], DataType.BOOL, "the first argument of SEL")
         choices = [self._check(value) for value in values[1:]]
         return Operation(_result_type(source.line, key, choices), source.line, key, [selector, *choices])
 
 
-def named_arguments(call: syntax.Call, callee: Unit) -> dict[Variable, syntax.Expression]:
+def named_arguments(call: syntax.Call, callee: Pou) -> dict[Variable, syntax.Expression]:
     given: dict[Variable, syntax.Expression] = {}
     for name, value in call.arguments:
         if name is None:
@@ -208,7 +208,7 @@ def named_arguments(call: syntax.Call, callee: Unit) -> dict[Variable, syntax.Ex
     return given
 
 
-def _port(unit: Unit, name: syntax.Name, roles: Sequence[Role]) -> Variable:
+def _port(unit: Pou, name: syntax.Name, roles: Sequence[Role]) -> Variable:
     variable = unit.variables.get(name.key)
     if variable is None or variable.role not in roles:
         what = " or ".join(role.name.lower() for role in roles)
@@ -226,14 +226,14 @@ def _apply(line: int, operator: str, operands: list[Expression]) -> Expression:
     type_ = _result_type(line, operator, operands)
     values = [operand.value for operand in operands if isinstance(operand, Constant)]
     if len(values) == len(operands):
-        if type_ is Type.DINT and operator in _DINT_FOLDS and (values[-1] or operator not in ("/", "MOD")):
+        if type_ is DataType.DINT and operator in _DINT_FOLDS and (values[-1] or operator not in ("/", "MOD")):
             return Constant(type_, wrap(_DINT_FOLDS[operator](*values)))
         if operator == "NEG":
             return Constant(type_, -values[0])
     return Operation(type_, line, operator, operands)
 
 
-def _result_type(line: int, operator: str, operands: list[Expression]) -> Type:
+def _result_type(line: int, operator: str, operands: list[Expression]) -> DataType:
     allowed, result = _SIGNATURES[operator]
     first, last = operands[0].type, operands[-1].type
     if first is last and first in allowed:

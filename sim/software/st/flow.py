@@ -12,16 +12,16 @@ from bittrue.sim.software.st.program import (
     FunctionCall,
     Loop,
     Operation,
+    Pou,
     Role,
-    Unit,
     Variable,
 )
 
 
-class Flow:
+class AssignmentFlow:
     """The checker reports a unit's reads and writes here, in the order in which they run."""
 
-    def __init__(self, unit: Unit, body: list[syntax.Statement]) -> None:
+    def __init__(self, unit: Pou, body: list[syntax.Statement]) -> None:
         self._unit = unit
         # One bit for each variable: branches copy and intersect this, and a unit may have thousands of both.
         self.written = 0

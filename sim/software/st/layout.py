@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from bittrue.sim.software.st.program import Child, Role, Unit, Variable
+from bittrue.sim.software.st.program import Child, Pou, Role, Variable
 
 
-def ports(block: Unit) -> list[Variable]:
+def ports(block: Pou) -> list[Variable]:
     """An instance keeps these in one flat list, in this order, which its caller reads and writes."""
     return block.having(Role.INPUT) + block.having(Role.OUTPUT)
 
 
-def unit_name(unit: Unit) -> str:
+def unit_name(unit: Pou) -> str:
     return f"unit{unit.number}"
 
 
@@ -26,8 +26,8 @@ def child_scan(child: Child) -> str:
     return f"scan{child.number}"
 
 
-class Layout:
-    def __init__(self, units: Iterable[Unit]) -> None:
+class Storage:
+    def __init__(self, units: Iterable[Pou]) -> None:
         self.data: dict[str, object] = {}
         self.port_offsets: dict[Variable, int] = {}
         self._data_names: dict[int, str] = {}

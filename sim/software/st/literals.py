@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from bittrue.sim.software.st.arithmetic import DINT_MAX, DINT_MIN, to_real
 from bittrue.sim.software.st.diagnostics import StError
-from bittrue.sim.software.st.program import FLOATS, Constant, Type, Value
+from bittrue.sim.software.st.program import FLOATS, Constant, DataType, Value
 from bittrue.sim.software.st.syntax import Literal
 
 _DIGITS = r"\d+(?:_\d+)*"
@@ -20,7 +20,7 @@ def is_untyped_real(literal: Literal) -> bool:
     return "#" not in literal.text and "." in literal.text
 
 
-def in_expression(literal: Literal, context: Type) -> Constant:
+def in_expression(literal: Literal, context: DataType) -> Constant:
     """An untyped real literal takes the type of its context, if that is a real one."""
     constant = _read(literal, context)
     if (
@@ -36,7 +36,7 @@ def in_expression(literal: Literal, context: Type) -> Constant:
     return constant
 
 
-def in_declaration(literal: Literal, declared: Type) -> Value:
+def in_declaration(literal: Literal, declared: DataType) -> Value:
     typed = "#" in literal.text
     if typed and (literal.sign or "#-" in literal.text):
         raise StError(literal.line, "a typed negative literal is not portable in an initialiser; drop the type")
@@ -47,20 +47,20 @@ def in_declaration(literal: Literal, declared: Type) -> Value:
     return constant.value
 
 
-def _read(literal: Literal, context: Type) -> Constant:
+def _read(literal: Literal, context: DataType) -> Constant:
     prefix, _, digits = literal.text.upper().rpartition("#")
-    if prefix and prefix not in Type.__members__:
+    if prefix and prefix not in DataType.__members__:
         raise StError(literal.line, f"the literal {literal.text} is outside the portable subset")
     if digits[0] in "+-":
         advice = f"(-{prefix}#{digits[1:]})" if digits[0] == "-" else f"{prefix}#{digits[1:]}"
         raise StError(literal.line, f"the sign in {literal.text} is not portable; write {advice}")
     if digits in ("TRUE", "FALSE") and prefix in ("", "BOOL") and not literal.sign:
-        return Constant(Type.BOOL, digits == "TRUE")
+        return Constant(DataType.BOOL, digits == "TRUE")
     if _INTEGER.fullmatch(digits) and prefix in ("", "DINT"):
-        return Constant(Type.DINT, _integer(literal, literal.sign + digits))
+        return Constant(DataType.DINT, _integer(literal, literal.sign + digits))
     if prefix in ("", *FLOATS):
         if _REAL.fullmatch(digits):
-            type_ = Type(prefix) if prefix else context if context in FLOATS else Type.LREAL
+            type_ = DataType(prefix) if prefix else context if context in FLOATS else DataType.LREAL
             return Constant(type_, _real(literal, literal.sign + digits, type_))
         if match := _POINTLESS_REAL.fullmatch(digits):
             advice = f"{prefix}{'#' if prefix else ''}{match[1]}.0{match[2] or ''}"
@@ -75,9 +75,9 @@ def _integer(literal: Literal, digits: str) -> int:
     return int(value)
 
 
-def _real(literal: Literal, digits: str, type_: Type) -> float:
+def _real(literal: Literal, digits: str, type_: DataType) -> float:
     value = float(digits)
-    if type_ is Type.REAL and value != to_real(value):
+    if type_ is DataType.REAL and value != to_real(value):
         value = to_real(_round_to_odd(Decimal(digits), value))
     if math.isinf(value) or (value == 0.0 and digits.partition("E")[0].strip("+-0._")):
         raise StError(literal.line, f"{literal.sign}{literal.text} is outside the range of {type_}")

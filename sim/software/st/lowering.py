@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 from bittrue.sim.software.st import layout
 from bittrue.sim.software.st.arithmetic import DINT_MAX, DINT_MIN
-from bittrue.sim.software.st.program import Constant, Expression, FunctionCall, Operation, Place, Role, Type, Variable
+from bittrue.sim.software.st.program import (
+    Constant,
+    DataType,
+    Expression,
+    FunctionCall,
+    Location,
+    Operation,
+    Role,
+    Variable,
+)
 
 _DEEPEST_EXPRESSION = 20  # Python's parser gives up on deep parentheses
 _WITHOUT_EFFECTS = {
@@ -43,7 +52,7 @@ class Code(NamedTuple):
 class Lowering:
     """Lowers the expressions of one statement, or of one condition. `lines` must run before the results are used."""
 
-    def __init__(self, storage: layout.Layout, counters: dict[Variable, Code]) -> None:
+    def __init__(self, storage: layout.Storage, counters: dict[Variable, Code]) -> None:
         self.lines: list[str] = []
         self._storage = storage
         self._counters = counters
@@ -51,11 +60,11 @@ class Lowering:
 
     def value(self, expression: Expression, into: str | None = None) -> Code:
         """`into` is a Python variable in which the last step may leave its result."""
-        if isinstance(expression, Place):
+        if isinstance(expression, Location):
             return self.place(expression)
         if isinstance(expression, Constant):
             text = repr(expression.value)
-            if expression.type is Type.DINT:
+            if expression.type is DataType.DINT:
                 return Code(text, 0, int(expression.value), int(expression.value))
             return Code(text)
         if isinstance(expression, FunctionCall):
@@ -71,7 +80,7 @@ class Lowering:
             result = self._operation(operation, operands, into if operation is expression else None)
         return result
 
-    def place(self, place: Place) -> Code:
+    def place(self, place: Location) -> Code:
         variable = place.variable
         offset = self._storage.port_offsets.get(variable)
         if offset is not None:
@@ -97,7 +106,7 @@ class Lowering:
             terms.append(str(offset))
         return Code(f"{holder}[{' + '.join(terms)}]")
 
-    def _index(self, place: Place, dimension: int) -> Code:
+    def _index(self, place: Location, dimension: int) -> Code:
         index, bounds = self.value(place.indices[dimension]), place.variable.bounds[dimension]
         if not index.text.isidentifier() and index.low != index.high:
             index = self._spill(index)
@@ -108,12 +117,12 @@ class Lowering:
 
     def _operation(self, operation: Operation, operands: list[Code], into: str | None) -> Code:
         operator, line = operation.operator, operation.line
-        if operation.type is Type.DINT and operator in ("+", "-", "*", "/", "MOD", "NEG", "ABS"):
+        if operation.type is DataType.DINT and operator in ("+", "-", "*", "/", "MOD", "NEG", "ABS"):
             return self._integer_operation(operation, operands, into)
         if operator in _WITHOUT_EFFECTS:
             return self._inline(_WITHOUT_EFFECTS[operator], operands)
         if operator in ("DINT_TO_REAL", "LREAL_TO_REAL"):
-            return self._rounded(Type.REAL, operands[0].text, into)
+            return self._rounded(DataType.REAL, operands[0].text, into)
         if operator == "SQRT":
             x = self._repeatable(operands[0])
             return self._rounded(operation.type, f"sqrt({x}) if {x} >= 0.0 else root({line}, {x})", into)
@@ -129,7 +138,7 @@ class Lowering:
         harmless = [isinstance(operand, Constant) and operand.value != 0 for operand in operation.operands]
         if harmless[1] or (harmless[0] and operator != "/"):
             code = self._inline(f"({{0}} {operator} {{1}})", operands)
-            return self._rounded(Type.REAL, code.text, into) if operation.type is Type.REAL else code
+            return self._rounded(DataType.REAL, code.text, into) if operation.type is DataType.REAL else code
         left, right = map(self._repeatable, operands)
         text = f"{left} {operator} {right}"
         if operator == "/":
@@ -164,8 +173,8 @@ class Lowering:
         code = Code(template.format(*(operand.text for operand in operands)), depth)
         return code if depth < _DEEPEST_EXPRESSION else self._spill(code)
 
-    def _rounded(self, type_: Type, text: str, into: str | None) -> Code:
-        if type_ is Type.LREAL:
+    def _rounded(self, type_: DataType, text: str, into: str | None) -> Code:
+        if type_ is DataType.LREAL:
             return self._store(text, into)
         # Rounding twice is harmless here: binary64 has more than twice the digits of binary32.
         self.lines.append(f"real[0] = {text}")

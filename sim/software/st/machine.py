@@ -10,14 +10,14 @@ from bittrue.sim.software.st.arithmetic import DINT_MAX, DINT_MIN, to_real
 from bittrue.sim.software.st.checker import check
 from bittrue.sim.software.st.diagnostics import StError, StWarning
 from bittrue.sim.software.st.parser import parse
-from bittrue.sim.software.st.program import Role, Type, Unit, Value
+from bittrue.sim.software.st.program import DataType, Pou, Role, Value
 from bittrue.sim.software.st.runtime import Runtime
 from bittrue.sim.software.st.translator import translate
 
 
-class Port(NamedTuple):
+class PortVariable(NamedTuple):
     name: str
-    type: Type  # equal to its name, such as "LREAL"
+    type: DataType  # equal to its name, such as "LREAL"
     shape: tuple[int, ...]  # empty for a scalar
 
 
@@ -27,21 +27,21 @@ def _to_dint(value: Value) -> int:
     return int(value)
 
 
-_CONVERSIONS: dict[Type, Callable[[Value], Value]] = {
-    Type.BOOL: bool,
-    Type.DINT: _to_dint,
-    Type.REAL: to_real,
-    Type.LREAL: float,
+_CONVERSIONS: dict[DataType, Callable[[Value], Value]] = {
+    DataType.BOOL: bool,
+    DataType.DINT: _to_dint,
+    DataType.REAL: to_real,
+    DataType.LREAL: float,
 }
 
 
 class Instance:
-    """A function block with its own state. `Library.instantiate` makes one."""
+    """A function block with its own state. `CompiledText.instantiate` makes one."""
 
-    def __init__(self, block: Unit, runtime: Runtime, ports: list[Value], run: Callable[[], None]) -> None:
+    def __init__(self, block: Pou, runtime: Runtime, ports: list[Value], run: Callable[[], None]) -> None:
         self.name = block.name.text
         self.inputs, self.outputs = (
-            tuple(Port(port.name.text, port.type, port.shape) for port in block.having(role))
+            tuple(PortVariable(port.name.text, port.type, port.shape) for port in block.having(role))
             for role in (Role.INPUT, Role.OUTPUT)
         )
         self._flat_inputs = [port for port in block.having(Role.INPUT) for _ in range(port.size)]
@@ -77,12 +77,12 @@ class Instance:
                 raise InputError(f"the {port.type} input {port.name.text!r} cannot take {value!r}: {error}") from None
 
 
-class Library:
+class CompiledText:
     """The functions and function blocks of one text. `compile_st` makes one."""
 
-    def __init__(self, units: dict[str, Unit]) -> None:
+    def __init__(self, units: dict[str, Pou]) -> None:
         self._blocks = {key: unit for key, unit in units.items() if not unit.result}
-        storage = layout.Layout(units.values())
+        storage = layout.Storage(units.values())
         self._data = storage.data
         self._code = []
         for unit in units.values():
@@ -103,6 +103,6 @@ class Library:
         return Instance(block, runtime, *namespace[layout.unit_name(block)]())
 
 
-def compile_st(text: str) -> Library:
+def compile_st(text: str) -> CompiledText:
     """Raises `StError`, with the line and the cause, unless the text is portable Structured Text."""
-    return Library(check(parse(text)))
+    return CompiledText(check(parse(text)))

@@ -15,7 +15,7 @@ _Children = list[Any]
 _TERMINAL_WORDS = {"NAME": "a name", "LITERAL": "a literal", "$END": "the end of the text"}
 
 
-def parse(text: str) -> list[syntax.Unit]:
+def parse(text: str) -> list[syntax.Pou]:
     grammar = _grammar()
     terminals = {terminal.pattern.value: terminal.name for terminal in grammar.terminals}
     parser = grammar.parse_interactive("")
@@ -24,7 +24,7 @@ def parse(text: str) -> list[syntax.Unit]:
         for token in tokenize(text, terminals):
             parser.feed_token(token)
             previous = token
-        units: list[syntax.Unit] = parser.feed_token(Token("$END", "", line=previous.line))
+        units: list[syntax.Pou] = parser.feed_token(Token("$END", "", line=previous.line))
     except UnexpectedToken as error:
         words = _TERMINAL_WORDS | {name: repr(spelling) for spelling, name in terminals.items()}
         raise _explain(previous, error.token, {words[name] for name in error.expected}) from None
@@ -75,7 +75,7 @@ def _optional_name(token: Token | None) -> syntax.Name | None:
     return None if token is None else _name(token)
 
 
-class _TreeBuilder(Transformer[Token, list[syntax.Unit]]):
+class _TreeBuilder(Transformer[Token, list[syntax.Pou]]):
     """One method for each rule of the grammar. Lark calls them as it parses, so deep nesting costs no stack."""
 
     def start(self, children: _Children) -> _Children:
@@ -83,17 +83,17 @@ class _TreeBuilder(Transformer[Token, list[syntax.Unit]]):
 
     sections = bounds = initials = block = start
 
-    def function(self, children: _Children) -> syntax.Unit:
+    def function(self, children: _Children) -> syntax.Pou:
         name, result, sections, body = children
-        return syntax.Unit(_name(name), _name(result), sections, body)
+        return syntax.Pou(_name(name), _name(result), sections, body)
 
-    def function_block(self, children: _Children) -> syntax.Unit:
+    def function_block(self, children: _Children) -> syntax.Pou:
         name, sections, body = children
-        return syntax.Unit(_name(name), None, sections, body)
+        return syntax.Pou(_name(name), None, sections, body)
 
-    def section(self, children: _Children) -> syntax.Section:
+    def section(self, children: _Children) -> syntax.VarSection:
         keywords, *declarations = children
-        return syntax.Section(keywords[0].line, " ".join(keywords), declarations)
+        return syntax.VarSection(keywords[0].line, " ".join(keywords), declarations)
 
     section_kind = start
 

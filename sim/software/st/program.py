@@ -12,15 +12,15 @@ from bittrue.sim.software.st.syntax import Name
 Value = float | int | bool
 
 
-class Type(enum.StrEnum):
+class DataType(enum.StrEnum):
     BOOL = "BOOL"
     DINT = "DINT"
     REAL = "REAL"
     LREAL = "LREAL"
 
 
-FLOATS = (Type.REAL, Type.LREAL)
-NUMBERS = (Type.DINT, *FLOATS)
+FLOATS = (DataType.REAL, DataType.LREAL)
+NUMBERS = (DataType.DINT, *FLOATS)
 
 
 class Role(enum.StrEnum):
@@ -36,7 +36,7 @@ class Variable:
     name: Name
     number: int  # unique in its unit
     role: Role
-    type: Type
+    type: DataType
     bounds: tuple[range, ...]  # empty for a scalar
     initial: tuple[Value, ...]  # row-major
     read_before_written: bool = False  # if not, neither its initial value nor its last one matters
@@ -54,7 +54,7 @@ class Variable:
 
 
 @dataclass(eq=False)
-class Unit:
+class Pou:
     """A function, or a function block if it has no result."""
 
     name: Name
@@ -73,18 +73,18 @@ class Child(NamedTuple):
 
     name: Name
     number: int
-    block: Unit
+    block: Pou
 
 
 class Constant(NamedTuple):
-    type: Type
+    type: DataType
     value: Value
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """A scalar, or one entry of an array."""
 
-    type: Type
+    type: DataType
     line: int
     child: Child | None
     variable: Variable
@@ -94,20 +94,20 @@ class Place(NamedTuple):
 class Operation(NamedTuple):
     """An operator or a standard function, by its spelling. Unary minus is NEG."""
 
-    type: Type
+    type: DataType
     line: int
     operator: str
     operands: list[Expression]
 
 
 class FunctionCall(NamedTuple):
-    type: Type
-    function: Unit
+    type: DataType
+    function: Pou
     arguments: list[Expression]  # in the order of the function's inputs
 
 
 class Assignment(NamedTuple):
-    target: Place
+    target: Location
     value: Expression
 
 
@@ -129,5 +129,5 @@ class Loop(NamedTuple):
     body: list[Statement]
 
 
-Expression = Constant | Place | Operation | FunctionCall
+Expression = Constant | Location | Operation | FunctionCall
 Statement = Assignment | ChildCall | Conditional | Loop

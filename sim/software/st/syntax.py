@@ -84,18 +84,18 @@ class Declaration(NamedTuple):
     initial: Literal | list[Literal] | None
 
 
-class Section(NamedTuple):
+class VarSection(NamedTuple):
     line: int
     kind: str
     declarations: list[Declaration]
 
 
-class Unit(NamedTuple):
+class Pou(NamedTuple):
     """A function, or a function block if it has no result."""
 
     name: Name
     result: Name | None
-    sections: list[Section]
+    sections: list[VarSection]
     body: list[Statement]
 
 

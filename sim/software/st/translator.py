@@ -9,13 +9,13 @@ from collections.abc import Iterable
 from bittrue.sim.software.st import layout
 from bittrue.sim.software.st.arithmetic import DINT_MAX, DINT_MIN
 from bittrue.sim.software.st.lowering import Code, Lowering
-from bittrue.sim.software.st.program import Assignment, Conditional, Loop, Role, Statement, Unit, Variable
+from bittrue.sim.software.st.program import Assignment, Conditional, Loop, Pou, Role, Statement, Variable
 
 # Python allows 20 nested loops and 100 indents, so deeper statements move into functions of their own.
 _DEEPEST_BLOCK = 16
 
 
-def translate(unit: Unit, storage: layout.Layout) -> str:
+def translate(unit: Pou, storage: layout.Storage) -> str:
     own = unit.having(Role.LOCAL) + unit.having(Role.TEMPORARY)
     kept = [variable for variable in own if variable.bounds or variable.read_before_written]
     scratch = [variable for variable in own if not (variable.bounds or variable.read_before_written)]
@@ -34,7 +34,7 @@ def translate(unit: Unit, storage: layout.Layout) -> str:
     return "\n".join([f"def {layout.unit_name(unit)}({parameters}):", *_indent(lines)])
 
 
-def _initial(variable: Variable, storage: layout.Layout) -> str:
+def _initial(variable: Variable, storage: layout.Storage) -> str:
     return f"list({storage.share(variable.initial)})" if variable.bounds else repr(variable.initial[0])
 
 
@@ -48,7 +48,7 @@ def _nonlocal(names: Iterable[str]) -> list[str]:
 
 
 class _BodyTranslator:
-    def __init__(self, storage: layout.Layout) -> None:
+    def __init__(self, storage: layout.Storage) -> None:
         self._storage = storage
         self._counters: dict[Variable, Code] = {}
         self._assigned: set[str] = set()

@@ -9,7 +9,7 @@ from bittrue.blocks import arithmetic, delays, discontinuities, integrators, lin
 from bittrue.blocks.matlab_function import MatlabFunction
 from bittrue.matlab import values
 from bittrue.model.definition.block import Block
-from bittrue.simulink.importer.netlist import CONSTANT, CONTINUOUS, Link, Rate, Signal, Wire
+from bittrue.simulink.importer.netlist import CONSTANT, CONTINUOUS, LazySignal, Rate, Signal, Wire
 from bittrue.simulink.importer.site import Outputs, Site, outputs_of, translates
 from bittrue.simulink.importer.translators.static import RELATIONS, same
 
@@ -323,7 +323,7 @@ def _dynamic_rate_limiter(site: Site) -> Outputs:
             raise InputError("a dynamic rate limiter that has no discrete sample time")
         return MatlabFunction(code=code, constants={"T": period}, sample_time=period)
 
-    last = site.add(delays.UnitDelay(), Link(lambda: outputs_of(part)[0], site.path), role="before", timed=True)
+    last = site.add(delays.UnitDelay(), LazySignal(lambda: outputs_of(part)[0], site.path), role="before", timed=True)
     part = site.part(block(None, 1.0), *site.inputs(3), last)
     part.remake = block
     return [*outputs_of(part)]

@@ -7,7 +7,7 @@ import numpy as np
 import bittrue.model.language as bt
 from bittrue.blocks.delays import ZeroOrderHold
 from bittrue.simulink.files.document import plain_name
-from bittrue.simulink.importer.netlist import CONSTANT, Bus, Link, RootInput, RootOutput, Signal, Wire, followed
+from bittrue.simulink.importer.netlist import CONSTANT, Bus, LazySignal, RootInput, RootOutput, Signal, Wire, followed
 from bittrue.simulink.importer.site import Level, Outputs, Site, translates
 from bittrue.simulink.importer.translation import select
 
@@ -147,7 +147,7 @@ def _from(site: Site) -> Outputs:
         site.note("these have no Goto, and read 0")
         return site.constant(0.0, "ground")
 
-    return [Link(find, site.path)]
+    return [LazySignal(find, site.path)]
 
 
 def _labels(text: str) -> list[str]:
@@ -164,7 +164,7 @@ def _bus_creator(site: Site) -> Outputs:
         names = (label or followed(one)[1].strip("<>") for label, one in zip(given, inputs, strict=True))
         return Bus([(name or f"signal{k + 1}", inputs[k]) for k, name in enumerate(names)])
 
-    return [Link(find, site.path)]
+    return [LazySignal(find, site.path)]
 
 
 @translates("BusSelector")

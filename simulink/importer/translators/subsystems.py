@@ -8,7 +8,7 @@ from bittrue.blocks.logic import LogicalOperator, Merge, Switch, Trigger
 from bittrue.blocks.sources import Constant
 from bittrue.matlab import values
 from bittrue.simulink.files.document import Line, System
-from bittrue.simulink.importer.netlist import CONSTANT, Bus, Link, Part, Scope, Signal, Wire, followed
+from bittrue.simulink.importer.netlist import CONSTANT, Bus, LazySignal, Part, Scope, Signal, Wire, followed
 from bittrue.simulink.importer.site import Level, Outputs, Site, translates
 from bittrue.simulink.importer.translation import open_level, translate
 from bittrue.simulink.importer.translators.code import chart, function_block
@@ -116,7 +116,7 @@ def _gate(site: Site, level: Level) -> None:
         scope.gates["reset"] = site.add(either, *resets, role="restarts") if resets[1:] else resets[0]
 
 
-def _leaving(site: Site, scope: Scope, port: Site, signal: Signal) -> Link:
+def _leaving(site: Site, scope: Scope, port: Site, signal: Signal) -> LazySignal:
     """What a conditional subsystem's output is while that does not run."""
     runs, role = scope.gates["enable"], f"{port.name} output"
     resets = port.choice("OutputWhenDisabled", {"held": False, "reset": True}) and scope.kind != "triggered"
@@ -139,7 +139,7 @@ def _leaving(site: Site, scope: Scope, port: Site, signal: Signal) -> Link:
             source = site.add(Merge(inputs=1, initial=start), source, runs, role=role)
         return source._replace(active=active)
 
-    return Link(lambda: held(signal), site.path, signal.name if isinstance(signal, Link) else "")
+    return LazySignal(lambda: held(signal), site.path, signal.name if isinstance(signal, LazySignal) else "")
 
 
 @translates("Merge")
@@ -150,7 +150,7 @@ def _merge(site: Site) -> Outputs:
         inputs=len(inputs), initial=site.array("InitialOutput") if site.matrix("InitialOutput").size else np.zeros(())
     )
 
-    def active(signal: Signal) -> Link:
+    def active(signal: Signal) -> LazySignal:
         def find() -> Signal:
             source = followed(signal)[0]
             if isinstance(source, Wire) and source.active:
@@ -159,7 +159,7 @@ def _merge(site: Site) -> Outputs:
                 site.refuse("a Merge takes signals, not buses, and only from conditional subsystems")
             return site.constant(0.0)
 
-        return Link(find, site.path)
+        return LazySignal(find, site.path)
 
     actives = list(map(active, inputs))
     written = site.add(LogicalOperator(operator="or", inputs=len(inputs)), *actives, role="written")
@@ -171,7 +171,9 @@ def _first_of(site: Site, conditions: list[str], names: list[str], *, otherwise:
     lines, results = ["rest = true;"], [f"y{k + 1}" for k in range(len(conditions))]
     for result, condition in zip(results, conditions, strict=True):
         lines += [f"{result} = rest && ({condition});", f"rest = rest && ~{result};"]
-    heading = f"function [{', '.join(results + ['rest'] * otherwise)}] = f({', '.join(names)})"
+    if otherwise:
+        results.append("rest")
+    heading = f"function [{', '.join(results)}] = f({', '.join(names)})"
     return function_block(site, "\n".join([heading, *lines, "end"]), site.inputs(len(names)))
 
 

@@ -8,6 +8,7 @@ from pendulum import Pendulum
 from pi import Pi
 
 import bittrue as bt
+from bittrue.codegen.targets import MODULES
 from bittrue.host.checks.causes import departure
 from bittrue.host.legs import fpga_leg, software_legs
 from bittrue.host.legs.base import LegOutputs
@@ -35,8 +36,8 @@ class Filter(bt.Block):
 @pytest.fixture
 def tamper(monkeypatch):
     def replace(leg, right, wrong):
-        original = getattr(software_legs, f"{leg}_source")
-        monkeypatch.setattr(software_legs, f"{leg}_source", lambda graph: original(graph).replace(right, wrong))
+        original = MODULES[leg].source
+        monkeypatch.setattr(MODULES[leg], "source", lambda module: original(module).replace(right, wrong))
 
     return replace
 

@@ -6,7 +6,8 @@ import pytest
 from pi import Pi
 
 import bittrue as bt
-from bittrue.host.legs import fpga_leg, model_legs, software_legs
+from bittrue.codegen.targets import MODULES
+from bittrue.host.legs import fpga_leg, model_legs
 from bittrue.host.legs.base import LegOutputs
 from support.agreement import agreed
 from support.blocks import EXAMPLES, computing
@@ -31,8 +32,8 @@ def test_the_main_job(cli, tmp_path):
     ("leg", "right", "wrong"), [("st", "LREAL#0.5)", "LREAL#0.5000000000000001)"), ("python", "* 0.5)", "* 0.4)")]
 )
 def test_a_wrong_constant_in_emitted_text_is_caught(cli, monkeypatch, leg, right, wrong):
-    original = getattr(software_legs, f"{leg}_source")
-    monkeypatch.setattr(software_legs, f"{leg}_source", lambda graph: original(graph).replace(right, wrong, 1))
+    original = MODULES[leg].source
+    monkeypatch.setattr(MODULES[leg], "source", lambda module: original(module).replace(right, wrong, 1))
     done = cli(*INERTIA, "--stimulus", "mass=0", "--stimulus", "mass_dot=0")
     assert done.status == 1
     assert f"{leg} differs from the bit-true model in inertia[0][0] at sample 0" in done.out

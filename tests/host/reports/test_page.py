@@ -82,8 +82,8 @@ def test_a_passing_run(show):
 
 
 def test_a_failing_run_leads_to_its_first_mismatch(show, monkeypatch):
-    original = software_legs.python_source
-    monkeypatch.setattr(software_legs, "python_source", lambda graph: original(graph).replace("2.0 *", "2.5 *"))
+    original = software_legs.Python.source
+    monkeypatch.setattr(software_legs.Python, "source", lambda module: original(module).replace("2.0 *", "2.5 *"))
     stimulus = {"setpoint": "step:amplitude=100,start=30", "measured": 0}
     page = show(bt.hil(Pi(), stimulus, steps=500, loadable=True), width=360)
     assert page.inner_text("h1") == "NOT OK Pi"

@@ -1,4 +1,4 @@
-"""The fixed text of each target, which lies in templates/<target>/."""
+"""The fixed text of each target, which lies in codegen/templates/<target>/."""
 
 import functools
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ def _cdata(text: str) -> str:
 @functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader(Path(__file__).parents[1] / "templates"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -1,0 +1,151 @@
+"""The body of one function or function block in Structured Text, and the variables that it declares."""
+
+import math
+from collections.abc import Mapping
+from typing import ClassVar
+
+from bittrue.codegen.plc.st_support import Functions, constant_array, is_literal, type_name, untyped
+from bittrue.codegen.plc.st_units import Pou, PouVariable
+from bittrue.codegen.printing.module import Module, ModuleRoutine
+from bittrue.codegen.printing.printer import (
+    COMPARISON,
+    INTEGER_OPERATORS,
+    WHOLE,
+    indented,
+    operators,
+)
+from bittrue.codegen.printing.statements import For, If
+from bittrue.model.ir.floats import BINARY32
+from bittrue.model.ir.graph import Memory, Node, Table
+from bittrue.model.ir.ops import INT_MIN, Number, Op, Type
+
+
+def if_then(condition: str, body: list[str]) -> list[str]:
+    return [f"IF {condition} THEN", *indented(body), "END_IF;"]
+
+
+def for_loop(counter: str, trips: int, body: list[str]) -> list[str]:
+    return [f"FOR {counter} := 0 TO {trips - 1} DO", *indented(body), "END_FOR;"]
+
+
+def _is_special(value: Number) -> bool:
+    return not math.isfinite(value)
+
+
+class StRoutine(ModuleRoutine):
+    INFIX = operators(
+        *INTEGER_OPERATORS,
+        ("DIV", "/"),
+        ("EQ IEQ", "="),
+        ("NE INE", "<>"),
+        ("AND", "AND"),
+        ("OR", "OR"),
+        ("XOR", "XOR"),
+    )
+    PREFIX = {Op.NEG: "-", Op.NOT: "NOT "}  # noqa: RUF012
+    CALLEES: ClassVar[Mapping[Op, str]] = {
+        Op.ABS: "magnitude",
+        Op.FLOOR: "floor",
+        Op.TO_INT: "truncate",
+        Op.EXPONENT: "exponent",
+        Op.POW2: "power_of_two",
+    }
+
+    def __init__(self, module: Module, places: Mapping[Node, str], functions: Functions) -> None:
+        super().__init__(module, places)
+        self._functions, self._real = functions, module.real
+        self._declared: dict[object, str] = {}
+        self.constants: list[PouVariable] = []
+        self.statics: list[PouVariable] = []
+
+    def function(self, name: str, type_: Type, summary: list[str], inputs: list[PouVariable], body: list[str]) -> Pou:
+        sections = {
+            "VAR_INPUT": inputs,
+            "VAR": [*self.statics, *self.temporaries()],
+            "VAR CONSTANT": self.constants,  # last, or matiec takes the variables for constants too
+        }
+        return Pou(name, type_name(type_, self.fmt), summary, sections, body)
+
+    def temporaries(self) -> list[PouVariable]:
+        return [PouVariable(name, type_name(type_, self.fmt)) for name, type_ in self.variables.items()]
+
+    def array(self, array: object) -> str:
+        if array not in self._declared and isinstance(array, Table):
+            self._declared[array] = name = self.namer.claim(f"c_{array.name}")
+            self.constants.append(constant_array(name, array.values, array.type, self.fmt))
+        if array not in self._declared and isinstance(array, Memory):
+            self._declared[array] = name = self.module.names[array]
+            self.statics.append(PouVariable(name, self._real, (array.length,)))
+        return self._declared[array]
+
+    def variable(self, wanted: str) -> str:
+        return f"v_{wanted}"
+
+    def may_inline(self, node: Node) -> bool:
+        # A compiler may keep a REAL expression in more bits until it is assigned.
+        return self.fmt != BINARY32 or node.op not in (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.SQRT, Op.TO_FLOAT)
+
+    def constant(self, value: Number) -> str:
+        if not isinstance(value, float):
+            return "((-2147483647) - 1)" if value == INT_MIN else untyped(value, self.fmt)
+        if math.isnan(value):
+            return f"{self._functions.support('not_a_number')}({self.constant(0.0)})"
+        if math.isinf(value):
+            return f"{self._functions.support('infinity')}({self.constant(math.copysign(1.0, value))})"
+        if is_literal(value) and value.hex() != (-0.0).hex():
+            literal = f"{self._real}#{untyped(abs(value), self.fmt)}"
+            return f"(-{literal})" if value < 0 else literal
+        return self._named(value)
+
+    def operand_of(self, node: Node, position: int) -> str:
+        """Every operation gets brackets, since vendors rank some operators differently."""
+        arg = node.args[position]
+        if node.op is Op.DIV and position == 1 and arg.op is Op.CONST and arg.detail == 0:
+            return self._named(arg.detail)
+        if arg.op is Op.ABS and arg in self.inlined and self.RANKS.get(node.op) == COMPARISON:
+            return f"ABS({self.expression(arg.args[0])})"  # the sign of a zero does not count here
+        return self.expression(arg) if self.rank(arg) == WHOLE else f"({self.expression(arg)})"
+
+    def _named(self, value: float) -> str:
+        """A zero is a variable, since compilers refuse to divide by a constant one."""
+        if value.hex() not in self._declared and value:
+            self.constants.append(constant_array(self.namer.claim("c_value"), [value], Type.FLOAT, self.fmt))
+            self._declared[value.hex()] = f"{self.constants[-1].name}[0]"
+        if value.hex() not in self._declared:
+            self.statics.append(PouVariable(self.namer.claim("c_zero"), self._real, initial=[untyped(value, self.fmt)]))
+            self._declared[value.hex()] = self.statics[-1].name
+        return self._declared[value.hex()]
+
+    def callee(self, node: Node) -> str:
+        if node.op is Op.CALL:
+            return super().callee(node)
+        if node.op in self.CALLEES:
+            return self._functions.support(self.CALLEES[node.op])
+        return f"DINT_TO_{self._real}" if node.op is Op.TO_FLOAT else node.op.name
+
+    def entry(self, array: object, index: str) -> str:
+        if isinstance(array, Table) and any(map(_is_special, array.values)):
+            return f"{self._table_function(array)}({index})"
+        return f"{self.array(array)}[{index}]"
+
+    def _table_function(self, table: Table) -> str:
+        """For a table that holds an infinity or a NaN, which no initialiser can."""
+        functions = self._functions
+        if table not in functions.names:
+            routine = StRoutine(self.module, {}, functions)
+            functions.names[table] = name = functions.claim(table.name)
+            body = [f"{name} := {routine.array(table)}[i_index];"]
+            for index, value in enumerate(table.values):
+                if _is_special(value):
+                    body += if_then(f"i_index = {index}", [f"{name} := {routine.constant(value)};"])
+            functions.units.append(routine.function(name, table.type, [], [PouVariable("i_index", "DINT")], body))
+        return functions.names[table]
+
+    def assign(self, target: str, value: str) -> str:
+        return f"{target} := {value};"
+
+    def branch(self, statement: If) -> list[str]:
+        return [*self.ladder(statement, "IF {} THEN", "ELSIF {} THEN", "ELSE"), "END_IF;"]
+
+    def repeat(self, statement: For) -> list[str]:
+        return for_loop(self.name(statement.loop.index), statement.loop.trips, self.block(statement.body))
