@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 LAYERS := base model matlab blocks anatomy hw codegen simulink boards sim host
 
-.PHONY: demo test test-full test-slow benchmark lint typecheck compiler system clean
+.PHONY: docs demo test test-full test-slow benchmark lint typecheck compiler system clean
 
 demo: compiler
 	$(BIN)/bittrue hil estimate_inertia_tensor
@@ -21,6 +21,9 @@ test-slow: system $(VENV)/.dev
 
 benchmark: system $(VENV)/.dev
 	$(BIN)/python benchmarks/against_holoso.py --python "$(PYTHON314)"
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -51,6 +54,10 @@ $(VENV)/.installed: $(VENV)/.created pyproject.toml constraints.txt
 $(VENV)/.dev: $(VENV)/.created pyproject.toml constraints.txt
 	$(PIP) -e '.[dev,boards]'
 	@touch $@ $(VENV)/.installed
+
+$(VENV)/.docs: $(VENV)/.created pyproject.toml constraints.txt
+	$(PIP) -e '.[docs]'
+	@touch $@
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info

@@ -40,13 +40,17 @@ class _Entry:
 class Inertia:
     """Mass, centre of mass, and the tensor about that centre, as pint quantities. `+` joins bodies.
 
-    The tensor's entries off its diagonal are minus the products of inertia.
+    `xx`, `yy`, `zz`, `xy`, `xz` and `yz` are the tensor's entries. The last three are minus the products of inertia.
+
+    Args:
+        mass: A quantity, text with a unit, or a number of kilograms.
+        center: The x, y and z of the centre of mass. Plain numbers are metres.
+        tensor: A symmetric 3 by 3 array about that centre. Plain numbers are kg m². Omit it for a point mass.
     """
 
     xx, yy, zz, xy, xz, yz = _Entry(), _Entry(), _Entry(), _Entry(), _Entry(), _Entry()
 
     def __init__(self, mass: Any, center: Any, tensor: Any = None) -> None:
-        """Plain numbers are in SI. With no `tensor`, it is a point mass."""
         self._mass = float(mass) if isinstance(mass, numbers.Real) else in_si(mass, "kg", "the mass")
         if not 0 <= self._mass < np.inf:
             raise InputError(f"a mass must be finite and not negative, and is {mass}")
@@ -55,22 +59,33 @@ class Inertia:
 
     @property
     def mass(self) -> Quantity:
+        """The total mass."""
         return quantity(self._mass, "kg")
 
     @property
     def center(self) -> Quantity:
+        """The centre of mass."""
         return quantity(self._center.copy(), "m")
 
     @property
     def tensor(self) -> Quantity:
+        """The inertia tensor about the centre of mass."""
         return quantity(self._tensor.copy(), _MOMENT)
 
     def about(self, point: Any) -> Quantity:
-        """The tensor about another point, by the parallel-axis theorem."""
+        """The tensor about another point, by the parallel-axis theorem.
+
+        Args:
+            point: Its x, y and z. Plain numbers are metres.
+        """
         return quantity(self._about(in_metres(point, "the point")), _MOMENT)
 
     def gyration(self, moment: Quantity | str) -> Quantity:
-        """The radius of gyration of a moment, such as this body's `xx`, or of one by its name."""
+        """The radius of gyration.
+
+        Args:
+            moment: A moment of inertia, such as `body.xx`, or its name, such as "xx".
+        """
         named = isinstance(moment, str) and moment in ENTRIES
         value = self._tensor[ENTRIES[moment]] if named else in_si(moment, _MOMENT, "the moment")
         if value < 0 or self._mass <= 0:

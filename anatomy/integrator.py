@@ -75,10 +75,14 @@ class Grid:
 
 
 def integrate_density(density: Field, lower: Any, upper: Any, step: Any, *, samples: int = 1) -> Inertia:
-    """Of a field within a box. Plain numbers are in SI.
+    """The mass properties of a density field within a box. Each length is one value or three, in metres by default.
 
-    `density(x, y, z)` gets arrays in metres that broadcast together, and returns kg/m³. A cell takes the mean of
-    `samples` cubed points. The last cells stop at `upper`.
+    Args:
+        density: A function of x, y and z, which are arrays in metres that broadcast together. It returns kg/m³.
+        lower: The box's lowest corner.
+        upper: The opposite corner. The last cells stop there.
+        step: The size of a cell.
+        samples: How many points a cell averages along each axis.
     """
     lower, upper = in_metres(lower, "the lower corner"), in_metres(upper, "the upper corner")
     if not (upper > lower).all():
@@ -94,7 +98,13 @@ def integrate_density(density: Field, lower: Any, upper: Any, step: Any, *, samp
 
 
 def integrate_voxels(density: ArrayLike, size: Any, origin: Any = 0.0) -> Inertia:
-    """Of an array of kg/m³, by x, y and z, and empty where masked. `origin` is its first voxel's outer corner."""
+    """The mass properties of a voxel array. Each length is one value or three, in metres by default.
+
+    Args:
+        density: An array of kg/m³, indexed by x, y and z. Masked voxels are empty.
+        size: The size of a voxel.
+        origin: The outer corner of the first voxel.
+    """
     try:
         voxels: Any = density if hasattr(density, "shape") else np.asarray(density)
     except ValueError as error:

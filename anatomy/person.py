@@ -15,17 +15,23 @@ _Choice = TypeVar("_Choice", bound=enum.Enum)
 
 
 class Segment(enum.Enum):
+    """A part of the leg: `THIGH`, `SHANK` or `FOOT`."""
+
     THIGH = "thigh"
     SHANK = "shank"
     FOOT = "foot"
 
 
 class Sex(enum.Enum):
+    """Which survey data to use: `MALE` or `FEMALE`."""
+
     MALE = "male"
     FEMALE = "female"
 
 
 class Side(enum.Enum):
+    """Which leg: `RIGHT` or `LEFT`."""
+
     RIGHT = "right"
     LEFT = "left"
 
@@ -41,7 +47,15 @@ def member_of(kind: type[_Choice], given: object) -> _Choice:
 
 @dataclass(frozen=True, init=False)
 class Person:
-    """`mass` is the whole body's. `girths` has any of thigh, lower_thigh, calf and ankle, and wins over `mass`."""
+    """A person's measurements, each a pint quantity or text with a unit, such as "5 ft 11 in".
+
+    Args:
+        stature: Standing height, from 1.2 to 2.5 m.
+        sex: "male" or "female", or a `bt.Sex`.
+        mass: Body mass, from 0.5 to 2.5 times the usual for the stature. It scales the girths.
+        girths: Any of "thigh", "lower_thigh", "calf" and "ankle", from 0.7 to 1.6 times the usual. They override
+            what `mass` implies.
+    """
 
     stature: Quantity
     sex: Sex

@@ -21,7 +21,13 @@ _WIDEST_SAMPLING = {Segment.THIGH: 0.007, Segment.SHANK: 0.005, Segment.FOOT: 0.
 
 
 class SegmentInertia(Inertia):
-    """`proximal` and `distal` are the joint centres, or a foot's heel and toe."""
+    """A segment's mass properties and its two ends, as `bt.segment_inertia` returns them.
+
+    Args:
+        body: Its mass properties, in the leg frame.
+        proximal: The upper joint centre, or a foot's heel, in metres.
+        distal: The lower joint centre, or a foot's toe, in metres.
+    """
 
     def __init__(self, body: Inertia, proximal: Array, distal: Array) -> None:
         vars(self).update(vars(body))
@@ -29,14 +35,17 @@ class SegmentInertia(Inertia):
 
     @property
     def proximal(self) -> Quantity:
+        """The upper joint centre, or a foot's heel."""
         return quantity(self._ends[0].copy(), "m")
 
     @property
     def distal(self) -> Quantity:
+        """The lower joint centre, or a foot's toe."""
         return quantity(self._ends[1].copy(), "m")
 
     @property
     def length(self) -> Quantity:
+        """The distance from `proximal` to `distal`."""
         return quantity(math.dist(*self._ends), "m")
 
 
@@ -96,7 +105,8 @@ class Cut:
         """Around the skin between two heights. Across, it ends on whole steps, so both sides get the same cells."""
         skin, foot = self.leg.skin.at(np.linspace(bottom, top, 100)), self.leg.foot_skin
         corners = [np.insert(skin[:2] + way * skin[2:], 1, bottom, axis=0).T for way in (-1, 1)]
-        corners += [foot.lower, foot.upper] * bool(foot.upper[1] > bottom)
+        if foot.upper[1] > bottom:
+            corners += [foot.lower, foot.upper]
         reach = np.vstack(corners) * (1 if self.side is Side.RIGHT else -1, 1, 1)
         lower = np.floor((reach.min(axis=0) - self.blur) / self.step) * self.step
         upper = np.ceil((reach.max(axis=0) + self.blur) / self.step) * self.step
@@ -107,8 +117,15 @@ class Cut:
 def segment_inertia(
     person: Person, segment: Segment | str, side: Side | str = Side.RIGHT, step: Measure = "5 mm"
 ) -> SegmentInertia:
-    """An estimate for the template, and not a measurement of a real person.
+    """Estimates a leg segment's mass properties from a template. They are not measurements of the person.
 
-    It is in the leg frame: from the knee's joint line, plus x is to the body's right, plus y proximal, plus z anterior.
+    Args:
+        person: Whom to fit the template to.
+        segment: "thigh", "shank" or "foot", or a `bt.Segment`.
+        side: "right" or "left", or a `bt.Side`.
+        step: The width of an integration cell, from 2 to 20 mm, with its unit.
+
+    Returns:
+        The result in the leg frame. From the knee's joint line, +x is the body's right, +y proximal and +z anterior.
     """
     return Cut(person, segment, side, step).inertia()

@@ -68,9 +68,14 @@ def tables(python, seed):
     for case, we, they in zip(peer.CASES, mine, theirs, strict=True):
         their_us = min(they["cycles"]) / they["fmax_mhz"]
         time, logic = we["us"] / their_us, we["luts"] / they["luts"]
-        products += [time * logic] * case.routed
-        timed = case.routed or case.bits == 32
-        ratios.append([case.title, f"{time:.2f}" * timed, f"{logic:.2f}", f"{time * logic:.2f}" * timed])
+        if case.routed:
+            products.append(time * logic)
+        if case.routed or case.bits == 32:
+            ratios.append([case.title, f"{time:.2f}", f"{logic:.2f}", f"{time * logic:.2f}"])
+            their_step = microseconds(their_us)
+        else:
+            ratios.append([case.title, "", f"{logic:.2f}", ""])
+            their_step = ""
         times = map(microseconds, (we["us"], we["output_us"]))
         our_rows.append(
             [case.title, f"{we['cycles']:,}", f"{we['bound']:,}", *size(we), f"{we['fmax_mhz']:.1f}", *times]
@@ -78,7 +83,7 @@ def tables(python, seed):
         cycles = " to ".join(f"{count:,}" for count in dict.fromkeys(they["cycles"]))
         clock = f"{they['fmax_mhz']:.1f}" if case.routed else "not routed"
         flags = f"`{they['flags']}`" if they["flags"] else "none"
-        their_rows.append([case.title, cycles, *size(they), clock, microseconds(their_us) * timed, flags])
+        their_rows.append([case.title, cycles, *size(they), clock, their_step, flags])
     ratios.append(["geometric mean of the first five", "", "", f"{statistics.geometric_mean(products):.2f}"])
     goals = []
     for case, balanced in zip(peer.CASES, mine, strict=True):

@@ -23,7 +23,9 @@ logging.basicConfig(level=logging.ERROR)
 def operators(bits, staged):
     """Lean is Holoso's default. Staged follows its own recipes for the ECP5."""
     product = 3 if bits == 64 else 2
-    series = ["product", "product_square", "product_chain", *["product_odd"] * (bits == 64)]
+    series = ["product", "product_square", "product_chain"]
+    if bits == 64:
+        series.append("product_odd")
     polynomial = dict(input=1, pack=1, output=1, **dict.fromkeys(series, product))
     stages = {
         "fadd": (holoso.FAddOptions, {"input": 1, "decode": 1, "normalize": product - 1, "pack": 1, "output": 1}),

@@ -13,13 +13,16 @@ from bittrue._cli.main import cli as commands
 from bittrue.model.signals.signal import NUMPY_FUNCTIONS
 from support.blocks import EXAMPLES, LAYERS, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 # Their commands run. Those of the other pages are only parsed.
-WORKED_THROUGH = (
-    "README tutorial commands stimuli reports formats debugging sweeps testing diagrams simulink parameters"
-)
+WORKED_THROUGH = [
+    "README",
+    "docs/tutorial",
+    *(f"docs/how-to/{name}" for name in ("debugging", "diagrams", "formats", "simulink", "sweeps", "testing")),
+    *(f"docs/reference/{name}" for name in ("commands", "parameters", "reports", "stimuli")),
+]
 NEEDS_MORE = re.compile(r"-board |--cluster|doctor")
 
 
@@ -59,10 +62,9 @@ def work_through(page, cli, folder):
             assert status == int(line.partition("# exits with ")[2] or 0), f"{line}\n\n{printed}"
 
 
-@pytest.mark.parametrize("name", WORKED_THROUGH.split())
+@pytest.mark.parametrize("name", WORKED_THROUGH)
 def test_the_commands_on_a_page_do_what_it_shows(name, cli, tmp_path):
-    (page,) = (page for page in PAGES if page.stem == name and page.parent.name != "blocks")
-    work_through(page, cli, tmp_path)
+    work_through(ROOT / f"{name}.md", cli, tmp_path)
 
 
 @pytest.mark.slow
@@ -103,9 +105,29 @@ def test_links_lead_somewhere():
     assert lost == []
 
 
-def test_the_readme_lists_every_page():
-    table = (ROOT / "README.md").read_text().partition("## Manual")[2]
-    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in table] == []
+@pytest.mark.parametrize(
+    ("index", "entry"), [("README.md", "(docs/{})"), ("docs/README.md", "({})"), ("mkdocs.yml", " {}")]
+)
+def test_each_index_lists_every_page(index, entry):
+    pages = {page.relative_to(ROOT / "docs").as_posix() for page in PAGES if page.parent != ROOT}
+    wanted = {page for page in pages if not page.startswith("blocks/")} - {"README.md"}
+    assert len(wanted) > 20
+    assert [page for page in wanted if entry.format(page) not in (ROOT / index).read_text()] == []
+
+
+def test_paths_that_the_manual_names_exist():
+    folders = "|".join((*LAYERS, "benchmarks", "docs", "examples", "scripts", "tests"))
+    pattern = rf"[` ]((?:{folders})/(?:[a-z_][\w./-]*[\w/])?)"
+    named = {path for page in PAGES for path in re.findall(pattern, page.read_text())}
+    assert len(named) > 50
+    assert [path for path in named if not (ROOT / path).exists()] == []
+
+
+def test_pages_that_the_source_names_exist():
+    sources = [path for layer in LAYERS for path in (ROOT / layer).rglob("*") if path.suffix in (".py", ".jinja")]
+    named = {page for path in sources for page in re.findall(r"\bdocs/[\w/-]+\.md", path.read_text())}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
 
 
 def test_users_blocks_pass_strict_mypy_and_every_public_name_is_typed(tmp_path):
