@@ -18,6 +18,7 @@ import plain_kernels
 import bittrue as bt
 from bittrue.boards.bare_core import bare_core
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import CompileOptions
 from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference" / "figures.md"
@@ -33,7 +34,7 @@ def check(case, goal):
     options = {"float": f"binary{case.bits}", "format": "float", "optimize": goal}
     report = bt.simulate(block, stimulus or None, steps=steps, **options)
     trace, plain = report.traces["verilog"], getattr(plain_kernels, case.kernel)(**case.parameters)
-    traced = TracedBlock(block, None, *options.values())
+    traced = TracedBlock(block, CompileOptions(**options))
     got = np.hstack([trace[port.name].reshape(steps, -1) for port in traced.graph.outputs])
     expected = np.array([np.ravel(plain.step(*(one[k] for one in stimulus.values()))) for k in range(steps)])
     if not report.ok or not (abs(got - expected) <= TOLERANCE[case.bits] * abs(expected).max(axis=0)).all():

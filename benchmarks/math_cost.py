@@ -4,6 +4,7 @@ import math
 
 import bittrue as bt
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import CompileOptions
 
 UNARY = "exp log log10 sin cos tan asin acos atan tanh sqrt floor ceil round sign"
 BINARY = "pow atan2 hypot mod"
@@ -24,7 +25,9 @@ class Call(bt.Block):
 
 def cycles(function: str, float_name: str, constant: float = 0.0) -> int:
     blocks = Call(function=function, constant=constant), Call()
-    with_call, without = (TracedBlock(block, None, float_name, "float").design for block in blocks)
+    with_call, without = (
+        TracedBlock(block, CompileOptions(float=float_name, format="float")).design for block in blocks
+    )
     return with_call.cycles - without.cycles
 
 

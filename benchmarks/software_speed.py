@@ -33,7 +33,7 @@ def board_cycles_a_second(steps=5):
     """While the library's turbofan runs, with its link: in the board alone, and with the host's checking counted in."""
     block, advance, runs = bt.Turbofan(), VirtualBoard.advance, []
     inputs = {name: values[:steps] for name, values in block.stimulus().items()}
-    cycles = steps * TracedBlock(block, None, "binary64", None).design.cycles
+    cycles = steps * TracedBlock(block).design.cycles
 
     def timed(*arguments):
         start = time.perf_counter()

@@ -22,13 +22,10 @@ def pytest_configure(config: pytest.Config) -> None:
     chosen = {name: value for name in _OPTIONS if (value := config.getoption(f"bittrue_{name}"))}
     if chosen:
         from bittrue.base.errors import InputError
-        from bittrue.host.setup.board_options import hookup_of
-        from bittrue.hw.link.frames import BAUD
+        from bittrue.host.setup.options import BoardOptions
 
         try:
-            board_options = hookup_of(
-                chosen.get("board", "virtual"), chosen.get("port"), chosen.get("baud", BAUD), False, None
-            )
+            board_options = BoardOptions.of(chosen)
         except InputError as error:
             raise pytest.UsageError(f"bittrue: {error}") from None
         if (board_options.board or board_options.port) and getattr(config.option, "numprocesses", None) not in (
@@ -42,9 +39,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_report_header() -> list[str]:
-    return [f"bittrue: {', '.join(f'{name} {value}' for name, value in testing._chosen.items())}"] * bool(
-        testing._chosen
-    )
+    chosen = ", ".join(f"{name} {value}" for name, value in testing._chosen.items())
+    return [f"bittrue: {chosen}"] if chosen else []
 
 
 @pytest.fixture

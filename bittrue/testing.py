@@ -43,7 +43,8 @@ def assert_agrees(
     __tracebackhide__ = True
     from bittrue.host.checks.expected_outputs import departures_from
     from bittrue.host.commands import runner, verifying
-    from bittrue.host.legs.registry import FPGA, LEGS
+    from bittrue.host.legs.registry import LEGS
+    from bittrue.host.setup.options import FPGA
     from bittrue.host.setup.target_names import target_names
 
     if on is None:

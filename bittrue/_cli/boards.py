@@ -65,9 +65,8 @@ def flash(as_json: bool, **options: Any) -> None:
 @shared.core_options
 def serve(loadable: bool, machine: str | None, **options: Any) -> None:
     """Offer a virtual board on a pseudo-terminal, and print its path."""
-    from bittrue.host.setup.board_options import hookup_of
     from bittrue.host.setup.job import TracedBlock
-    from bittrue.hw.link.frames import BAUD
+    from bittrue.host.setup.options import BoardOptions, CompileOptions
     from bittrue.model.ir.floats import float_format
     from bittrue.sim.board import pty_server
     from bittrue.sim.board.virtual_board import virtual_board
@@ -77,14 +76,10 @@ def serve(loadable: bool, machine: str | None, **options: Any) -> None:
         click.echo(path)
         log.info("serving a virtual board; Ctrl-C stops it")
 
-    hookup_of(VIRTUAL, None, BAUD, loadable, machine).check_goal(options["optimize"])
+    BoardOptions(loadable=loadable, machine=machine).check_goal(options["optimize"])
     with prints_to_stderr():
         block = shared.take_optional_block(options)
-        traced = (
-            None
-            if block is None
-            else TracedBlock(block, *(options[key] for key in ("dt", "float", "format", "optimize")))
-        )
+        traced = None if block is None else TracedBlock(block, CompileOptions.of(options))
     if not traced and not loadable:
         raise InputError("name a block, or ask for a loadable core (--loadable)")
     board = virtual_board(float_format(options["float"]), traced.gateware(machine) if traced and not loadable else None)

@@ -26,12 +26,13 @@ def prints_to_stderr() -> contextlib.AbstractContextManager[Any]:
     return contextlib.redirect_stdout(sys.stderr)
 
 
-def subject_of(options: dict[str, Any]) -> "TracedBlock":
+def traced_block(options: dict[str, Any]) -> "TracedBlock":
     from bittrue.host.setup.job import TracedBlock
+    from bittrue.host.setup.options import CompileOptions
 
     with prints_to_stderr():
         block = shared.take_block(options)
-        return TracedBlock(block, options["dt"], options["float"], options["format"], options["optimize"])
+        return TracedBlock(block, CompileOptions.of(options))
 
 
 @contextlib.contextmanager

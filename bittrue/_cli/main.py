@@ -18,7 +18,7 @@ from bittrue._cli.common import (
     print_comparison,
     prints_to_stderr,
     saving_partial,
-    subject_of,
+    traced_block,
 )
 from bittrue.base.errors import BittrueError, BittrueWarning, InputError
 from bittrue.base.log import log
@@ -62,7 +62,7 @@ def show(as_json: bool, **options: Any) -> None:
     from bittrue.base.formatting import to_json
     from bittrue.host.commands.description import describe, description_text
 
-    facts = describe(subject_of(options))
+    facts = describe(traced_block(options))
     click.echo(to_json(facts) if as_json else description_text(facts))
 
 
@@ -79,7 +79,7 @@ def run(out: Path | None, as_json: bool, **options: Any) -> int:
     from bittrue.base import files
     from bittrue.base.formatting import to_json
     from bittrue.host.commands import runner
-    from bittrue.host.reports.report import RESULT_VERSION
+    from bittrue.host.results.result import RESULT_VERSION
 
     if out:
         files.check_writable(out, folder=False)

@@ -35,7 +35,7 @@ def segment(context: click.Context, /, report: Path | None, hil: bool, as_json: 
     from bittrue.base.formatting import to_json
     from bittrue.host.segments import report as segment_report
     from bittrue.host.segments.loop import stream_cells
-    from bittrue.host.setup.board_options import hookup_of
+    from bittrue.host.setup.options import BoardOptions
 
     pairs = [text.partition("=") for text in options.pop("girths")]
     girths = {name.strip(): girth for name, _, girth in pairs}
@@ -46,7 +46,7 @@ def segment(context: click.Context, /, report: Path | None, hil: bool, as_json: 
     for name in options:
         if not hil and context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
             raise InputError(f"--{name} is for --hil")
-    hookup_of(**options)
+    BoardOptions.of(options)
     if report:
         segment_report.check_report_folder(report)
 

@@ -6,7 +6,7 @@ import numbers
 import os
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from bittrue.base import files
 from bittrue.base.errors import InputError, LinkError, ToolError
@@ -15,11 +15,11 @@ from bittrue.boards.board import Board
 from bittrue.boards.catalog import VIRTUAL
 from bittrue.host.board import usb_ports
 from bittrue.host.board.build_report import Build, build_of
-from bittrue.host.setup.board_options import BoardLike, BoardOptions, hookup_of
-from bittrue.host.setup.job import Formats, TracedBlock
-from bittrue.hw.link.frames import BAUD
+from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.keywords import BuildKeywords, FlashKeywords, with_options
+from bittrue.host.setup.options import BoardLike, BoardOptions, RunOptions
 from bittrue.model.definition.block import Block
-from bittrue.model.ir.floats import FloatFormat, float_format
+from bittrue.model.ir.floats import FloatFormat
 
 if TYPE_CHECKING:
     from bittrue.boards.building import BuildRequest, Products
@@ -27,31 +27,32 @@ if TYPE_CHECKING:
 _RECORD = "build.json"
 
 
+@with_options
 def build(
     block: Block | None = None,
     board: BoardLike = VIRTUAL,
     out: files.PathLike | None = None,
     *,
-    dt: float | None = None,
-    float: str = "binary64",
-    format: Formats = None,
-    optimize: str | None = None,
-    baud: int = BAUD,
-    loadable: bool = False,
-    machine: str | None = None,
     clock_mhz: float | None = None,
     core_only: bool = False,
+    **keywords: Unpack[BuildKeywords],
 ) -> Build:
-    """Writes a bitstream that meets timing into the folder `out`, or for a chip without open tools, a project.
+    """Writes a bitstream that meets timing, or for a chip without open tools, a project. Returns a `Build`.
 
-    A `loadable` core needs no block; one that is given is checked to fit it. With `core_only` there is no board: it
-    measures the exported top by itself on an ECP5-25F, and writes its Verilog and a log only if `out` is given.
+    Args:
+        block: An instance of a `bt.Block`. A `loadable` core needs none; one that is given is checked to fit it.
+        board: A name in `bt.BOARDS`, a `bt.Board`, or "file.py:NAME".
+        out: The folder to write to. By default build/BOARD.
+        clock_mhz: The core's clock. By default one that meets timing.
+        core_only: Measures the exported top by itself on an ECP5-25F, with no board. It writes its Verilog and a log
+            only if `out` is given.
     """
     from bittrue.boards.bare_core import bare_core  # Amaranth is slow to load
     from bittrue.boards.building import products_of
 
-    board_options = hookup_of(board, None, baud, loadable, machine)
-    traced = None if block is None else TracedBlock(block, dt, float, format, optimize)
+    options = RunOptions({**keywords, "board": board})
+    board_options = options.board
+    traced = None if block is None else TracedBlock(block, options.compile)
     if core_only:
         if traced is None:
             raise InputError("name the block whose core is to be measured")
@@ -59,7 +60,7 @@ def build(
             raise InputError("a core by itself is the fast machine on an ECP5-25F; it takes no board, link or clock")
         make = functools.partial(bare_core, traced.graph, traced.design, traced.goal)
     else:
-        make = functools.partial(products_of, order_of(traced, float_format(float), board_options, clock_mhz))
+        make = functools.partial(products_of, order_of(traced, options.compile.fmt, board_options, clock_mhz))
         out = Path("build", _real_board(board_options).name) if out is None else out
     if out is None:
         return build_of(make(), traced, None)
@@ -78,36 +79,33 @@ def build(
     return result
 
 
+@with_options
 def flash(
     block: Block | None = None,
     board: BoardLike = VIRTUAL,
     *,
     to_flash: bool = False,
     bitstream: files.PathLike | None = None,
-    port: str | None = None,
-    dt: float | None = None,
-    float: str = "binary64",
-    format: Formats = None,
-    optimize: str | None = None,
-    baud: int = BAUD,
-    loadable: bool = False,
-    machine: str | None = None,
     clock_mhz: float | None = None,
+    **keywords: Unpack[FlashKeywords],
 ) -> Build | None:
-    """Builds if need be, and programs the board: its SRAM where it can, or with `to_flash`, so that it lasts.
+    """Builds if need be, and programs a board. Returns the `Build`, or None for a given `bitstream`.
 
-    `bitstream` is a file to program instead, such as Vivado's. `port` tells the board from others like it.
+    Args:
+        block: An instance of a `bt.Block`. A `loadable` core needs none.
+        board: A name in `bt.BOARDS`, a `bt.Board`, or "file.py:NAME".
+        to_flash: Writes the flash chip, so that the design outlasts a power cycle. By default it goes to the SRAM,
+            where the board allows that.
+        bitstream: A file to program in place of a build, such as Vivado's.
+        clock_mhz: The core's clock. By default one that meets timing.
     """
-    board_options = hookup_of(board, port, baud, loadable, machine)
+    options = RunOptions({**keywords, "board": board})
+    board_options, port = options.board, options.board.port
     if bitstream is None:
-        traced = None if block is None else TracedBlock(block, dt, float, format, optimize)
-        request = order_of(traced, float_format(float), board_options, clock_mhz)
+        traced = None if block is None else TracedBlock(block, options.compile)
+        request = order_of(traced, options.compile.fmt, board_options, clock_mhz)
         return build_of(build_and_program(request, port, to_flash=to_flash), traced, None)
-    if (
-        block is not None
-        or loadable
-        or (machine, optimize, clock_mhz, baud, float) != (None, None, None, BAUD, "binary64")
-    ):
+    if block is not None or clock_mhz is not None or options.changed.keys() - {"board", "port"}:
         raise InputError("give a bitstream to program, or what to build and how, and not both")
     if not (data := files.read_bytes(Path(bitstream))):
         raise InputError(f"{bitstream} is empty")
@@ -124,7 +122,7 @@ def order_of(
     from bittrue.host.board.program_loader import check_fits
 
     board = _real_board(board_options)
-    board_options.check_goal(traced.optimize if traced else None)
+    board_options.check_goal(traced.options.optimize if traced else None)
     if clock_mhz is not None and not (isinstance(clock_mhz, numbers.Real) and clock_mhz > 0):
         raise InputError(f"the clock must be a number of MHz above 0, not {clock_mhz!r}")
     if board_options.loadable:
@@ -135,7 +133,14 @@ def order_of(
     if traced is None:
         raise InputError("name a block, or ask for a loadable core (--loadable)")
     return BuildRequest(
-        board, fmt, board_options.baud, traced.graph, traced.hashes, board_options.machine, clock_mhz, traced.optimize
+        board,
+        fmt,
+        board_options.baud,
+        traced.graph,
+        traced.hashes,
+        board_options.machine,
+        clock_mhz,
+        traced.options.optimize,
     )
 
 

@@ -12,8 +12,8 @@ from bittrue.boards.catalog import VIRTUAL
 from bittrue.host.board import bitstreams, usb_ports
 from bittrue.host.board.link import Link
 from bittrue.host.board.serial_line import CannotOpen, SerialLine
-from bittrue.host.setup.board_options import BoardOptions
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import BoardOptions
 from bittrue.hw.link import frames
 from bittrue.hw.link.frames import Identity
 from bittrue.hw.schedule.goals import BALANCED, SPEED
@@ -27,7 +27,7 @@ REAPPEARING = 10.0  # seconds that a port may be gone after programming
 
 
 def open_link(traced: TracedBlock, board_options: BoardOptions) -> Link:
-    board_options.check_goal(traced.optimize)
+    board_options.check_goal(traced.options.optimize)
     if board_options.board and not (board_options.port and "://" in board_options.port):
         return _on_board(traced, board_options, board_options.board)
     if board_options.port is None:
@@ -84,7 +84,7 @@ def _on_board(traced: TracedBlock, board_options: BoardOptions, board: Board) ->
         board_options = dataclasses.replace(
             board_options,
             loadable=board_options.loadable
-            or (others[0].identity.loadable and not board_options.machine and not traced.optimize),
+            or (others[0].identity.loadable and not board_options.machine and not traced.options.optimize),
         )
     bitstreams.build_and_program(bitstreams.order_of(traced, traced.graph.fmt, board_options), device)
     return _await(traced, board_options, board)
@@ -124,10 +124,10 @@ def _objection(identity: Identity, traced: TracedBlock, board_options: BoardOpti
     machine = "fast" if _needs_fast(traced, board_options) else board_options.machine
     if machine and identity.machine != machine:
         return f"runs this design, but not on the {machine} machine"
-    if traced.optimize and identity.goal not in ("", traced.optimize):
-        return f"runs this design, but not optimized for {traced.optimize!r}"
+    if traced.options.optimize and identity.goal not in ("", traced.options.optimize):
+        return f"runs this design, but not optimized for {traced.options.optimize!r}"
     return None
 
 
 def _needs_fast(traced: TracedBlock, board_options: BoardOptions) -> bool:
-    return board_options.machine == "fast" or traced.optimize in (SPEED, BALANCED)
+    return board_options.machine == "fast" or traced.options.optimize in (SPEED, BALANCED)

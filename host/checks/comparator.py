@@ -1,43 +1,22 @@
 """Holds each leg against the bit-true model, and measures its distance from the reference."""
 
-import math
-import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bittrue.base.errors import InputError
 from bittrue.host.legs.base import LegOutputs
 from bittrue.host.legs.model_legs import REFERENCE
-from bittrue.host.reports.report import Comparison, Mismatch, PortUse, Value
-from bittrue.host.setup.format_advice import FEW_BITS, bits_used, format_options, suited_format
+from bittrue.host.results.findings import Comparison, Mismatch, PortUse, Value, format_options
+from bittrue.host.setup.format_advice import FEW_BITS, bits_used, suited_format
 from bittrue.host.setup.job import Inputs
+from bittrue.host.setup.options import Tolerance
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Encoded, Flags, Port, decode_rows, encode_rows, spans
 
 _LARGE_ERROR = 0.01  # of a port's peak
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    atol: float | None = None
-    rtol: float | None = None
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if value is not None and not (isinstance(value, numbers.Real) and 0 <= float(value) < math.inf):
-                raise InputError(f"{name} must be a number of 0 or more, not {value!r}")
-
-    @property
-    def given(self) -> bool:
-        return self.atol is not None or self.rtol is not None
-
-    def exceeded(self, errors: Array, reference: Array) -> Flags:
-        scale = np.where(np.isfinite(reference), np.abs(reference), 0.0)
-        return errors > (self.atol or 0.0) + (self.rtol or 0.0) * scale
 
 
 def distance(values: Array, reference: Array) -> Array:

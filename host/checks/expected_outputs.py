@@ -6,17 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bittrue.base.errors import InputError, unknown
-from bittrue.host.checks.comparator import Tolerance, distance
+from bittrue.host.checks.comparator import distance
 from bittrue.host.legs.model_legs import REFERENCE
-from bittrue.host.reports.report import Report
+from bittrue.host.results.result import Result
+from bittrue.host.setup.options import Tolerance
 
 
-def outputs_and_probes(report: Report) -> list[str]:
+def outputs_and_probes(report: Result) -> list[str]:
     given = {"t", *(use.port for use in report.ports if use.direction == "input")}
     return [name for name in report.traces[REFERENCE] if name not in given]
 
 
-def departures_from(expected: Mapping[str, ArrayLike], report: Report) -> Iterator[str]:
+def departures_from(expected: Mapping[str, ArrayLike], report: Result) -> Iterator[str]:
     """For each output, of the first leg that is outside the report's tolerance. With none, they must be equal."""
     outputs = outputs_and_probes(report)
     tolerance = Tolerance(report.atol, report.rtol)

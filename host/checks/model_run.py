@@ -10,8 +10,7 @@ from bittrue.host.checks.causes.not_finite import origins_of_not_finite
 from bittrue.host.checks.ranges import RangeWatch
 from bittrue.host.legs.model_legs import MODEL, ModelLeg
 from bittrue.host.legs.recording import Recording, record
-from bittrue.host.reports.report import Cause, OutOfRange
-from bittrue.host.reports.text import range_message
+from bittrue.host.results.findings import Cause, OutOfRange, range_message
 from bittrue.host.results.trace import Trace
 from bittrue.host.setup.job import Job
 from bittrue.model.ir.ports import Array

@@ -5,19 +5,19 @@ import dataclasses
 import numpy as np
 
 from bittrue.base.spool import Rows, stretches
-from bittrue.host.checks.comparator import Tolerance, distance
+from bittrue.host.checks.comparator import distance
 from bittrue.host.legs.model_legs import REFERENCE, ModelLeg, ReferenceLeg
 from bittrue.host.legs.recording import Recording, record
-from bittrue.host.reports.report import Binary32
-from bittrue.host.setup.job import Job, TracedBlock
+from bittrue.host.results.findings import Binary32
+from bittrue.host.setup.job import Job
+from bittrue.host.setup.options import Tolerance
 from bittrue.model.ir.floats import BINARY32, BINARY64
 from bittrue.model.ir.ports import decode_rows, element_ports, encode_rows
 
 
 def in_binary32(job: Job, reference: Rows, tolerance: Tolerance) -> Binary32:
     """Runs the bit-true model, which every leg would equal."""
-    wide = job.traced
-    traced = TracedBlock(wide.block, wide.graph.dt, BINARY32.name, wide.formats, wide.optimize)
+    traced = job.traced.again(float=BINARY32.name)
     graph, job = traced.graph, dataclasses.replace(job, traced=traced)
     if job.through_ports and any(port.format == "float" for port in graph.inputs):  # which round the reference's too
         reference = record(REFERENCE, ReferenceLeg(traced), job).values

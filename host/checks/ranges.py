@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bittrue.host.reports.report import OutOfRange
+from bittrue.host.results.findings import OutOfRange
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Flags, Port, spans

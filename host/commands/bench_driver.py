@@ -1,12 +1,14 @@
 """The cocotb driver that users take into their own benches."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bittrue.host.setup.job import Formats, TracedBlock
+from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.keywords import CompileKeywords, with_options
+from bittrue.host.setup.options import CompileOptions
 from bittrue.host.stimuli.stimulus import one_sample
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.floats import BINARY64
@@ -15,25 +17,26 @@ from bittrue.sim.hdl.word_driver import TopPorts, WordDriver
 
 
 class Driver:
-    """Drives an exported top under cocotb. Give it the block and the options that the top was exported with.
+    """Drives an exported top under cocotb.
 
-    `stall` is the chance that a handshake is held up in any one cycle. After each step, `saturated` and `nan`
-    hold the names of the ports, inputs included, that saturated or were NaN.
+    Attributes:
+        saturated: The names of the ports, inputs included, that saturated in the last step.
+        nan: The names of those that were NaN.
     """
 
+    @with_options
     def __init__(
-        self,
-        dut: Any,
-        block: Block,
-        *,
-        dt: float | None = None,
-        float: str = "binary64",
-        format: Formats = None,
-        optimize: str | None = None,
-        stall: float = 0.0,
-        seed: int = 0,
+        self, dut: Any, block: Block, *, stall: float = 0.0, seed: int = 0, **keywords: Unpack[CompileKeywords]
     ) -> None:
-        traced = TracedBlock(block, dt, float, format, optimize)
+        """Give it the block and the options that the top was exported with.
+
+        Args:
+            dut: cocotb's handle of the top.
+            block: An instance of a `bt.Block`.
+            stall: The chance that a handshake is held up in any one cycle.
+            seed: Seeds the stalls.
+        """
+        traced = TracedBlock(block, CompileOptions.of(keywords))
         self._graph = traced.graph
         self._words = WordDriver(dut, TopPorts.of(traced.design), stall=stall, seed=seed)
         self.saturated: set[str] = set()
@@ -44,10 +47,16 @@ class Driver:
         await self._words.start()
 
     async def reset(self) -> None:
+        """Returns the top to its initial state."""
         await self._words.reset()
 
     async def step(self, inputs: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> dict[str, Any]:
-        """Runs one sample, and returns the outputs by name."""
+        """Runs one sample, and returns the outputs by name.
+
+        Args:
+            inputs: The inputs by name.
+            **named: The same, as keywords.
+        """
         graph = self._graph
         sent = encode_rows(graph.inputs, one_sample(graph.inputs, {**(inputs or {}), **named}), graph.fmt)
         got = await self._words.run(sent.words)

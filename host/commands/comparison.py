@@ -8,16 +8,17 @@ from pathlib import Path
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.checks.causes.departure import CannotRerun, first_departure
 from bittrue.host.checks.comparator import Comparator
-from bittrue.host.checks.comparator import Tolerance as Tolerance
 from bittrue.host.checks.model_run import ModelRun
 from bittrue.host.checks.precision import in_binary32
 from bittrue.host.legs.base import Leg
 from bittrue.host.legs.model_legs import REFERENCE, ReferenceLeg
 from bittrue.host.legs.recording import Recording, record
 from bittrue.host.reports.plot_data import PlotData
-from bittrue.host.reports.report import Cause, Comparison, Report
+from bittrue.host.reports.report import Report
+from bittrue.host.results.findings import Cause, Comparison
 from bittrue.host.setup.invocation import STIMULUS_FILE, Invocation
 from bittrue.host.setup.job import Job, TracedBlock
+from bittrue.host.setup.options import Tolerance
 from bittrue.model.ir.floats import BINARY64
 
 

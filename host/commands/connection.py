@@ -1,29 +1,29 @@
 """A block kept running, so that a script can close a loop around it."""
 
+import dataclasses
 import itertools
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from numpy.typing import ArrayLike
 
 from bittrue.base.errors import InputError, LinkError
 from bittrue.base.spool import Rows, Spool, stretches
-from bittrue.boards.catalog import VIRTUAL
 from bittrue.host.checks.model_run import ModelRun
-from bittrue.host.commands.comparison import Tolerance, compare
+from bittrue.host.commands.comparison import compare
 from bittrue.host.commands.runner import mismatch_search, software_in_the_loop, warn
 from bittrue.host.legs.hdl_leg import HDLS
 from bittrue.host.legs.model_legs import ModelLeg
 from bittrue.host.legs.recording import Recording, record
-from bittrue.host.legs.registry import FPGA, open_leg
+from bittrue.host.legs.registry import open_leg
 from bittrue.host.reports.report import Report
-from bittrue.host.reports.text import range_message
+from bittrue.host.results.findings import range_message
 from bittrue.host.results.trace import Trace
-from bittrue.host.setup.board_options import BoardLike, BoardOptions, hookup_of
-from bittrue.host.setup.invocation import UNNAMED_STIMULUS, Invocation, changed_options, name_of
-from bittrue.host.setup.job import Change, Formats, Job, TracedBlock
+from bittrue.host.setup.invocation import UNNAMED_STIMULUS, Invocation
+from bittrue.host.setup.job import Change, Job, TracedBlock
+from bittrue.host.setup.keywords import ConnectKeywords, with_options
+from bittrue.host.setup.options import FPGA, RunOptions
 from bittrue.host.stimuli.stimulus import OpenedStimulus, StimulusLike, one_sample
-from bittrue.hw.link.frames import BAUD
 from bittrue.model.definition.block import Block, parameter_values
 from bittrue.model.ir.ports import named_values
 from bittrue.model.ir.snapshot import reshaped_state
@@ -32,15 +32,12 @@ from bittrue.model.ir.snapshot import reshaped_state
 class Connection:
     """What `connect` returns. It records every sample, and closes at the end of a `with` block."""
 
-    def __init__(
-        self, traced: TracedBlock, target: str, board_options: BoardOptions, options: Mapping[str, Any]
-    ) -> None:
-        """`options` are those of the command that replays the record."""
-        self._board_options, self._options = board_options, options
-        self._first_subject = self._traced = traced
+    def __init__(self, traced: TracedBlock, target: str, options: RunOptions) -> None:
+        self._options = options
+        self._first_traced = self._traced = traced
         self._graph = traced.graph
         self._target = target
-        self._leg = open_leg(target, traced, board_options=board_options)
+        self._leg = open_leg(target, traced, options)
         self._given = Spool(len(self._graph.arguments))
         self._answers = Recording(self._graph, hardware=self._leg.hardware)
         self._changes: list[Change] = []
@@ -60,17 +57,29 @@ class Connection:
         self._leg.close()
 
     def step(self, inputs: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> dict[str, Any]:
-        """Runs one sample, and returns the outputs by name."""
+        """Runs one sample, and returns the outputs by name.
+
+        Args:
+            inputs: The inputs by name.
+            **named: The same, as keywords.
+        """
         _, outputs = self._run(one_sample(self._graph.inputs, {**(inputs or {}), **named}))
         return named_values(self._graph.outputs, outputs[:1][0])
 
     def run(
         self, stimulus: StimulusLike = None, *, steps: int | None = None, resample: str | None = None, seed: int = 0
     ) -> Trace:
-        """Runs many samples, on from the present state, and returns their trace."""
+        """Runs many samples, on from the present state, and returns their trace.
+
+        Args:
+            stimulus: The inputs, as for `bt.run`.
+            steps: Samples to run. By default the stimulus's.
+            resample: Puts a stimulus with its own times on steps of `dt`: "hold" or "linear".
+            seed: Seeds a random stimulus.
+        """
         source = OpenedStimulus(self._traced.block, stimulus, resample)
         samples = source.samples(self._traced.watched, steps, seed)
-        warn([*source.warnings, *source.warnings_at(self._graph.dt)])
+        warn([*source.warnings, *source.warnings_at(self._graph.dt)], stacklevel=3)
         expected, outputs = self._run(samples)
         return expected.trace(outputs, hardware=self._leg.hardware)
 
@@ -80,11 +89,15 @@ class Connection:
         self._apply(Change(len(self._answers), self._traced))
 
     def set(self, **parameters: Any) -> None:
-        """Changes parameters before the next sample. State is kept by name; new state starts as after a reset."""
+        """Changes parameters before the next sample. State is kept by name; new state starts as after a reset.
+
+        Args:
+            **parameters: The new values, by name.
+        """
         self._check_usable()
         block, steps = self._traced.block, len(self._answers)
         changed = type(block)(**parameter_values(block) | parameters)
-        traced = TracedBlock(changed, self._graph.dt, self._graph.fmt.name, self._traced.formats, self._traced.optimize)
+        traced = self._traced.again(changed)
         # Until a sample has run, the state is the one that the last change found.
         if self._changes and self._changes[-1].sample == steps:
             state = self._changes[-1].state
@@ -99,21 +112,22 @@ class Connection:
         return ModelRun(self._record()).trace(self._answers.values, hardware=self._leg.hardware)
 
     def report(self, *, atol: float | None = None, rtol: float | None = None) -> Report:
-        """Replays the recorded inputs and changes through the other legs, and compares."""
-        job, tolerance = self._record(), Tolerance(atol, rtol)
-        options = {**self._options, **{name: value for name, value in vars(tolerance).items() if value is not None}}
-        name = None if self._changes else name_of(job.traced.block)  # no command resets or changes a block midway
-        if self._target == FPGA:
-            invocation = Invocation("hil", name, UNNAMED_STIMULUS, options)
-        else:
-            invocation = Invocation(
-                "verify", name, UNNAMED_STIMULUS, {"on": sorted({"python", "st", self._target}), **options}
-            )
-        with software_in_the_loop(job.traced) as legs:
+        """Replays the recorded inputs and changes through the other legs, and compares.
+
+        Args:
+            atol: The absolute tolerance against the reference, as for `bt.hil`.
+            rtol: The relative one.
+        """
+        job, options = self._record(), RunOptions(self._options.changed | {"atol": atol, "rtol": rtol})
+        command, on = ("hil", None) if self._target == FPGA else ("verify", sorted({"python", "st", self._target}))
+        invocation = Invocation.of(command, job.traced.block, UNNAMED_STIMULUS, options, on=on)
+        if self._changes:  # no command resets or changes a block midway
+            invocation = dataclasses.replace(invocation, block=None)
+        with software_in_the_loop(job.traced, options) as legs:
             legs[self._target] = self._leg
-            search = mismatch_search(invocation, self._board_options, in_use=not self._closed)
-            report = compare(job, legs, {self._target: self._answers}, tolerance, search=search)
-        warn(report.warnings)
+            search = mismatch_search(invocation, options, in_use=not self._closed)
+            report = compare(job, legs, {self._target: self._answers}, options.tolerance, search=search)
+        warn(report.warnings, stacklevel=3)
         return report
 
     def _check_usable(self) -> None:
@@ -127,7 +141,7 @@ class Connection:
         for old, new in itertools.zip_longest(before, after):
             if not (old and new) or (old.name, old.shape, old.format) != (new.name, new.shape, new.format):
                 raise InputError(f"these parameters change the port {(old or new).name}; connect again to use them")
-        last_run = [self._first_subject, *(c.traced for c in self._changes if c.sample < len(self._answers))][-1]
+        last_run = [self._first_traced, *(c.traced for c in self._changes if c.sample < len(self._answers))][-1]
         if with_state and (names := reshaped_state(last_run.whole, traced.whole)):
             raise InputError(f"these parameters change the shape or type of the state {names[0]}; reset() first")
 
@@ -168,26 +182,19 @@ class Connection:
         if not len(self._answers):
             raise InputError("no sample has been run yet")
         self._given.truncate(len(self._answers))
-        return Job(self._first_subject, self._given, self._leg.hardware, tuple(self._changes))
+        return Job(self._first_traced, self._given, self._leg.hardware, tuple(self._changes))
 
 
-def connect(
-    block: Block,
-    *,
-    board: BoardLike = VIRTUAL,
-    port: str | None = None,
-    baud: int = BAUD,
-    loadable: bool = False,
-    machine: str | None = None,
-    target: str = FPGA,
-    dt: float | None = None,
-    float: str = "binary64",
-    format: Formats = None,
-    optimize: str | None = None,
-) -> Connection:
-    """Starts the block on a board, on the serial device or URL `port`, or on a software `target`."""
-    options = changed_options(connect, locals(), but=["target"])
+@with_options
+def connect(block: Block, *, target: str = FPGA, **keywords: Unpack[ConnectKeywords]) -> Connection:
+    """Starts a block and keeps it running, so that a script can close a loop around it. Returns a `Connection`.
+
+    Args:
+        block: An instance of a `bt.Block`.
+        target: "fpga", "reference", or a software target such as "python" or "c".
+    """
     if target in HDLS:
         raise InputError(f"{target} runs inside a simulator; step it from a cocotb bench, with bt.Driver")
-    traced = TracedBlock(block, dt, float, format, optimize)
-    return Connection(traced, target, hookup_of(board, port, baud, loadable, machine), options)
+    options = RunOptions(keywords)
+    options.check_legs([target])
+    return Connection(TracedBlock(block, options.compile), target, options)

@@ -24,7 +24,7 @@ from bittrue.host.board import bringup, usb_ports
 from bittrue.host.board.link import Link
 from bittrue.host.board.serial_line import TTY_GROUP, CannotOpen, SerialLine
 from bittrue.host.legs.hdl_leg import HDLS
-from bittrue.host.setup.board_options import BoardLike, BoardOptions, hookup_of
+from bittrue.host.setup.options import BoardLike, BoardOptions
 from bittrue.hw.link import frames
 from bittrue.model.ir.floats import BINARY64
 from bittrue.sim.board import compiler
@@ -52,7 +52,7 @@ class Finding:
 
 def examine(board: BoardLike = VIRTUAL, port: str | None = None, baud: int = frames.BAUD) -> list[Finding]:
     """No port is opened unless it, or its board, is named."""
-    board_options = hookup_of(board, port, baud, loadable=False, machine=None)
+    board_options = BoardOptions.of({"board": board, "port": port, "baud": baud})
     return [*_tools(board_options), _cache(), *_targets(), *_ports(board_options), *_link(board_options)]
 
 

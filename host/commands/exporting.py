@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from bittrue.base import files
 from bittrue.base.errors import InputError
@@ -12,7 +12,9 @@ from bittrue.codegen.printing.vectors import Vectors
 from bittrue.codegen.software.fmu import Fmu
 from bittrue.codegen.targets import TARGETS
 from bittrue.host.commands.runner import warn
-from bittrue.host.setup.job import Formats, TracedBlock, prepare
+from bittrue.host.setup.job import TracedBlock, prepare
+from bittrue.host.setup.keywords import CompileKeywords, JobKeywords, with_options
+from bittrue.host.setup.options import CompileOptions, RunOptions
 from bittrue.host.setup.target_names import target_names
 from bittrue.host.stimuli.stimulus import Samples, StimulusLike
 from bittrue.model.definition.block import Block
@@ -26,30 +28,34 @@ _BENCH_OPERATIONS = 10**7  # likewise; the model takes a second or two over that
 _MARKED_BYTES = 140  # at the start of a text, and at the end of an archive
 
 
+@with_options
 def export(
     block: Block,
     target: str | Sequence[str],
     out: files.PathLike,
     *,
-    dt: float | None = None,
-    float: str = "binary64",
-    format: Formats = None,
-    optimize: str | None = None,
     stimulus: StimulusLike = None,
-    steps: int | None = None,
-    resample: str | None = None,
-    seed: int = 0,
+    **keywords: Unpack[JobKeywords],
 ) -> list[Path]:
-    """Writes the block into the folder `out`, and returns the paths. It replaces no file that it did not write.
+    """Writes a block as source files, and returns their paths. It replaces no file that it did not write.
 
-    Each code target's test bench holds the first `steps` samples of `stimulus`. "simulink" writes a model, and "block"
-    writes a diagram or an imported model as Python.
+    Args:
+        block: An instance of a `bt.Block`.
+        target: One or more of the ten code targets, "fmu", "simulink" for a model, or "block" for a diagram or an
+            imported model as Python.
+        out: The folder to write to.
+        stimulus: The inputs, as for `bt.run`. Each test bench holds their first `steps` samples.
     """
+    options = RunOptions(keywords)
     targets = target_names(target, [*TARGETS, FMU, SIMULINK, BLOCK])
     files.check_writable(Path(out), folder=True)
-    traced, samples, notes = prepare(block, stimulus, dt, steps, float, format, seed, optimize, resample)
+    traced, samples, notes = prepare(block, stimulus, options)
     coded = [one for one in targets if one not in (SIMULINK, BLOCK)]
-    held = _bench_vectors(traced, samples, coded, steps, notes if stimulus is not None else []) if coded else {}
+    held = (
+        _bench_vectors(traced, samples, coded, options.stimulus.steps, notes if stimulus is not None else [])
+        if coded
+        else {}
+    )
     made = {name: data for one in held for name, data in _files_of(traced, one, held[one]).items()}
     for name, text in _drawn(traced, targets, len(samples), notes):
         if made.setdefault(name, text.encode()) != text.encode():
@@ -115,15 +121,13 @@ def _is_ours(path: Path, new: bytes) -> bool:
     return data == new or MARK.encode() in (data[-_MARKED_BYTES:] if path.suffix == ".fmu" else data[:_MARKED_BYTES])
 
 
-def component(
-    block: Block,
-    *,
-    dt: float | None = None,
-    float: str = "binary64",
-    format: Formats = None,
-    optimize: str | None = None,
-) -> Any:
-    """The exported top as an Amaranth component, for a design of your own."""
+@with_options
+def component(block: Block, **keywords: Unpack[CompileKeywords]) -> Any:
+    """Returns the exported top as an Amaranth component, for a design of your own.
+
+    Args:
+        block: An instance of a `bt.Block`.
+    """
     from bittrue.hw.tops.parallel_top import parallel_top  # Amaranth is slow to load
 
-    return parallel_top(TracedBlock(block, dt, float, format, optimize).design)
+    return parallel_top(TracedBlock(block, CompileOptions.of(keywords)).design)

@@ -1,19 +1,23 @@
 """Running the exported HDL under cocotb."""
 
 from pathlib import Path
+from typing import Unpack
 
 from bittrue.base import files
 from bittrue.base.errors import InputError, unknown
-from bittrue.host.commands.comparison import MismatchSearch, Tolerance, compare_legs
+from bittrue.host.commands.comparison import MismatchSearch, compare_legs
 from bittrue.host.commands.runner import warn
 from bittrue.host.legs.hdl_leg import HDLS, HdlLeg
 from bittrue.host.reports.report import Report
 from bittrue.host.setup.invocation import Invocation
-from bittrue.host.setup.job import Formats, prepare
+from bittrue.host.setup.job import prepare
+from bittrue.host.setup.keywords import SimulateKeywords, with_options
+from bittrue.host.setup.options import RunOptions
 from bittrue.host.stimuli.stimulus import StimulusLike
 from bittrue.model.definition.block import Block
 
 
+@with_options
 def simulate(
     block: Block,
     stimulus: StimulusLike = None,
@@ -21,30 +25,31 @@ def simulate(
     hdl: str = "verilog",
     simulator: str | None = None,
     waves: files.PathLike | None = None,
-    dt: float | None = None,
-    steps: int | None = None,
-    resample: str | None = None,
-    float: str = "binary64",
-    format: Formats = None,
-    optimize: str | None = None,
-    seed: int = 0,
-    atol: float | None = None,
-    rtol: float | None = None,
+    **keywords: Unpack[SimulateKeywords],
 ) -> Report:
-    """Runs the exported HDL under cocotb, with its handshakes stalled at random, against the reference.
+    """Runs a block's exported HDL under cocotb, with its handshakes stalled at random, and returns a `Report`.
 
-    `simulator` is icarus, verilator or ghdl; by default, the first that is installed and takes the language.
-    `waves` is a .vcd or .fst file to write. Without `steps`, a long stimulus is cut short, and the report says so.
+    Without `steps`, a long stimulus is cut short, and the report says so.
+
+    Args:
+        block: An instance of a `bt.Block`.
+        stimulus: The inputs: a dict of them by name, a file, a generated kind such as "sine:amplitude=2", or None for
+            the block's own.
+        hdl: "verilog", "systemverilog" or "vhdl".
+        simulator: "icarus", "verilator" or "ghdl". By default the first that is installed and takes the language.
+        waves: A .vcd or .fst file to write, for a waveform viewer.
     """
-    invocation = Invocation.of("sim", simulate, locals())
     if hdl not in HDLS:
         raise InputError(unknown("HDL", str(hdl), HDLS))
-    trace = None if waves is None else _waves_file(waves)
-    tolerance = Tolerance(atol, rtol)
-    traced, samples, notes = prepare(block, stimulus, dt, steps, float, format, seed, optimize, resample)
-    leg = HdlLeg(traced, hdl, seed, shorten=steps is None, simulator=simulator, waves=trace)
+    trace, options = None if waves is None else _waves_file(waves), RunOptions(keywords)
+    traced, samples, notes = prepare(block, stimulus, options)
+    seed = options.stimulus.seed
+    leg = HdlLeg(traced, hdl, seed, shorten=options.stimulus.steps is None, simulator=simulator, waves=trace)
+    invocation = Invocation.of(
+        "sim", block, stimulus, options, hdl=None if hdl == "verilog" else hdl, simulator=simulator
+    )
     search = MismatchSearch(invocation, lambda name, leg, other: HdlLeg(other, hdl, seed, simulator=simulator))
-    report = compare_legs(traced, samples, {hdl: leg}, tolerance, warnings=notes, search=search)
+    report = compare_legs(traced, samples, {hdl: leg}, options.tolerance, warnings=notes, search=search)
     warn(report.warnings)
     return report
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from bittrue.base.errors import InputError
 from bittrue.boards.catalog import VIRTUAL
 from bittrue.host.legs.base import Leg, LegOutputs
-from bittrue.host.setup.board_options import BoardOptions
 from bittrue.host.setup.job import Change, Inputs, TracedBlock
+from bittrue.host.setup.options import BoardOptions
 from bittrue.model.ir.snapshot import Snapshot
 
 if TYPE_CHECKING:

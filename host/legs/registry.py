@@ -1,41 +1,48 @@
 """The legs of a run, by name."""
 
+import contextlib
+from collections.abc import Iterable
 from typing import Any
 
-from bittrue.base.errors import InputError, unknown
+from bittrue.base.errors import InputError, MissingTool, unknown
 from bittrue.host.legs.base import Leg
 from bittrue.host.legs.fpga_leg import FpgaLeg
 from bittrue.host.legs.hdl_leg import HDLS, HdlLeg
 from bittrue.host.legs.model_legs import REFERENCE, ReferenceLeg
 from bittrue.host.legs.reopening_leg import ReopeningLeg
 from bittrue.host.legs.software_legs import SOFTWARE
-from bittrue.host.setup.board_options import BoardOptions
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import FPGA, RunOptions
 
-FPGA = "fpga"
 LEGS = (REFERENCE, *SOFTWARE, *HDLS, FPGA)
 HIL_LEGS = ["python", "st", FPGA]
 
 
-def open_leg(
-    name: str,
-    traced: TracedBlock,
-    *,
-    board_options: BoardOptions | None = None,
-    seed: int = 0,
-    shorten: bool = False,
-    plc: str | None = None,
-) -> Leg:
+def open_leg(name: str, traced: TracedBlock, options: RunOptions | None = None, *, whole: bool = False) -> Leg:
+    """Unless `options` give the steps or it must take the `whole` job, a slow leg takes only the first samples."""
+    options = options or RunOptions()
     if name not in LEGS:
         raise InputError(unknown("target", str(name), LEGS))
     if name == FPGA:
-        return FpgaLeg(traced, board_options or BoardOptions())
-    if board_options and board_options != BoardOptions():
-        raise InputError(f"a board and its options are for the target fpga, and not for {name}")
+        return FpgaLeg(traced, options.board)
     if name in HDLS:
-        return HdlLeg(traced, name, seed, shorten)
+        return HdlLeg(traced, name, options.stimulus.seed, shorten=options.stimulus.steps is None and not whole)
     if name == REFERENCE:
         return ReferenceLeg(traced)
     software: Any = SOFTWARE[name]
-    options = [plc] if name == "st" and plc is not None else []
-    return ReopeningLeg(traced, lambda one: software(one, *options))
+    compiler = [options.plc] if name == "st" and options.plc is not None else []
+    return ReopeningLeg(traced, lambda one: software(one, *compiler))
+
+
+def open_legs(
+    opened: contextlib.ExitStack, names: Iterable[str], traced: TracedBlock, options: RunOptions
+) -> tuple[dict[str, Leg], dict[str, str]]:
+    """Those that can run, and why each of the others cannot. A comparison adds the reference itself."""
+    legs: dict[str, Leg] = {}
+    not_run: dict[str, str] = {}
+    for name in (name for name in names if name != REFERENCE):
+        try:
+            legs[name] = opened.enter_context(contextlib.closing(open_leg(name, traced, options)))
+        except MissingTool as missing:
+            not_run[name] = str(missing)
+    return legs, not_run

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from bittrue.host.reports.report import Report
-from bittrue.host.reports.text import mismatch_lines, range_message
+from bittrue.host.reports.text import mismatch_lines
+from bittrue.host.results.findings import range_message
+from bittrue.host.results.result import Result
 
 MARK = "<!-- Written by bittrue. Format 1. -->"
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -51,7 +52,7 @@ def _legal(value: object) -> str:
     return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], str(value))
 
 
-def of_report(report: Report) -> bytes:
+def of_report(report: Result) -> bytes:
     properties = {"steps": report.steps, "dt": report.dt, "float_format": report.float_format}
     properties |= {leg: facts.get("how") for leg, facts in report.legs.items()}
     return document(
@@ -63,7 +64,7 @@ def of_stopped_run(message: str) -> bytes:
     return document("bittrue", [Case("run", "finishes", "error", message)], {})
 
 
-def _cases(report: Report) -> Iterator[Case]:
+def _cases(report: Result) -> Iterator[Case]:
     def case(group: str, name: str, lines: list[str]) -> Case:
         return Case(group, name, "failure" if lines else None, "\n".join(lines))
 

@@ -13,12 +13,14 @@ from bittrue.base import files
 from bittrue.base.errors import InputError
 from bittrue.base.formatting import to_json
 from bittrue.host.legs.model_legs import REFERENCE
-from bittrue.host.legs.registry import FPGA, LEGS
+from bittrue.host.legs.registry import LEGS
 from bittrue.host.reports import junit
 from bittrue.host.reports.page.rendering import PAGE_MARK, page_of
-from bittrue.host.reports.report import RESULT_VERSION, Report
+from bittrue.host.reports.plot_data import PlotData
+from bittrue.host.results.result import RESULT_VERSION, Result
 from bittrue.host.results.trace import TRACE_VERSION, Trace
 from bittrue.host.setup.invocation import STIMULUS_FILE
+from bittrue.host.setup.options import FPGA
 
 RESULT, PAGE, JUNIT = "result.json", "report.html", "junit.xml"
 _MARKS = {PAGE: PAGE_MARK.encode(), JUNIT: junit.MARK.encode()}
@@ -34,18 +36,18 @@ def check_folder(folder: Path, legs: Iterable[str]) -> list[Path]:
     return [folder / name for name in (RESULT, PAGE, JUNIT, *_TRACES.values())]
 
 
-def save(report: Report, folder: Path) -> None:
+def save(report: Result, plot_data: PlotData | None, folder: Path) -> None:
     writers: _Writers = {}
     for leg, trace in report.traces.items():
         twin = next(other for other, one in report.traces.items() if other == leg or one.has_samples_of(trace))
         writers[_TRACES[leg]] = trace.to_csv if twin == leg else functools.partial(_copy, folder / _TRACES[twin])
-    if (plot_data := report._plot_data) and (invocation := plot_data.lacking_stimulus):
+    if plot_data and (invocation := plot_data.lacking_stimulus):
         stimulus = Trace(report.dt, plot_data.inputs, [plot_data.given])
         stimulus.steps, writers[STIMULUS_FILE] = report.steps, stimulus.to_csv  # a connection may have run on
         command = dataclasses.replace(invocation, stimulus=folder / STIMULUS_FILE).line()
         report = dataclasses.replace(report, repeat={**report.repeat, "command": command})
     writers[JUNIT] = lambda path: files.write_bytes(path, junit.of_report(report))
-    writers[PAGE] = lambda path: files.write_bytes(path, page_of(report).encode(errors="backslashreplace"))
+    writers[PAGE] = lambda path: files.write_bytes(path, page_of(report, plot_data).encode(errors="backslashreplace"))
     _replace(folder, writers, report.facts())
 
 

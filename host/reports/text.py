@@ -1,18 +1,16 @@
 """A report as plain text."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bittrue.base.formatting import table
-from bittrue.host.setup.format_advice import format_options
-
-if TYPE_CHECKING:
-    from bittrue.host.reports.report import Binary32, Comparison, OutOfRange, Report
+from bittrue.host.results.findings import Binary32, Comparison, format_options, range_message
+from bittrue.host.results.result import Result
 
 _SHOWN_INPUTS = 12
 
 
-def render(report: "Report") -> str:
+def render(report: Result) -> str:
     rows = [("output", "leg", "samples differ", "worst error", "saturated")]
     for k, c in enumerate(report.comparisons):
         label = f"{c.output} ({report.formats[c.output]})" if k % len(report.legs) == 0 else ""
@@ -32,21 +30,7 @@ def render(report: "Report") -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
-def range_message(problem: "OutOfRange", earlier_samples: int = 0) -> str:
-    port = f"{problem.direction} {problem.port}"
-    when = f"at sample {earlier_samples + problem.first_sample}"
-    when = f"in {problem.samples} samples, first {when}" if problem.samples > 1 else when
-    if problem.cause == "nan":
-        return f"{port} is NaN {when}"
-    advice = f"{problem.suggested_format} would hold it" if problem.suggested_format else "no format holds it"
-    if problem.suggested_format == "binary64":
-        advice += " (--float binary64)"
-    elif problem.suggested_format:
-        advice += f" ({format_options({problem.port: problem.suggested_format})})"
-    return f"{port} saturates {problem.format} {when}, where it is {problem.value:g}; {advice}"
-
-
-def findings(report: "Report") -> Iterator[str]:
+def findings(report: Result) -> Iterator[str]:
     for c in report.comparisons:
         if lines := list(mismatch_lines(c, exact=bool(c.first_mismatch))):
             yield "\n".join(lines)
@@ -54,14 +38,14 @@ def findings(report: "Report") -> Iterator[str]:
     yield from (cause.message for cause in report.causes)
 
 
-def advice(report: "Report") -> Iterator[str]:
+def advice(report: Result) -> Iterator[str]:
     if report.chosen_formats:
         yield f"chosen formats: {format_options(report.chosen_formats)}"
     if report.binary32:
         yield binary32_message(report.binary32)
 
 
-def binary32_message(trial: "Binary32") -> str:
+def binary32_message(trial: Binary32) -> str:
     if trial.accurate:
         return f"binary32 would meet the tolerance: its worst error is {trial.worst_error:.3g} (--float binary32)"
     return (
@@ -70,7 +54,7 @@ def binary32_message(trial: "Binary32") -> str:
     )
 
 
-def mismatch_lines(c: "Comparison", *, exact: bool) -> Iterator[str]:
+def mismatch_lines(c: Comparison, *, exact: bool) -> Iterator[str]:
     """Of the first sample that is not exact, or of the first that is not accurate."""
     if not (mismatch := c.first_mismatch if exact else c.first_inaccurate):
         return
@@ -86,7 +70,7 @@ def how_it_ran(facts: Mapping[str, Any], steps: int) -> str:
     return "; ".join(filter(None, (shorter, facts.get("how"))))
 
 
-def verdict(report: "Report") -> str:
+def verdict(report: Result) -> str:
     answers = [
         "exact" if report.exact else "NOT exact",
         "in range" if report.in_range else "NOT in range",

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import shlex
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -54,12 +53,6 @@ def suited_format(fixed: QFormat | None, peak: float) -> str:
             if integer_bits <= width and bits_used(found, peak) >= min(_FEWEST_CHOSEN, fixed.width - 2):
                 return str(found)
     return "float"
-
-
-def format_options(formats: Mapping[str, str]) -> str:
-    """For pasting into a command."""
-    pairs = (f"{name}={format_}" for name, format_ in formats.items())
-    return " ".join(f"--format{'=' if pair.startswith('-') else ' '}{shlex.quote(pair)}" for pair in pairs)
 
 
 def chosen_formats(graph: Graph, samples: Rows, wanted: Mapping[str, str]) -> dict[str, str]:

@@ -2,14 +2,13 @@
 
 import dataclasses
 import enum
-import inspect
 import os
 import platform
 import shlex
 import sys
 import warnings
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from bittrue.base.version import bittrue_version
 from bittrue.blocks.catalog import LIBRARY
 from bittrue.boards.catalog import BOARDS
 from bittrue.host.setup.block_loading import load_block
+from bittrue.host.setup.options import RunOptions
 from bittrue.host.setup.parameter_files import parse_value
 from bittrue.host.stimuli.stimulus import Layers, StimulusLike
 from bittrue.model.definition.block import Block, changed_parameters, parameter_values
@@ -184,13 +184,6 @@ def _option_words(options: Mapping[str, Any]) -> Iterator[str]:
             yield from _option(name, ",".join(value) if isinstance(value, list | tuple) else value)
 
 
-def changed_options(function: Callable[..., Any], arguments: Mapping[str, Any], but: Sequence[str]) -> dict[str, Any]:
-    """The keyword arguments that differ from their defaults."""
-    keywords = {name: one.default for name, one in inspect.signature(function).parameters.items() if name not in but}
-    given = {name: arguments[name] for name, default in keywords.items() if default is not inspect.Parameter.empty}
-    return {name: value for name, value in given.items() if plain(value) not in (keywords[name], {})}
-
-
 @dataclass(frozen=True)
 class Invocation:
     """`options` has only those that differ from their defaults."""
@@ -201,10 +194,10 @@ class Invocation:
     options: Mapping[str, Any]
 
     @classmethod
-    def of(cls, command: str, function: Callable[..., Any], arguments: Mapping[str, Any]) -> "Invocation":
-        """From the arguments of the function that mirrors the command."""
-        block, options = arguments["block"], changed_options(function, arguments, but=["stimulus", "waves"])
-        return cls(command, name_of(block) if isinstance(block, Block) else None, arguments["stimulus"], options)
+    def of(cls, command: str, block: Block, stimulus: StimulusLike, options: RunOptions, **own: Any) -> "Invocation":
+        """`own` are the command's own options, each None where it is the default."""
+        given = {name: value for name, value in own.items() if value is not None}
+        return cls(command, name_of(block) if isinstance(block, Block) else None, stimulus, given | options.changed)
 
     def changed(self, parameters: Mapping[str, Any]) -> "Invocation":
         try:

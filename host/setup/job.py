@@ -1,57 +1,58 @@
 """A traced block together with its input samples."""
 
 import copy
+import dataclasses
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bittrue.base.errors import InputError
 from bittrue.base.log import log
 from bittrue.base.spool import Rows
-from bittrue.host.setup.format_advice import chosen_formats, format_options, is_auto
+from bittrue.host.results.findings import format_options
+from bittrue.host.setup.format_advice import chosen_formats, is_auto
+from bittrue.host.setup.options import (
+    CompileOptions,
+    RunOptions,
+)
 from bittrue.host.stimuli.stimulus import OpenedStimulus, Samples, StimulusLike
 from bittrue.hw.link import layout
 from bittrue.hw.link.frames import Identity
 from bittrue.hw.schedule.goals import goal_of
 from bittrue.model.definition.block import Block, timing_of
-from bittrue.model.ir.floats import BINARY64, float_format
+from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Words, decode_rows, encode_rows, spans
 from bittrue.model.ir.snapshot import Snapshot
-from bittrue.model.tracing.tracer import EVERY_PORT, run_period, trace
+from bittrue.model.tracing.tracer import run_period, trace
 
 if TYPE_CHECKING:
     from bittrue.hw.design import Design
     from bittrue.hw.gateware import Gateware
     from bittrue.hw.small.assembler import Image
 
-Formats = str | Mapping[str, str] | None
-
-
-def _by_port(formats: Formats) -> Mapping[str, str]:
-    if formats is not None and not isinstance(formats, str | Mapping):
-        raise InputError(f"format is one port format or a dict of them by port, and not {formats!r}")
-    return {EVERY_PORT: formats} if isinstance(formats, str) else formats or {}
-
 
 class TracedBlock:
     """A block, traced for one dt and one set of formats."""
 
-    def __init__(
-        self, block: Block, dt: float | None, float_name: str, formats: Formats, optimize: str | None = None
-    ) -> None:
-        self.optimize, self.goal = optimize, goal_of(optimize)
-        if any(map(is_auto, _by_port(formats).values())):
+    def __init__(self, block: Block, options: CompileOptions | None = None) -> None:
+        self.block, self.options = block, options or CompileOptions()
+        self.goal = goal_of(self.options.optimize)
+        if any(map(is_auto, self.options.formats.values())):
             raise InputError(
                 "the format auto is chosen from a run's values, and this is no run; "
                 "give the formats that `bittrue run --format auto` prints, or a report's chosen_formats"
             )
-        graphs = trace(block, dt, float_format(float_name), _by_port(formats))
-        self.block, self.formats = block, formats
+        graphs = trace(block, self.options.dt, self.options.fmt, self.options.formats)
         self.chosen_formats: Mapping[str, str] = {}
         self.graph, self.watched, self.whole = graphs.graph, graphs.watched, graphs.whole
+
+    def again(self, block: Block | None = None, **changes: Any) -> "TracedBlock":
+        """With the same dt, and another block or other options."""
+        options = dataclasses.replace(self.options, dt=self.graph.dt, **changes)
+        return TracedBlock(self.block if block is None else block, options)
 
     def with_graph(self, graph: Graph) -> "TracedBlock":
         other = copy.copy(self)
@@ -147,30 +148,20 @@ class Job:
             yield changes.get(start), range(start, stop)
 
 
-def prepare(
-    block: Block,
-    stimulus: StimulusLike,
-    dt: float | None,
-    steps: int | None,
-    float_name: str,
-    formats: Formats,
-    seed: int,
-    optimize: str | None = None,
-    resample: str | None = None,
-) -> tuple[TracedBlock, Samples, list[str]]:
+def prepare(block: Block, stimulus: StimulusLike, options: RunOptions) -> tuple[TracedBlock, Samples, list[str]]:
     """The traced block, its samples, and any warnings about them."""
+    dt, resample, wanted = options.compile.dt, options.stimulus.resample, options.compile.formats
     run_period(block, dt)
     source = OpenedStimulus(block, stimulus, resample)
     has_period = block.sample_time > 0 or timing_of(block).default_dt
     period = dt if dt is not None or (resample and has_period) else source.dt
-    wanted = _by_port(formats)
     # Until it is chosen, a port has the width that the block declares for it.
     settled = {name: format_ for name, format_ in wanted.items() if not is_auto(format_)}
-    traced = TracedBlock(block, period, float_name, settled, optimize)
-    samples = source.samples(traced.watched, steps, seed)
+    traced = TracedBlock(block, dataclasses.replace(options.compile, dt=period, format=settled))
+    samples = source.samples(traced.watched, options.stimulus.steps, options.stimulus.seed)
     if settled != wanted:
         chosen = chosen_formats(traced.graph, samples, wanted)
-        traced = TracedBlock(block, period, float_name, settled | chosen, optimize)
+        traced = traced.again(format=settled | chosen)
         traced.chosen_formats = chosen
         log.info("formats chosen from this run: %s", format_options(chosen))
     for note in samples.notes:

@@ -12,6 +12,7 @@ import numpy as np
 from bittrue.base.errors import BittrueError
 from bittrue.base.version import bittrue_version
 from bittrue.host.setup.invocation import BlockName
+from bittrue.host.setup.options import DEFAULTS
 from bittrue.host.sweeps.spec import SweepSpec
 from bittrue.host.sweeps.variables import Draw
 from bittrue.model.definition.block import Block, parameter_values
@@ -21,7 +22,8 @@ from bittrue.model.tracing.tracer import trace
 
 def identity_of(spec: SweepSpec, draws: Sequence[Draw]) -> dict[str, str]:
     """Where and how fast it runs is no part of it. The files that it reads are checked apart."""
-    options = {f"--{name}": _text(value) for name, value in spec.options.items() if name not in ("port", "baud")}
+    keywords = {"on": spec.on, **DEFAULTS, **spec.keywords}
+    options = {f"--{name}": _text(value) for name, value in keywords.items() if name not in ("port", "baud")}
     return {
         "release of bittrue": bittrue_version(),
         "block": " ".join(spec.block.words()) if isinstance(spec.block, BlockName) else _block(spec),
@@ -36,7 +38,7 @@ def _block(spec: SweepSpec) -> str:
     assert isinstance(spec.block, Block)
     computed = b""
     with contextlib.suppress(BittrueError):
-        computed = fingerprint(trace(spec.block, spec.options["dt"]).graph)
+        computed = fingerprint(trace(spec.block, spec.keywords.get("dt")).graph)
     return f"{type(spec.block).__name__} {_digest(_text(spec.block) + computed.hex())}"
 
 

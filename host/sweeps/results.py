@@ -89,7 +89,8 @@ class Sweep:
     def report(self, number: int) -> Report:
         """Runs one case again, here, for its full report."""
         draw = Draw(number, dict(self.cases[number].values), self.cases[number].seed)
-        return verify(self._spec.block_of(draw), self._spec.stimulus_of(draw), **self._spec.options_of(draw))
+        spec = self._spec
+        return verify(spec.block_of(draw), spec.stimulus_of(draw), on=spec.on, **spec.keywords_of(draw))
 
     def to_json(self) -> str:
         cases = [

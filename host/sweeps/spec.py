@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +10,15 @@ import numpy as np
 
 from bittrue.base.errors import InputError, MissingTool
 from bittrue.host.checks.expected_outputs import outputs_and_probes
-from bittrue.host.commands.comparison import Tolerance, compare_legs
-from bittrue.host.commands.verifying import open_legs, verify
+from bittrue.host.commands.comparison import compare_legs
 from bittrue.host.legs.base import Leg
 from bittrue.host.legs.model_legs import REFERENCE
-from bittrue.host.legs.registry import HIL_LEGS
+from bittrue.host.legs.registry import HIL_LEGS, open_legs
 from bittrue.host.reports.report import Report
 from bittrue.host.reports.text import findings
-from bittrue.host.setup.board_options import hookup_of
-from bittrue.host.setup.invocation import BlockName, Invocation, changed_options, name_of
+from bittrue.host.setup.invocation import BlockName, Invocation, name_of
 from bittrue.host.setup.job import TracedBlock, prepare
+from bittrue.host.setup.options import RunOptions, Tolerance, changed_keywords
 from bittrue.host.stimuli.spelling import wave_of
 from bittrue.host.stimuli.stimulus import Layers, Samples, StimulusLike, is_kind
 from bittrue.host.stimuli.waves import ARGUMENTS, Wave
@@ -37,11 +36,12 @@ def is_parameter(name: str) -> bool:
 
 @dataclass(frozen=True)
 class SweepSpec:
-    """`options` are all the keywords of `verify`."""
+    """`keywords` are options of `verify`, as they were written, since a worker must find a board by its name."""
 
     block: BlockName | Block
     stimulus: StimulusLike
-    options: Mapping[str, Any]
+    on: Sequence[str]
+    keywords: Mapping[str, Any]
     root: str = ""  # of a copy of the user's files
 
     def block_of(self, draw: Draw) -> Block:
@@ -63,44 +63,32 @@ class SweepSpec:
             entries[EVERY_PORT] = self.root + os.fspath(base)
         return entries if len(entries) > 1 else entries[EVERY_PORT]
 
-    def options_of(self, draw: Draw) -> dict[str, Any]:
-        return {**self.options, "seed": draw.seed, "dt": draw.values.get("dt", self.options["dt"])}
+    def keywords_of(self, draw: Draw) -> dict[str, Any]:
+        return {**self.keywords, "seed": draw.seed, "dt": draw.values.get("dt", self.keywords.get("dt"))}
 
     def command_of(self, draw: Draw) -> str | None:
         name = self.block if isinstance(self.block, BlockName) else name_of(self.block)
-        is_hil = self.options["on"] == HIL_LEGS
-        options = changed_options(verify, self.options_of(draw), but=[STIMULUS, *["on"] * is_hil])
-        return (
-            Invocation("hil" if is_hil else "verify", name, self.stimulus_of(draw), options)
-            .changed(_parameters(draw))
-            .line()
-        )
+        command, own = ("hil", {}) if self.on == HIL_LEGS else ("verify", {"on": self.on})
+        invocation = Invocation(command, name, self.stimulus_of(draw), own | changed_keywords(self.keywords_of(draw)))
+        return invocation.changed(_parameters(draw)).line()
 
     def prepared(self, draw: Draw) -> tuple[TracedBlock, Samples, list[str]]:
-        options = self.options_of(draw)
-        shared = (options[name] for name in ("dt", "steps", "float", "format", "seed", "optimize", "resample"))
         block = self.block_of(draw)
-        traced, samples, notes = prepare(block, self.stimulus_of(draw), *shared)
+        traced, samples, notes = prepare(block, self.stimulus_of(draw), RunOptions(self.keywords_of(draw)))
         return traced, samples, [*(name.notes if (name := name_of(block)) else ()), *notes]
 
     @contextlib.contextmanager
-    def legs_of(self, traced: TracedBlock, seed: int) -> Iterator[dict[str, Leg]]:
-        options = self.options
-        board_options = hookup_of(*(options[name] for name in ("board", "port", "baud", "loadable", "machine")))
+    def legs_of(self, traced: TracedBlock, draw: Draw) -> Iterator[dict[str, Leg]]:
         with contextlib.ExitStack() as opened:
-            shorten = options["steps"] is None
-            legs, not_run = open_legs(
-                opened, options["on"], traced, board_options, options["plc"], seed, shorten=shorten
-            )
+            legs, not_run = open_legs(opened, self.on, traced, RunOptions(self.keywords_of(draw)))
             for name, reason in not_run.items():
                 raise MissingTool(f"{name} cannot run: {reason}")
             yield legs
 
     def outcome_of(self, draw: Draw) -> dict[str, Any]:
         traced, samples, notes = self.prepared(draw)
-        tolerance = Tolerance(self.options["atol"], self.options["rtol"])
-        with self.legs_of(traced, draw.seed) as legs:
-            return _outcome(compare_legs(traced, samples, legs, tolerance, warnings=notes))
+        with self.legs_of(traced, draw) as legs:
+            return _outcome(compare_legs(traced, samples, legs, Tolerance.of(self.keywords), warnings=notes))
 
 
 def _changed(block: Block, changes: Mapping[str, Any]) -> Block:

@@ -1,7 +1,6 @@
 """A sweep from start to end."""
 
 import contextlib
-import inspect
 import math
 import numbers
 import os
@@ -10,21 +9,18 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from bittrue.base import files
 from bittrue.base.errors import InputError, ToolError, unknown
 from bittrue.base.log import log
 from bittrue.base.progress import Progress
-from bittrue.boards.catalog import VIRTUAL
-from bittrue.host.commands.comparison import Tolerance
 from bittrue.host.commands.runner import warn
-from bittrue.host.commands.verifying import check_options, verify
 from bittrue.host.legs.hdl_leg import HDLS
-from bittrue.host.legs.registry import FPGA, HIL_LEGS, LEGS
-from bittrue.host.setup.board_options import BoardLike, BoardOptions, hookup_of
+from bittrue.host.legs.registry import HIL_LEGS, LEGS
 from bittrue.host.setup.invocation import BlockName
-from bittrue.host.setup.job import Formats
+from bittrue.host.setup.keywords import CompareKeywords, with_options
+from bittrue.host.setup.options import FPGA, BoardOptions, RunOptions
 from bittrue.host.setup.target_names import target_names
 from bittrue.host.stimuli.stimulus import Layers, StimulusLike
 from bittrue.host.sweeps import journal, pools, results, worker
@@ -33,19 +29,18 @@ from bittrue.host.sweeps.results import WORST_ERROR, Sweep
 from bittrue.host.sweeps.spec import SweepSpec, is_parameter
 from bittrue.host.sweeps.variables import Draw, draws_of, variable_of
 from bittrue.host.sweeps.worker_bundle import WorkerBundle, packed, users_import_path
-from bittrue.hw.link.frames import BAUD
 from bittrue.model.definition.block import Block
 
 _PROBES = 16  # cases that are tried before a sweep is refused
 
 
+@with_options
 def sweep(
     block: Block | BlockName | files.PathLike,
     vary: Mapping[str, Any] | None = None,
     stimulus: StimulusLike = None,
     *,
     cases: int | None = None,
-    seed: int = 0,
     out: files.PathLike | None = None,
     workers: int | None = None,
     cluster: Any = None,
@@ -54,41 +49,42 @@ def sweep(
     rank: str = WORST_ERROR,
     worst: int = 5,
     on: str | Sequence[str] | None = None,
-    board: BoardLike = VIRTUAL,
-    port: str | None = None,
-    baud: int = BAUD,
-    machine: str | None = None,
-    plc: str | None = None,
-    dt: float | None = None,
-    steps: int | None = None,
-    resample: str | None = None,
-    float: str = "binary64",
-    format: Formats = None,
-    optimize: str | None = None,
-    atol: float | None = None,
-    rtol: float | None = None,
+    **keywords: Unpack[CompareKeywords],
 ) -> Sweep:
-    """Compares the legs in every combination of the values in `vary`, or in `cases` drawn from them at random.
+    """Compares the legs in every combination of some values, or in cases drawn at random. Returns a `Sweep`.
 
-    `block` is an instance, or a name as on the command line. `vary` has a list of values, or text such as
-    "uniform:1,3", for each parameter, or for "dt", "stimulus", "stimulus.PORT" or "stimulus.PORT.amplitude".
-    With `out`, a sweep that was stopped goes on where it was.
+    The board has a loadable core, unless `machine` asks for a core for each case.
+
+    Args:
+        block: An instance of a `bt.Block`, or a name as on the command line.
+        vary: A list of values, or text such as "uniform:1,3", for each parameter, or for "dt", "stimulus",
+            "stimulus.PORT" or "stimulus.PORT.amplitude".
+        stimulus: The inputs, as for `bt.run`.
+        cases: Draws this many cases at random, by `seed`. By default the whole grid runs.
+        out: A folder for the table and a journal. A sweep that was stopped goes on from there.
+        workers: Cases to run at once. By default one for each core.
+        cluster: A Dask client, or the address of a Dask scheduler, to run on.
+        timeout: Seconds after which a case is ended.
+        retry: On resuming, runs again the cases that ended in an error.
+        rank: What makes a case bad: "worst_error", or "OUTPUT.max", "OUTPUT.min" or "OUTPUT.final".
+        worst: How many of the worst cases to list.
+        on: The targets, as a list or as "c,st". By default python, st and fpga.
     """
     on = HIL_LEGS if on is None else target_names(on, LEGS)
-    loadable = FPGA in on and machine is None
-    options = {name: value for name, value in locals().items() if name in inspect.signature(verify).parameters}
-    del options["block"], options["stimulus"]
-    board_options = hookup_of(board, port, baud, loadable, machine)
-    check_options(on, board_options, plc)
-    Tolerance(atol, rtol)
-    workers = _worker_count(workers, cluster, board_options)
+    if FPGA in on and keywords.get("machine") is None:
+        keywords.setdefault("loadable", True)
+    options = RunOptions(keywords)
+    options.check_legs(on)
+    workers = _worker_count(workers, cluster, options.board)
     _check_limits(timeout, worst)
     if not isinstance(block, Block | BlockName | str | os.PathLike) or not isinstance(vary or {}, Mapping):
         raise InputError("a sweep takes a block, as an instance or by name, and then a dict of what to vary")
-    spec = SweepSpec(block if isinstance(block, Block | BlockName) else BlockName(os.fspath(block)), stimulus, options)
-    draws = draws_of([variable_of(name, values) for name, values in (vary or {}).items()], cases, seed)
+    spec = SweepSpec(
+        block if isinstance(block, Block | BlockName) else BlockName(os.fspath(block)), stimulus, on, options.changed
+    )
+    draws = draws_of([variable_of(name, values) for name, values in (vary or {}).items()], cases, options.stimulus.seed)
     commands = list(map(spec.command_of, draws))
-    if optimize and not set(on) & set(HDLS) and (loadable or FPGA not in on):
+    if options.compile.optimize and not set(on) & set(HDLS) and (options.board.loadable or FPGA not in on):
         warn(["--optimize shapes a block's own core, and no leg of this sweep has one; --machine fast gives it one"])
 
     with _folder(out) as folder, journal.opened(folder) as record, contextlib.ExitStack() as stack:
@@ -119,7 +115,7 @@ def sweep(
                 record.add(number, outcome)
                 progress.reached(finished)
         found = [results.case_of(draw, commands[draw.number], record.outcomes[draw.number]) for draw in draws]
-        legs = {name: _board_text(board_options) if name == FPGA else "" for name in on}
+        legs = {name: _board_text(options.board) if name == FPGA else "" for name in on}
         result = Sweep(header["name"], legs, tuple(found), tuple(results.ranked(found, rank)[:worst]), rank, spec)
         results.save(result, folder)
     return result
@@ -152,7 +148,7 @@ def _check_rank(rank: str, is_array: Mapping[str, bool]) -> None:
 
 def _board_text(board_options: BoardOptions) -> str:
     board = f"board {board_options.board.name}" if board_options.board else "virtual board (simulated gateware)"
-    core = "a loadable core" if board_options.loadable else f"the {board_options.machine} machine"
+    core = "a loadable core" if board_options.loadable else f"the {board_options.machine or 'fast'} machine"
     return f"{f'whatever answers on {board_options.port}' if board_options.port else board}, with {core}"
 
 

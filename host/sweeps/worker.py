@@ -46,7 +46,7 @@ def _answer(spec: SweepSpec, verb: str, draw: Draw) -> dict[str, Any]:
         handler = logging.StreamHandler()
         log.handlers[:] = [handler]
         log.setLevel(logging.INFO)
-        with spec.legs_of(traced, draw.seed):
+        with spec.legs_of(traced, draw):
             pass
     outputs = {port.name: bool(port.shape) for port in traced.watched.outputs}
     import_path = users_import_path()

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from bittrue.host.commands.comparison import Tolerance, compare_legs
+from bittrue.host.commands.comparison import compare_legs
 from bittrue.host.legs.model_legs import ModelLeg
 from bittrue.host.legs.registry import open_leg
 from bittrue.host.results.trace import typed_rows
 from bittrue.host.setup.job import Inputs, prepare
+from bittrue.host.setup.options import RunOptions, Tolerance
 from bittrue.model.ir.ports import element_ports
 from support.program_model import ProgramModel
 
@@ -19,7 +20,9 @@ def same_bits(got, expected):
 
 def agreed(block, stimulus=None, *, dt=None, steps=None, float="binary64", program=True, optimize=None):
     """Runs the reference, Python, ST and the scheduled program, and returns the report once they agree."""
-    traced, samples, _ = prepare(block, stimulus, dt, steps, float, "float", 0, optimize)
+    traced, samples, _ = prepare(
+        block, stimulus, RunOptions({"dt": dt, "steps": steps, "float": float, "format": "float", "optimize": optimize})
+    )
     graph = traced.graph
     inputs = Inputs.of(graph, samples[:], through_ports=False)
     report = compare_legs(traced, samples, {name: open_leg(name, traced) for name in ("python", "st")}, Tolerance())

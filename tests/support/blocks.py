@@ -4,6 +4,7 @@ import numpy as np
 
 import bittrue as bt
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import CompileOptions
 
 ROOT = Path(__file__).parents[2]
 # From the bottom: each imports only from those before it.
@@ -41,7 +42,7 @@ def dense_inertia():
 
 
 def gateware_of(block, machine=None, float="binary64", format=None):
-    return TracedBlock(block, None, float, format).gateware(machine)
+    return TracedBlock(block, CompileOptions(float=float, format=format)).gateware(machine)
 
 
 class Lorenz(bt.Block):

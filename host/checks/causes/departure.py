@@ -16,7 +16,7 @@ from bittrue.host.checks.causes.wording import cause_at
 from bittrue.host.legs.base import Leg
 from bittrue.host.legs.model_legs import MODEL, ModelLeg
 from bittrue.host.legs.recording import record
-from bittrue.host.reports.report import Cause, Mismatch
+from bittrue.host.results.findings import Cause, Mismatch
 from bittrue.host.setup.job import Job, TracedBlock
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Node

@@ -10,7 +10,7 @@ from typing import Any
 
 from bittrue.host.checks.causes.wording import cause_at
 from bittrue.host.legs.model_legs import MODEL, ModelLeg
-from bittrue.host.reports.report import Cause
+from bittrue.host.results.findings import Cause
 from bittrue.host.results.trace import typed_rows
 from bittrue.host.setup.job import Job
 from bittrue.model.ir.graph import Node

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import bittrue.host
-from bittrue.host.reports.report import Cause
+from bittrue.host.results.findings import Cause
 from bittrue.model.ir.arithmetic import OPERATIONS
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op

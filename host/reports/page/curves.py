@@ -15,10 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bittrue.base.spool import Rows, chunk_rows, stretches
-from bittrue.host.checks.comparator import Tolerance, distance
+from bittrue.host.checks.comparator import distance
 from bittrue.host.legs.model_legs import MODEL, REFERENCE
 from bittrue.host.reports.plot_data import PlotData
-from bittrue.host.reports.report import Report
+from bittrue.host.results.result import Result
+from bittrue.host.setup.options import Tolerance
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Flags, Port, spans
@@ -54,7 +55,7 @@ class _Signal:
 class Curves:
     """`budget` is about how many points the page may hold."""
 
-    def __init__(self, report: Report, plot_data: PlotData, budget: int) -> None:
+    def __init__(self, report: Result, plot_data: PlotData, budget: int) -> None:
         self._report, self._plot_data = report, plot_data
         self._arrays: dict[bytes, int] = {}
         mismatches = [m for c in report.comparisons for m in (c.first_mismatch, c.first_inaccurate) if m]

@@ -14,7 +14,9 @@ from markupsafe import Markup
 from bittrue.base.errors import BittrueError
 from bittrue.host.reports import text as report_text
 from bittrue.host.reports.page.curves import Curves
-from bittrue.host.reports.report import Report
+from bittrue.host.reports.plot_data import PlotData
+from bittrue.host.results.findings import range_message
+from bittrue.host.results.result import Result
 from bittrue.hw.schedule.profile import Profile
 
 PAGE_MARK = '<meta name="generator" content="bittrue report 1">'
@@ -37,8 +39,8 @@ def _template() -> jinja2.Template:
     return environment.from_string(_source("report.html.jinja"))
 
 
-def page_of(report: Report, budget: int = _POINTS_IN_A_FILE) -> str:
-    plot_data, script = report._plot_data, _source("plots.js")
+def page_of(report: Result, plot_data: PlotData | None, budget: int = _POINTS_IN_A_FILE) -> str:
+    script = _source("plots.js")
     return _template().render(
         mark=Markup(PAGE_MARK),
         style=Markup(_source("report.css")),
@@ -55,14 +57,14 @@ def page_of(report: Report, budget: int = _POINTS_IN_A_FILE) -> str:
             for leg, facts in report.legs.items()
         },
         steps={use.port: 2.0 ** -int(use.format.partition(".")[2]) for use in report.ports if use.bits},
-        profile=_profile(report),
+        profile=_profile(plot_data),
         bars=_bars,
     )
 
 
-def frame_of(report: Report) -> str:
+def frame_of(report: Result, plot_data: PlotData | None) -> str:
     """For a notebook. The frame keeps the page's styles and script apart from the notebook's own."""
-    page = html.escape(page_of(report, _POINTS_IN_A_NOTEBOOK))
+    page = html.escape(page_of(report, plot_data, _POINTS_IN_A_NOTEBOOK))
     return (
         f"<p><strong>{html.escape(report.block)}</strong>: {html.escape(report_text.verdict(report))}</p>"
         f'<iframe title="bittrue report" sandbox="allow-scripts" srcdoc="{page}" '
@@ -70,7 +72,7 @@ def frame_of(report: Report) -> str:
     )
 
 
-def _findings(report: Report) -> Iterator[_Finding]:
+def _findings(report: Result) -> Iterator[_Finding]:
     """Of each leg only the earliest. The table has the rest."""
     for leg in report.legs:
         for exact in (True, False):
@@ -83,12 +85,12 @@ def _findings(report: Report) -> Iterator[_Finding]:
                 break
     yield from map(_Finding, report.unstable)
     for problem in () if report.unstable else report.out_of_range:
-        yield _Finding(report_text.range_message(problem), problem.first_sample, problem.port)
+        yield _Finding(range_message(problem), problem.first_sample, problem.port)
     yield from (_Finding(cause.message, cause.sample) for cause in report.causes if cause.kind != "mismatch")
 
 
-def _profile(report: Report) -> Profile | None:
-    traced = report._plot_data and report._plot_data.traced
+def _profile(plot_data: PlotData | None) -> Profile | None:
+    traced = plot_data and plot_data.traced
     try:
         return traced.design.profile() if traced else None
     except BittrueError:  # a block that only software can run

@@ -7,6 +7,7 @@ import pytest
 import bittrue as bt
 from bittrue.boards import synthesis_tools
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import CompileOptions
 from bittrue.sim.board import cxxrtl
 from support import hdl_tools
 from support.blocks import dense_inertia
@@ -73,7 +74,7 @@ def test_one_wrong_bit_in_the_vhdl_breaks_the_proof(tmp_path):
 
 
 def test_the_proofs_cover_every_operation_of_every_unit():
-    program = TracedBlock(EveryUnit(), None, "binary32", None).design.program
+    program = TracedBlock(EveryUnit(), CompileOptions(float="binary32")).design.program
     offered = {action for lane in program.machine.lanes for unit in lane.units for action in unit.actions}
     assert {issue.action for row in program.rows for issue in row.issues.values()} == offered
     assert program.repeats

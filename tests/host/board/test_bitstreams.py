@@ -7,8 +7,8 @@ import pytest
 import bittrue as bt
 from bittrue.boards.building import products_of
 from bittrue.host.board.bitstreams import order_of
-from bittrue.host.setup.board_options import hookup_of
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import BoardOptions
 from bittrue.model.ir.floats import BINARY64
 from support import builds
 from support.blocks import computing, dense_inertia
@@ -19,8 +19,10 @@ ICE40_PREAMBLE = bytes.fromhex("7eaa997e")
 
 
 def netlist_of(block, baud):
-    traced = block and TracedBlock(block, None, "binary64", None)
-    order = order_of(traced, BINARY64, hookup_of("icebreaker", None, baud, block is None, None))
+    traced = block and TracedBlock(block)
+    order = order_of(
+        traced, BINARY64, BoardOptions.of({"board": "icebreaker", "baud": baud, "loadable": block is None})
+    )
     return products_of(order).files["netlist.v"].decode()
 
 
@@ -35,7 +37,7 @@ def test_from_a_block_to_a_netlist_that_gives_the_same_words(cli, lab, programme
     assert done.status == 0, done.err
     facts = json.loads(done.out)
     assert facts["fmax_mhz"] >= facts["clock_mhz"] >= 18
-    assert (facts["machine"], facts["cycles"]) == ("small", TracedBlock(block, None, "binary64", None).image.cycles)
+    assert (facts["machine"], facts["cycles"]) == ("small", TracedBlock(block).image.cycles)
     assert 2000 < facts["luts"] <= 5280 and 0 < facts["dsps"] <= 8 and 0 < facts["brams"] <= 30
     bitstream = (tmp_path / facts["bitstream"]).read_bytes()
     assert ICE40_PREAMBLE in bitstream[:100] and len(bitstream) > 100_000

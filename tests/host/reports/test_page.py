@@ -34,7 +34,7 @@ def show(browser, tmp_path):
     page.on("request", lambda request: request.url.endswith("/shown.html") or troubles.append(request.url))
 
     def opened(html, width=1100):
-        (tmp_path / "shown.html").write_text(html if isinstance(html, str) else page_of(html))
+        (tmp_path / "shown.html").write_text(html if isinstance(html, str) else page_of(html, html._plot_data))
         page.set_viewport_size({"width": width, "height": 900})
         page.goto((tmp_path / "shown.html").as_uri())
         return page
@@ -116,7 +116,7 @@ def test_a_spike_in_a_million_samples(show, legs_with_it):
     smooth = np.where(spiked == 5, 0, spiked)
     legs = {name: spiked if name in legs_with_it else smooth for name in report.legs}
     plot_data = dataclasses.replace(report._plot_data, given=smooth, model=legs["reference"], legs=legs)
-    html = page_of(dataclasses.replace(report, steps=len(spiked), _plot_data=plot_data))
+    html = page_of(dataclasses.replace(report, steps=len(spiked)), plot_data)
     assert len(html) < 2e6
     spike_is_shown(show(html))
 

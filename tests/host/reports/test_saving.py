@@ -73,7 +73,7 @@ def test_a_save_that_is_cut_short_is_no_pass(tmp_path, monkeypatch):
     report = bt.verify(Pi(), on="python")
     report.save(tmp_path)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(saving, "page_of", lambda report: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(saving, "page_of", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         report.save(tmp_path)
     assert (result_in(tmp_path)["ok"], (tmp_path / "report.html").exists()) == (False, False)
     report.save(tmp_path)

@@ -15,6 +15,7 @@ from pi import Pi
 
 import bittrue as bt
 from bittrue.host.setup.job import prepare
+from bittrue.host.setup.options import RunOptions
 from bittrue.host.stimuli import units
 from bittrue.host.stimuli.files import arrays, grids
 from support.agreement import same_bits
@@ -293,7 +294,7 @@ def test_a_long_file_is_not_held_in_memory():
     padding = "x" * 1000
     saved("setpoint,measured,note\n" + "".join(f"{k},0.5,{padding}\n" for k in range(50_000)))
     tracemalloc.start()
-    samples = prepare(Pi(), "in.csv", None, None, "binary64", None, 0)[1]
+    samples = prepare(Pi(), "in.csv", RunOptions())[1]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (len(samples), samples[49_999:].tolist()) == (50_000, [[49_999, 0.5]])

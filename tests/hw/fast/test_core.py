@@ -5,9 +5,10 @@ import pytest
 from pi import Pi
 
 import bittrue as bt
-from bittrue.host.commands.comparison import Tolerance, compare_legs
+from bittrue.host.commands.comparison import compare_legs
 from bittrue.host.legs.registry import open_leg
 from bittrue.host.setup.job import TracedBlock, prepare
+from bittrue.host.setup.options import CompileOptions, RunOptions, Tolerance
 from bittrue.hw.fast.paths import paths_of
 from bittrue.hw.schedule.goals import GOALS
 from bittrue.hw.schedule.program import Place
@@ -22,7 +23,9 @@ def simulated(block, stimulus, optimize=None):
     """The trace, and the core's paths."""
     report = bt.simulate(block, stimulus, format="float", optimize=optimize)
     assert report.exact, report
-    return report.traces["verilog"], paths_of(TracedBlock(block, None, "binary64", "float", optimize).design.program)
+    return report.traces["verilog"], paths_of(
+        TracedBlock(block, CompileOptions(format="float", optimize=optimize)).design.program
+    )
 
 
 class Chain(bt.Block):
@@ -84,16 +87,16 @@ def test_a_step_of_one_cycle_with_inputs_of_every_width_and_outputs_that_repeat(
 
     trace, _ = simulated(Wires(), {"x": [1.5, np.nan, -2.0], "n": [1, -2, 3], "flag": [1, 0, 1]})
     assert same_bits(trace["y"], [[1.5] * 2, [np.nan] * 2, [-2.0] * 2])
-    assert TracedBlock(Wires(), None, "binary64", "float").design.program.cycles == 1
+    assert TracedBlock(Wires(), CompileOptions(format="float")).design.program.cycles == 1
 
 
 def test_a_wrong_constant_in_the_cores_program_is_caught():
-    traced, samples, _ = prepare(Pi(), {"setpoint": "step", "measured": 0}, None, None, "binary64", None, 0)
+    traced, samples, _ = prepare(Pi(), {"setpoint": "step", "measured": 0}, RunOptions())
     two = int(traced.graph.fmt.to_words(np.array([2.0]))[0])
     for row in traced.design.program.rows:
         for lane, issue in row.issues.items():
             wrong = [o._replace(number=two + 2**30) if o == (Place.CONSTANT, 0, two, 0) else o for o in issue.operands]
             row.issues[lane] = issue._replace(operands=tuple(wrong))
-    report = compare_legs(traced, samples, {"verilog": open_leg("verilog", traced)}, Tolerance())
+    report = compare_legs(traced, samples, {"verilog": open_leg("verilog", traced, whole=True)}, Tolerance())
     assert not report.exact
     assert "verilog differs from the bit-true model in command at sample 10" in str(report)

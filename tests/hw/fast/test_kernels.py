@@ -8,6 +8,7 @@ import pytest
 import bittrue as bt
 from bittrue.host.setup.block_loading import import_place
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import CompileOptions
 from bittrue.hw.schedule.goals import GOALS
 from bittrue.hw.schedule.profile import profile_of
 from support.agreement import outputs
@@ -29,7 +30,10 @@ CYCLES = {  # for speed, balanced, and for area
 @pytest.mark.parametrize("name", CYCLES)
 def test_cycles_are_as_pinned_and_near_their_lower_bound(name):
     block, float_name, pinned = CYCLES[name]
-    profiles = [profile_of(TracedBlock(block, None, float_name, "float", goal).design.program) for goal in GOALS]
+    profiles = [
+        profile_of(TracedBlock(block, CompileOptions(float=float_name, format="float", optimize=goal)).design.program)
+        for goal in GOALS
+    ]
     assert [profile.cycles for profile in profiles] == pinned
     for profile in profiles[:2]:
         bound = max(profile.critical_path, *(unit.load * profile.cycles for unit in profile.units))
@@ -43,7 +47,7 @@ def test_cycles_are_as_pinned_and_near_their_lower_bound(name):
 def test_the_kernels_compute_what_the_peer_is_given(name, parameters, rtol):
     block, stimulus = getattr(kernels, name)(**parameters), kernels.data.samples(name, 40)
     trace, step = outputs(block, stimulus or None, steps=40), getattr(plain, name)(**parameters).step
-    ports = TracedBlock(block, None, "binary64", None).graph.outputs
+    ports = TracedBlock(block).graph.outputs
     got = np.hstack([trace[port.name].reshape(40, -1) for port in ports])
     expected = [np.ravel(step(*(column[k] for column in stimulus.values()))) for k in range(40)]
     np.testing.assert_allclose(got, expected, rtol=rtol, atol=0)

@@ -9,6 +9,7 @@ from pi import Pi
 
 import bittrue as bt
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import CompileOptions
 from bittrue.hw.small.instructions import STEP_ENTRY, Instruction, Memories, Opcode
 from bittrue.hw.small.processor import Processor
 from support.blocks import computing, dense_inertia
@@ -60,7 +61,7 @@ def test_the_library_on_the_loadable_core(block):
 
 @pytest.mark.parametrize("block", [Pi(), computing(lambda a: bt.loop(3, lambda i, x: bt.take([1.5, 2], i) / x, a), ())])
 def test_a_step_takes_the_cycles_that_are_promised(block):
-    image = TracedBlock(block, None, "binary32", None).image
+    image = TracedBlock(block, CompileOptions(float="binary32")).image
     processor, counts = Processor(image.design()), []
 
     async def bench(ctx):

@@ -178,7 +178,7 @@ def test_an_inner_probe_is_traced():
     inner = bt.Diagram.of({"k": bt.Abs()}, {"k": "u", "y": "k", "p": "u"}, inputs=["u"], outputs=outputs)
     outer = diagram({"in": "u", "y": "in"}, ["u"], **{"in": inner})
     assert bt.run(outer, {"u": [-2.0]})["in.p"].tolist() == [-2.0]
-    assert TracedBlock(outer, None, "binary64", None).watched.outputs[-1].unit == "V"
+    assert TracedBlock(outer).watched.outputs[-1].unit == "V"
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 
 import bittrue as bt
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import CompileOptions
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import functions_called
 from bittrue.model.ir.ops import Op, Type
@@ -120,4 +121,4 @@ def test_a_constant_divisor_spares_the_costly_units(divisor, divisions, fmt):
 @pytest.mark.parametrize(("divisor", "limit"), [(2.0, 50), (2 * math.pi, 250), (None, 800)])
 def test_it_keeps_to_its_cycles(divisor, limit, fmt):
     block = computing(lambda a, b: a % (divisor or b), (), ())
-    assert TracedBlock(block, None, fmt.name, "float").design.cycles <= limit
+    assert TracedBlock(block, CompileOptions(float=fmt.name, format="float")).design.cycles <= limit

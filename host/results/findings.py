@@ -1,0 +1,111 @@
+"""The single things that a comparison finds."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Value:
+    number: float
+    word: int | None = None  # from hardware
+    flags: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return repr(self.number) + ("" if self.word is None else f" ({', '.join([hex(self.word), *self.flags])})")
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    sample: int
+    element: str
+    expected: Value
+    got: Value
+    inputs: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One output on one leg. `differing` is None for the reference in binary32, which need equal nothing."""
+
+    output: str
+    leg: str
+    differing: int | None
+    worst_error: float  # from the reference
+    saturated: int
+    first_mismatch: Mismatch | None
+    first_inaccurate: Mismatch | None
+
+
+@dataclass(frozen=True)
+class OutOfRange:
+    port: str
+    direction: str
+    cause: str  # "saturated" or "nan"
+    first_sample: int
+    samples: int
+    value: float
+    format: str
+    suggested_format: str | None
+
+
+@dataclass(frozen=True)
+class PortUse:
+    """`bits` and `bits_used` are those of a fixed-point word. `suited_format` would hold twice the peak."""
+
+    port: str
+    direction: str
+    unit: str
+    format: str
+    peak: float
+    bits: int | None
+    bits_used: int | None
+    suited_format: str | None
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Where a leg leaves the model, or a NaN or an infinity arises. `operation` is None if none can be named."""
+
+    kind: str  # "mismatch", "nan" or "infinity"
+    leg: str
+    sample: int
+    message: str
+    operation: str | None = None
+    operands: tuple[Any, ...] = ()
+    variable: str | None = None
+    file: str | None = None
+    line: int | None = None
+    code: str | None = None
+    part: str | None = None
+
+
+@dataclass(frozen=True)
+class Binary32:
+    """Of the first output to miss the tolerance in binary32, or else of the one with the worst error."""
+
+    accurate: bool
+    output: str
+    worst_error: float
+    first_sample: int | None
+
+
+def format_options(formats: Mapping[str, str]) -> str:
+    """For pasting into a command."""
+    pairs = (f"{name}={format_}" for name, format_ in formats.items())
+    return " ".join(f"--format{'=' if pair.startswith('-') else ' '}{shlex.quote(pair)}" for pair in pairs)
+
+
+def range_message(problem: OutOfRange, earlier_samples: int = 0) -> str:
+    port = f"{problem.direction} {problem.port}"
+    when = f"at sample {earlier_samples + problem.first_sample}"
+    when = f"in {problem.samples} samples, first {when}" if problem.samples > 1 else when
+    if problem.cause == "nan":
+        return f"{port} is NaN {when}"
+    advice = f"{problem.suggested_format} would hold it" if problem.suggested_format else "no format holds it"
+    if problem.suggested_format == "binary64":
+        advice += " (--float binary64)"
+    elif problem.suggested_format:
+        advice += f" ({format_options({problem.port: problem.suggested_format})})"
+    return f"{port} saturates {problem.format} {when}, where it is {problem.value:g}; {advice}"

@@ -1,0 +1,76 @@
+"""The result of a comparison, from which every form of its report is made."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bittrue.base.formatting import to_json
+from bittrue.host.results.findings import Binary32, Cause, Comparison, OutOfRange, PortUse
+from bittrue.host.results.trace import Trace
+
+RESULT_VERSION = 1
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """`ok` is `exact` and `in_range` and `accurate`."""
+
+    block: str
+    steps: int
+    dt: float
+    float_format: str
+    formats: Mapping[str, str]
+    legs: Mapping[str, Mapping[str, Any]]  # with what is known of how each ran
+    not_run: Mapping[str, str]  # with the reason
+    comparisons: tuple[Comparison, ...]
+    out_of_range: tuple[OutOfRange, ...]
+    unstable: tuple[str, ...]
+    atol: float | None
+    rtol: float | None
+    warnings: tuple[str, ...]
+    ports: tuple[PortUse, ...] = ()
+    chosen_formats: Mapping[str, str] = field(default_factory=dict)  # for those that were "auto"
+    binary32: Binary32 | None = None
+    causes: tuple[Cause, ...] = ()
+    repeat: Mapping[str, Any] = field(default_factory=dict)
+    traces: Mapping[str, Trace] = field(default_factory=dict)
+
+    @property
+    def judged(self) -> bool:
+        """A tolerance was given."""
+        return self.atol is not None or self.rtol is not None
+
+    @property
+    def exact(self) -> bool:
+        """Every leg equals the bit-true model in every bit."""
+        return not any(comparison.differing for comparison in self.comparisons)
+
+    @property
+    def in_range(self) -> bool:
+        """No input or output saturated, no output is NaN, and no integration ran away."""
+        return not self.out_of_range and not self.unstable
+
+    @property
+    def accurate(self) -> bool:
+        """Every leg is within `atol` and `rtol` of the reference. True if neither was given."""
+        return not any(comparison.first_inaccurate for comparison in self.comparisons)
+
+    @property
+    def ok(self) -> bool:
+        return self.exact and self.in_range and self.accurate
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def facts(self) -> dict[str, Any]:
+        """What result.json holds."""
+        verdicts = {name: getattr(self, name) for name in ("ok", "exact", "in_range", "accurate")}
+        data = {one.name: getattr(self, one.name) for one in dataclasses.fields(Result)}
+        facts = dataclasses.asdict(dataclasses.replace(Result(**data), traces={}))
+        del facts["traces"]
+        return {"version": RESULT_VERSION, **verdicts, **facts}
+
+    def to_json(self) -> str:
+        """The text of result.json."""
+        return to_json(self.facts())

@@ -1,0 +1,76 @@
+"""The options as the public functions take them: flat keywords, typed and explained."""
+
+import functools
+import inspect
+import textwrap
+import typing
+from collections.abc import Callable
+from typing import ParamSpec, TypedDict, TypeVar
+
+from bittrue.host.setup.options import DEFAULTS, FIELDS, BoardLike, Formats
+
+
+class CompileKeywords(TypedDict, total=False):
+    dt: float | None
+    float: str
+    format: Formats
+    optimize: str | None
+
+
+class JobKeywords(CompileKeywords, total=False):
+    steps: int | None
+    resample: str | None
+    seed: int
+
+
+class BuildKeywords(CompileKeywords, total=False):
+    baud: int
+    loadable: bool
+    machine: str | None
+
+
+class FlashKeywords(BuildKeywords, total=False):
+    port: str | None
+
+
+class ConnectKeywords(FlashKeywords, total=False):
+    board: BoardLike
+
+
+class RunKeywords(JobKeywords, ConnectKeywords, total=False):
+    plc: str | None
+
+
+class SimulateKeywords(JobKeywords, total=False):
+    atol: float | None
+    rtol: float | None
+
+
+class CompareKeywords(RunKeywords, SimulateKeywords):
+    pass
+
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def with_options(function: Callable[P, R]) -> Callable[P, R]:
+    """Spells `**options: Unpack[...]` out in the signature, and after the `Args:` that end the docstring."""
+    signature = inspect.signature(function)
+    *own, options = signature.parameters.values()
+    names = list(typing.get_args(options.annotation)[0].__annotations__)
+    flat = signature.replace(
+        parameters=own + [inspect.Parameter(name, options.KEYWORD_ONLY, default=DEFAULTS[name]) for name in names]
+    )
+
+    @functools.wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+        for name in keywords.keys() - flat.parameters.keys():
+            raise TypeError(f"{function.__qualname__}() got an unexpected keyword argument {name!r}")
+        return function(*arguments, **keywords)
+
+    entries = (f"    {name}: {FIELDS[name].metadata['text']}" for name in names)
+    filled = (textwrap.fill(entry, 112, subsequent_indent=" " * 8) for entry in entries)
+    checked.__doc__ = "\n".join([inspect.getdoc(function) or "", *filled])
+    vars(checked)["__signature__"] = flat
+    return checked

@@ -1,0 +1,188 @@
+"""The options that the public functions share, in groups that check themselves."""
+
+import dataclasses
+import inspect
+import math
+import numbers
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from bittrue.base.errors import InputError, unknown
+from bittrue.base.identifiers import ascii_name
+from bittrue.boards.board import Board
+from bittrue.boards.catalog import BOARDS, VIRTUAL
+from bittrue.host.setup.block_loading import import_place
+from bittrue.hw.link.frames import BAUD
+from bittrue.hw.schedule.goals import BALANCED, SPEED, goal_of
+from bittrue.model.ir.floats import FloatFormat, float_format
+from bittrue.model.ir.ports import Array, Flags
+from bittrue.model.tracing.tracer import EVERY_PORT
+
+BoardLike: TypeAlias = str | Board
+Formats: TypeAlias = str | Mapping[str, str] | None
+Seconds: TypeAlias = float  # where a field called `float` hides the type
+
+FPGA = "fpga"
+MACHINES = ("fast", "small")
+_LOWEST_BAUD = 1200
+
+
+def _option(default: Any, text: str) -> Any:
+    """`text` goes into the docstring of each function that takes the option."""
+    return dataclasses.field(default=default, metadata={"text": text})
+
+
+@dataclass(frozen=True)
+class _Group:
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        """From those of the keywords that are its own."""
+        return cls(**{one.name: keywords[one.name] for one in dataclasses.fields(cls) if one.name in keywords})
+
+
+@dataclass(frozen=True)
+class CompileOptions(_Group):
+    """What decides the graph and the core that a block becomes."""
+
+    dt: Seconds | None = _option(None, "Seconds a sample. By default the stimulus's, else the block's, else 0.1.")
+    float: str = _option("binary64", 'The float format that the block computes in: "binary64" or "binary32".')
+    format: Formats = _option(
+        None,
+        'The format of all float ports, or a dict of formats by port: "Qm.n", "float", or "auto" to choose from the '
+        "run. By default the one that the port declares, else Q16.16. It applies to hardware only.",
+    )
+    optimize: str | None = _option(None, 'What the core is fitted for: "speed", "balanced" (the default) or "area".')
+
+    def __post_init__(self) -> None:
+        if self.format is not None and not isinstance(self.format, str | Mapping):
+            raise InputError(f"format is one port format or a dict of them by port, and not {self.format!r}")
+        goal_of(self.optimize)
+        float_format(self.float)
+
+    @property
+    def fmt(self) -> FloatFormat:
+        return float_format(self.float)
+
+    @property
+    def formats(self) -> Mapping[str, str]:
+        return {EVERY_PORT: self.format} if isinstance(self.format, str) else self.format or {}
+
+
+@dataclass(frozen=True)
+class StimulusOptions(_Group):
+    """How a stimulus becomes samples."""
+
+    steps: int | None = _option(None, "Samples to run. By default the stimulus's, else the block's stop time, else 60.")
+    resample: str | None = _option(None, 'Puts a stimulus with its own times on steps of `dt`: "hold" or "linear".')
+    seed: int = _option(0, "Seeds random stimuli, and the stalls of HDL handshakes.")
+
+
+@dataclass(frozen=True)
+class BoardOptions(_Group):
+    """Which board a run uses, what goes on it, and how it is reached. No `board` is the virtual one, or `port`'s."""
+
+    board: Board | None = _option(None, 'A name in `bt.BOARDS`, a `bt.Board`, "file.py:NAME", or "virtual".')
+    port: str | None = _option(None, "The board's serial device or URL. By default it is found by its USB id.")
+    baud: int = _option(BAUD, "The rate of the serial link.")
+    loadable: bool = _option(False, "Uses a general core, which takes any block over the link with no new build.")
+    machine: str | None = _option(None, 'The kind of core: "fast" or "small". By default fast, if it fits the board.')
+
+    def __post_init__(self) -> None:
+        board, baud = self.board, self.baud
+        if not isinstance(baud, numbers.Real) or not _LOWEST_BAUD <= baud < 10**9 or baud != int(baud):
+            raise InputError(f"baud must be a whole number from {_LOWEST_BAUD} up, not {baud!r}")
+        if board and board.max_baud and baud > board.max_baud:
+            raise InputError(f"the serial bridge of {board.name} goes up to {board.max_baud:,} baud, and not {baud:,}")
+        if self.machine is not None and self.machine not in MACHINES:
+            raise InputError(unknown("machine", str(self.machine), MACHINES))
+        if self.loadable and self.machine == "fast":
+            raise InputError("a loadable core is always the small machine; ask for loadable or for fast")
+        port, machine = None if self.port is None else str(self.port), None if self.loadable else self.machine
+        vars(self).update(port=port, baud=int(baud), loadable=bool(self.loadable), machine=machine)
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        return super().of({**keywords, "board": _find_board(keywords.get("board", VIRTUAL))})
+
+    def check_goal(self, optimize: str | None) -> None:
+        if optimize in (SPEED, BALANCED) and (self.loadable or self.machine == "small"):
+            core = "a loadable core" if self.loadable else "the small machine"
+            raise InputError(f"only the fast machine can be optimized for {optimize!r}, and not {core}")
+
+
+@dataclass(frozen=True)
+class PlcOptions(_Group):
+    """What runs the Structured Text."""
+
+    plc: str | None = _option(None, '"matiec" runs the Structured Text through your own matiec, and no interpreter.')
+
+
+@dataclass(frozen=True)
+class Tolerance(_Group):
+    """How far an output may be from the reference."""
+
+    atol: float | None = _option(None, "The absolute tolerance against the reference.")
+    rtol: float | None = _option(None, "The tolerance against the reference, as a share of its value at each sample.")
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value is not None and not (isinstance(value, numbers.Real) and 0 <= float(value) < math.inf):
+                raise InputError(f"{name} must be a number of 0 or more, not {value!r}")
+
+    @property
+    def given(self) -> bool:
+        return self.atol is not None or self.rtol is not None
+
+    def exceeded(self, errors: Array, reference: Array) -> Flags:
+        scale = np.where(np.isfinite(reference), np.abs(reference), 0.0)
+        return errors > (self.atol or 0.0) + (self.rtol or 0.0) * scale
+
+
+_GROUPS = (BoardOptions, PlcOptions, CompileOptions, StimulusOptions, Tolerance)
+FIELDS = {one.name: one for group in _GROUPS for one in dataclasses.fields(group)}
+DEFAULTS = {name: one.default for name, one in FIELDS.items()} | {"board": VIRTUAL}
+
+
+class RunOptions:
+    """All the groups, from flat keywords. `changed` has those that are no default, as they were written."""
+
+    def __init__(self, keywords: Mapping[str, Any] = DEFAULTS) -> None:
+        self.board = BoardOptions.of(keywords)
+        self.plc = PlcOptions.of(keywords).plc
+        self.compile = CompileOptions.of(keywords)
+        self.stimulus = StimulusOptions.of(keywords)
+        self.tolerance = Tolerance.of(keywords)
+        self.changed = changed_keywords(keywords)
+
+    def check_legs(self, names: Collection[str]) -> None:
+        if self.plc is not None and "st" not in names:
+            raise InputError(f"a PLC compiler is for the target st, and not for {', '.join(names)}")
+        if self.board != BoardOptions() and FPGA not in names:
+            raise InputError(f"a board and its options are for the target fpga, and not for {', '.join(names)}")
+
+
+def changed_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: keywords[name] for name, usual in DEFAULTS.items() if keywords.get(name, usual) not in (usual, {})}
+
+
+def _find_board(given: BoardLike) -> Board | None:
+    """A name from the catalog, or file.py:NAME or module:NAME of a Board or an Amaranth platform class."""
+    if isinstance(given, Board):
+        return given
+    if not isinstance(given, str):
+        raise InputError(f"a board is a name or a bt.Board, and not {given!r}")
+    if given == VIRTUAL or given in BOARDS:
+        return BOARDS.get(given)
+    place, _, name = given.rpartition(":")
+    if not place:
+        raise InputError(f"{unknown('board', given, [VIRTUAL, *BOARDS])} (your own is written file.py:NAME)")
+    members = vars(import_place(place))
+    if isinstance(found := members.get(name), Board):
+        return found
+    if inspect.isclass(found):
+        return Board(ascii_name(name).removesuffix("Platform").strip("_").lower()[:40] or "board", found)
+    boards = [key for key, value in members.items() if isinstance(value, Board) or key.endswith("Platform")]
+    raise InputError(f"{place}: {unknown('board', name, boards)}")
