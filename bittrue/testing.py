@@ -37,8 +37,13 @@ def assert_agrees(
 ) -> "Report":
     """Runs `bt.hil`, or with `on`, `bt.verify` on those legs. Raises AssertionError unless the report is ok.
 
-    `expected` has outputs of your own by name, which every leg must be within `atol` and `rtol` of.
-    The report of a run that fails is saved in the folder `out`.
+    Args:
+        block: An instance of a `bt.Block`.
+        stimulus: The inputs, as for `bt.hil`.
+        on: The targets, as for `bt.verify`.
+        expected: Outputs of your own by name, which every leg must be within `atol` and `rtol` of.
+        out: A folder in which to save the report of a run that fails.
+        **options: Those of `bt.hil`.
     """
     __tracebackhide__ = True
     from bittrue.host.checks.expected_outputs import departures_from
@@ -55,7 +60,7 @@ def assert_agrees(
     if report.ok and not departures:
         return report
     table, _, verdict = str(report).rpartition("\n")
-    lines = [*departures, *[verdict] * (not report.ok), "", table]
+    lines = [*departures, "", table] if report.ok else [*departures, verdict, "", table]
     if report.repeat["command"]:
         lines.append(f"to repeat it: {report.repeat['command']}")
     if out is not None:

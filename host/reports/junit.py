@@ -13,7 +13,7 @@ MARK = "<!-- Written by bittrue. Format 1. -->"
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-class Case(NamedTuple):
+class JunitCase(NamedTuple):
     group: str
     name: str
     outcome: str | None = None  # failure, error or skipped
@@ -21,7 +21,7 @@ class Case(NamedTuple):
 
 
 def document(
-    suite: str, cases: Iterable[Case], properties: Mapping[str, object], warnings: Iterable[str] = ()
+    suite: str, cases: Iterable[JunitCase], properties: Mapping[str, object], warnings: Iterable[str] = ()
 ) -> bytes:
     cases = list(cases)
     outcomes = [case.outcome for case in cases]
@@ -61,12 +61,12 @@ def of_report(report: Result) -> bytes:
 
 
 def of_stopped_run(message: str) -> bytes:
-    return document("bittrue", [Case("run", "finishes", "error", message)], {})
+    return document("bittrue", [JunitCase("run", "finishes", "error", message)], {})
 
 
-def _cases(report: Result) -> Iterator[Case]:
-    def case(group: str, name: str, lines: list[str]) -> Case:
-        return Case(group, name, "failure" if lines else None, "\n".join(lines))
+def _cases(report: Result) -> Iterator[JunitCase]:
+    def case(group: str, name: str, lines: list[str]) -> JunitCase:
+        return JunitCase(group, name, "failure" if lines else None, "\n".join(lines))
 
     for c in report.comparisons:
         causes = [cause.message for cause in report.causes if cause.leg == c.leg and c.first_mismatch]
@@ -75,7 +75,7 @@ def _cases(report: Result) -> Iterator[Case]:
         if report.judged:
             yield case(c.leg, f"{c.output} is accurate", list(mismatch_lines(c, exact=False)))
     for leg, reason in report.not_run.items():
-        yield Case(leg, "runs", "skipped", reason)
+        yield JunitCase(leg, "runs", "skipped", reason)
     origins = [cause.message for cause in report.causes if cause.kind != "mismatch"]
     for port in report.formats:
         problems = [range_message(problem) for problem in report.out_of_range if problem.port == port]

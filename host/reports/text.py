@@ -62,7 +62,7 @@ def mismatch_lines(c: Comparison, *, exact: bool) -> Iterator[str]:
     yield f"{what} in {mismatch.element} at sample {mismatch.sample}: got {mismatch.got}, expected {mismatch.expected}"
     inputs = [f"{name} = {value!r}" for name, value in mismatch.inputs.items()]
     if inputs:
-        yield f"  with {', '.join(inputs[:_SHOWN_INPUTS])}{', ...' * (len(inputs) > _SHOWN_INPUTS)}"
+        yield f"  with {', '.join(inputs[:_SHOWN_INPUTS])}{', ...' if len(inputs) > _SHOWN_INPUTS else ''}"
 
 
 def how_it_ran(facts: Mapping[str, Any], steps: int) -> str:

@@ -44,7 +44,11 @@ def typed_rows(ports: Sequence[Port], values: Array) -> Iterator[list[Any]]:
 class Trace(Mapping[str, NDArray[Any]]):
     """`t`, the inputs, the outputs and the probes by name, each an array with a row for each sample.
 
-    `ok` is false if a value saturated, an output was NaN, or integration was `unstable`; `warnings` says why.
+    Attributes:
+        ok: False if a value saturated, an output was NaN, or integration was `unstable`.
+        warnings: Why it is not ok, and what else needs a look.
+        dt: Seconds a sample.
+        steps: The number of samples.
     """
 
     def __init__(self, dt: float, ports: Sequence[Port], parts: Sequence[Rows], first_sample: int = 0) -> None:
@@ -78,13 +82,21 @@ class Trace(Mapping[str, NDArray[Any]]):
         return f"<Trace of {self.steps} samples, {self.dt:g} s apart: {', '.join(self)}>"
 
     def has_samples_of(self, other: "Trace") -> bool:
-        """Bit for bit."""
+        """Whether two traces are the same, bit for bit.
+
+        Args:
+            other: The other trace.
+        """
         return (self.steps, self._ports) == (other.steps, other._ports) and all(
             a.tobytes() == b.tobytes() for (_, a), (_, b) in zip(self._chunks(), other._chunks(), strict=True)
         )
 
     def to_csv(self, destination: files.PathLike | TextIO) -> None:
-        """A header, and a row for each sample, with numbers that read back exactly. It is a valid stimulus."""
+        """A header, and a row for each sample, with numbers that read back exactly. It is a valid stimulus.
+
+        Args:
+            destination: A path, or an open text file.
+        """
         if isinstance(destination, str | os.PathLike):
             with files.replacing(Path(destination)) as file:
                 return self.to_csv(file)

@@ -59,9 +59,9 @@ def with_options(function: Callable[P, R]) -> Callable[P, R]:
     signature = inspect.signature(function)
     *own, options = signature.parameters.values()
     names = list(typing.get_args(options.annotation)[0].__annotations__)
-    flat = signature.replace(
-        parameters=own + [inspect.Parameter(name, options.KEYWORD_ONLY, default=DEFAULTS[name]) for name in names]
-    )
+    own = [one.replace(annotation=one.empty) for one in own]  # NumPy's aliases would fill a screen
+    shared = [inspect.Parameter(name, options.KEYWORD_ONLY, default=DEFAULTS[name]) for name in names]
+    flat = signature.replace(parameters=own + shared)
 
     @functools.wraps(function)
     def checked(*arguments: P.args, **keywords: P.kwargs) -> R:

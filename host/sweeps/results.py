@@ -59,7 +59,12 @@ class Case:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Sweep:
-    """Printing it gives the table and the worst cases."""
+    """What `sweep` returns. It is true if every case is ok, and printing it gives the table and the worst cases.
+
+    Attributes:
+        cases: Each case, with its `values`, `result`, `worst_error`, `measures` and the `command` that repeats it.
+        worst: The worst of them first.
+    """
 
     block: str
     legs: Mapping[str, str]  # with what stands behind each, where that needs saying
@@ -82,17 +87,22 @@ class Sweep:
             found = {"seed": case.seed, "result": case.result, WORST_ERROR: case.worst_error}
             found |= {"worst_output": case.worst_output, **{name: case.measures.get(name) for name in measures}}
             found |= {"problem": case.problem, "warnings": "; ".join(case.warnings), "command": case.command}
-            values = {f"{'set.' * (n in found or n == 'case')}{n}": described(v) for n, v in case.values.items()}
+            values = {f"set.{n}" if n in found or n == "case" else n: described(v) for n, v in case.values.items()}
             rows.append({"case": case.number, **values, **found})
         return rows
 
     def report(self, number: int) -> Report:
-        """Runs one case again, here, for its full report."""
+        """Runs one case again, here, for its full report.
+
+        Args:
+            number: The case's number in the table.
+        """
         draw = Draw(number, dict(self.cases[number].values), self.cases[number].seed)
         spec = self._spec
         return verify(spec.block_of(draw), spec.stimulus_of(draw), on=spec.on, **spec.keywords_of(draw))
 
     def to_json(self) -> str:
+        """The text of sweep.json."""
         cases = [
             {
                 **vars(case),
@@ -105,6 +115,11 @@ class Sweep:
         return to_json(facts | {"worst": [case.number for case in self.worst], "cases": cases})
 
     def to_csv(self, path: files.PathLike) -> None:
+        """Writes the table.
+
+        Args:
+            path: The file to write.
+        """
         rows = self.rows()
         with files.replacing(Path(path)) as file:
             cells = ([_cell(value) for value in row] for row in (rows[0], *(row.values() for row in rows)))
@@ -112,9 +127,9 @@ class Sweep:
 
     def __repr__(self) -> str:
         shown = self._printed_rows()
-        more = [f"... and {len(self.cases) - _PRINTED_ROWS:,} more; --out keeps them all"] * (
-            len(shown) <= len(self.cases)
-        )
+        rows = table(shown, left=0)
+        if len(self.cases) > _PRINTED_ROWS:
+            rows.append(f"... and {len(self.cases) - _PRINTED_ROWS:,} more; --out keeps them all")
         worst = [f"worst cases, by {self.rank}:"] if self.worst else []
         for case in self.worst:
             figure = _figure(case, self.rank)
@@ -122,7 +137,7 @@ class Sweep:
             worst.append(f"  case {case.number}: {case.result}{measured}")
             worst += [f"    {line}" for line in case.problem.splitlines()]
             worst.append(f"    {case.command or f'sweep.report({case.number})'}")
-        sections = [[self._title()], table(shown, left=0) + more, worst, self._notes(), [self._verdict()]]
+        sections = [[self._title()], rows, worst, self._notes(), [self._verdict()]]
         return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
     def _repr_html_(self) -> str:
@@ -158,11 +173,12 @@ class Sweep:
                 warned.setdefault(re.sub(r"(?<= )-?[0-9][-+0-9.,e]*|Q[0-9.]+", "", warning), []).append(
                     (case.number, warning)
                 )
-        notes = [
-            f"warning in case {one[0][0]}{f' and {len(one) - 1:,} more' * (len(one) > 1)}: {one[0][1]}"
-            for one in warned.values()
-        ]
-        notes[_PRINTED_WARNINGS:] = ["and more warnings, which --out keeps"] * (len(notes) > _PRINTED_WARNINGS)
+        notes = []
+        for (number, warning), *others in list(warned.values())[:_PRINTED_WARNINGS]:
+            more = f" and {len(others):,} more" if others else ""
+            notes.append(f"warning in case {number}{more}: {warning}")
+        if len(warned) > _PRINTED_WARNINGS:
+            notes.append("and more warnings, which --out keeps")
         return notes + [f"{leg}: {how}" for leg, how in self.legs.items() if how]
 
     def _verdict(self) -> str:
@@ -176,18 +192,18 @@ def ranked(cases: Sequence[Case], rank: str) -> list[Case]:
 
     def badness(case: Case) -> tuple[int, float]:
         figure = _figure(case, rank) or 0.0
-        return _RESULTS.index(case.result), -math.inf if figure != figure else figure if rank.endswith(
-            ".min"
-        ) else -figure
+        if math.isnan(figure):
+            return _RESULTS.index(case.result), -math.inf
+        return _RESULTS.index(case.result), figure if rank.endswith(".min") else -figure
 
     return sorted(cases, key=badness)
 
 
 def save(sweep: Sweep, folder: Path) -> None:
-    def as_test(case: Case) -> junit.Case:
+    def as_test(case: Case) -> junit.JunitCase:
         name = " ".join([f"case {case.number}", *(f"{name}={_brief(value, 6)}" for name, value in case.values.items())])
         outcome = None if case.ok else "error" if case.result == "error" else "failure"
-        return junit.Case("sweep", name, outcome, f"{case.problem}\n{case.command or ''}")
+        return junit.JunitCase("sweep", name, outcome, f"{case.problem}\n{case.command or ''}")
 
     sweep.to_csv(folder / TABLE)
     files.write_bytes(folder / JUNIT, junit.document(sweep.block, map(as_test, sweep.cases), sweep.legs))

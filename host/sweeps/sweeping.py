@@ -141,7 +141,8 @@ def _check_limits(timeout: float | None, worst: int) -> None:
 
 
 def _check_rank(rank: str, is_array: Mapping[str, bool]) -> None:
-    measures = [f"{name}.{one}" for name in is_array for one in ("min", "max", "final")[: 3 - is_array[name]]]
+    measures = [f"{name}.{one}" for name in is_array for one in ("min", "max")]
+    measures += [f"{name}.final" for name in is_array if not is_array[name]]
     if rank not in (WORST_ERROR, *measures):
         raise InputError(f"cannot rank by an {unknown('column', str(rank), [WORST_ERROR, *measures])}")
 

@@ -155,5 +155,5 @@ def draws_of(variables: Sequence[Variable], cases: int | None, seed: int) -> lis
 
 
 def _uniform(seed: int, case: int, name: str = "") -> float:
-    """It hangs on nothing else, and Python keeps this generator's numbers the same from release to release."""
+    """It depends on nothing else, and Python keeps this generator's numbers the same from release to release."""
     return random.Random(f"{seed}/{case}/{name}").random() or 0.5

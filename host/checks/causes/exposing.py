@@ -19,7 +19,7 @@ class _Full(Exception):
 
 
 class Exposed:
-    """`values` are those that one output's element hangs on, in order of evaluation, and at most `limit`.
+    """`values` are those that one output's element depends on, in order of evaluation, and at most `limit`.
 
     A loop's values are not there to be read, so copies of its first trips stand beside it.
     """
