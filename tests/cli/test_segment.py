@@ -37,6 +37,7 @@ def test_through_the_board(cli, segment):
     assert max(facts["steps_from_host"].values()) < 0.6
 
 
+@pytest.mark.full
 def test_a_board_that_differs_from_the_host_is_not_ok():
     cut = Cut(bt.Person("4 ft", "female"), "foot", "right", "20 mm")
     streamed = stream_cells(cut, cut.inertia() + bt.integrate_voxels([[[1000]]], "1 mm"))

@@ -24,6 +24,7 @@ def passing_cache(monkeypatch):
         yield
 
 
+@pytest.mark.full
 def test_the_legs_agree(seeds, float_name, request):
     legs = request.config.option.random_on
     if account := disagreement(seeds, legs.split(",") if legs else TARGETS, float_name):

@@ -20,6 +20,7 @@ both_floats = pytest.mark.parametrize("float_name", FLOATS)
 
 @both_floats
 @pytest.mark.parametrize("block", [dense_inertia(), bt.Turbofan()], ids=["inertia", "turbofan"])
+@pytest.mark.full
 def test_the_library_blocks(block, float_name):
     assert verified(block, float=float_name, steps=20).ok
 
@@ -131,5 +132,6 @@ TABLE = np.random.default_rng(1).normal(size=12_000)
 
 
 @pytest.mark.parametrize("on", [["java"], pytest.param(TARGETS, marks=pytest.mark.slow)], ids=["java", "all"])
+@pytest.mark.full
 def test_a_large_block(on):
     assert verified(Large(), on=on, steps=8).ok

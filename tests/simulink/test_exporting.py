@@ -38,6 +38,7 @@ def test_a_library_block_comes_back_the_same(name, tmp_path):
 
 
 @pytest.mark.parametrize("target", ["simulink", "block"])
+@pytest.mark.full
 def test_every_mode_comes_back_the_same(tmp_path, target):
     whole, stimulus = side_by_side(MODES)
     assert_returns(whole, tmp_path, stimulus, target)
@@ -134,6 +135,7 @@ def test_octave_runs_a_blocks_functions_to_the_same_bits(tmp_path):
     assert same_bits(np.loadtxt(printed.splitlines()), bt.run(Fir(), {"x": x})["y"])
 
 
+@pytest.mark.full
 def test_an_import_as_python_is_the_same_and_edits_are_kept(cli, tmp_path):
     model = bt.export(Vehicle(), "simulink", tmp_path / "out")[0]
     path = assert_returns(load(model)[0], tmp_path, "ramp", "block", steps=8)

@@ -44,6 +44,7 @@ def test_binary32_holds_a_small_body_far_from_the_origin():
 
 
 @pytest.mark.parametrize("float_name", ["binary64", pytest.param("binary32", marks=pytest.mark.slow)])
+@pytest.mark.full
 def test_all_ten_targets(float_name):
     report = bt.verify(bt.MassProperties(), steps=8, float=float_name)
     assert (report.ok, len(report.legs), report.not_run) == (True, 11, {})

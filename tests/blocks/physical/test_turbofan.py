@@ -35,6 +35,7 @@ def assert_matches_plain_python(block, trace):
     "block",
     [bt.Turbofan(), pytest.param(bt.Turbofan(units="english", max_thrust=10e3, substeps=10), marks=pytest.mark.slow)],
 )
+@pytest.mark.full
 def test_hil_passes_and_agrees_with_plain_python(block):
     report = bt.hil(block, rtol=1e-6, atol=1e-3)
     assert report.ok
@@ -43,6 +44,7 @@ def test_hil_passes_and_agrees_with_plain_python(block):
 
 
 @pytest.mark.slow
+@pytest.mark.full
 def test_hil_passes_in_binary32():
     report = bt.hil(bt.Turbofan(), float="binary32", rtol=1e-4, atol=1e-3)
     assert report.ok
@@ -50,6 +52,7 @@ def test_hil_passes_in_binary32():
 
 
 @pytest.mark.slow
+@pytest.mark.full
 def test_hil_passes_with_every_table_clipped_at_both_ends():
     block = bt.Turbofan(initial_thrust=-9000, **clipping_tables())
     stimulus = {
@@ -72,6 +75,7 @@ def test_the_default_tables_come_near_the_proprietary_ones_as_the_page_says(kind
     assert row in (ROOT / "docs/blocks/turbofan.md").read_text()
 
 
+@pytest.mark.full
 def test_q16_16_saturates_with_45_kn_and_holds_20_kn(cli):
     done = cli("hil", "turbofan", *FULL_POWER, "--loadable", "--format", "Q16.16")
     assert done.status == 1

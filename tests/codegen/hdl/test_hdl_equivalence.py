@@ -59,6 +59,7 @@ def export_all(folder, block, **options):
     ],
     ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )
+@pytest.mark.full
 def test_the_three_languages_and_amaranths_own_netlist_are_one_circuit(tmp_path, block, float_name):
     sources = export_all(tmp_path, block, float=float_name)
     netlist = (tmp_path / sources[0]).with_suffix(".il")
@@ -67,6 +68,7 @@ def test_the_three_languages_and_amaranths_own_netlist_are_one_circuit(tmp_path,
     assert [other for other in others if not proved_equal(tmp_path, verilog, other)] == []
 
 
+@pytest.mark.full
 def test_one_wrong_bit_in_the_vhdl_breaks_the_proof(tmp_path):
     verilog, _, vhdl = export_all(tmp_path, Lookup())
     hdl_tools.replace_in(tmp_path / vhdl, '"4024000000000000"', '"4024000000000001"')

@@ -161,6 +161,7 @@ def test_the_hierarchy_and_the_signal_names_are_amaranths(tmp_path, language):
     assert set(re.findall(r"\w+", text)) >= {"setpoint_held", "element_read", "general_bus", "u_engine"}
 
 
+@pytest.mark.full
 def test_exports_are_the_same_in_every_byte(tmp_path):
     for seed in "12":
         command = [sys.executable, "-m", "bittrue", "export", "turbofan", "--to", ",".join(SUFFIXES), "--out", seed]
@@ -230,6 +231,7 @@ def test_users_text_stays_text_on_the_page(tmp_path, text):
         ),
     ],
 )
+@pytest.mark.full
 def test_a_block_may_have_any_name(tmp_path, language, name):
     block = type(name, (type(computing(lambda a: -a, ())),), {})()
     names = hdl_tools.export(tmp_path, block, language, steps=2, format="float")

@@ -27,12 +27,14 @@ pytestmark = pytest.mark.parametrize(
 
 
 @pytest.mark.parametrize("language", ["verilog", "systemverilog"])
+@pytest.mark.full
 def test_slang_and_verilator_find_nothing(tmp_path, block, float_name, language):
     source, example, bench, _ = hdl_tools.export(tmp_path, block, language, float=float_name, steps=2)
     assert hdl_tools.slang_findings(tmp_path, [source, example, bench]) == ""
     assert hdl_tools.verilator_findings(tmp_path, [source, example]) == []
 
 
+@pytest.mark.full
 def test_ghdl_synthesizes_with_no_warning_and_finds_the_memories(tmp_path, block, float_name):
     source, example, _, _ = hdl_tools.export(tmp_path, block, "vhdl", float=float_name, steps=2)
     _, printed = hdl_tools.synthesize_vhdl(tmp_path, [source, example], example.split(".")[0])

@@ -93,6 +93,7 @@ def check(folder, make, seed=0):
 
 
 @pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 200))])
+@pytest.mark.full
 def test_random_circuits_act_as_in_amaranths_simulator(tmp_path, seed):
     check(tmp_path, lambda: RandomCircuit(seed), seed)
 

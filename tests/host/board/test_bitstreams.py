@@ -26,6 +26,7 @@ def netlist_of(block, baud):
     return products_of(order).files["netlist.v"].decode()
 
 
+@pytest.mark.full
 def test_from_a_block_to_a_netlist_that_gives_the_same_words(cli, lab, programmer, tmp_path):
     block, baud = dense_inertia(), 3_000_000
     (tmp_path / "dense.json").write_text(

@@ -20,6 +20,7 @@ def slow_block():
     return computing(lambda a: bt.loop(600_000, lambda i, x: x * 0.5 + a, a), ())
 
 
+@pytest.mark.full
 def test_a_clean_line_needs_no_retries_even_when_a_step_is_slow(monkeypatch):
     monkeypatch.setattr(link, "PATIENCE", 0.7)
     report = bt.hil(slow_block(), steps=2)
@@ -36,6 +37,7 @@ def test_a_damaged_frame_does_not_end_a_slow_step(monkeypatch):
 
 
 @pytest.mark.parametrize("loadable", [False, True])
+@pytest.mark.full
 def test_samples_larger_than_the_boards_buffers(loadable):
     report = bt.hil(computing(lambda a: a[::-1], (300,)), steps=5, format="float", loadable=loadable)
     assert report.ok

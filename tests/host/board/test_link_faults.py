@@ -30,6 +30,7 @@ def leave_a_mess(board):
 
 @pytest.mark.parametrize("baud_error", [-0.02, 0.02])
 @pytest.mark.parametrize("machine", ["fast", pytest.param("small", marks=pytest.mark.slow)])
+@pytest.mark.full
 def test_every_fault_at_once_loses_and_repeats_nothing(lab, machine, baud_error):
     board = VirtualBoard(gateware_of(Pi(), machine), Fraction(25, 3), baud_error)
     leave_a_mess(board)
@@ -56,6 +57,7 @@ def test_a_long_round_trip(lab):
 
 
 @pytest.mark.parametrize("packet", [62, 510])
+@pytest.mark.full
 def test_port_data_fills_the_line_behind_a_slow_bridge(lab, packet):
     block, samples = bt.EstimateInertiaTensor(), 3000
     lab.plug("tty", VirtualBoard(gateware_of(block)), packet=packet, timer=0.016, delay=0.001)

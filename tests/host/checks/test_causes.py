@@ -68,6 +68,7 @@ def test_a_late_fault_is_rerun_from_the_models_state(tamper, monkeypatch):
     assert (cause.sample, cause.variable) == (42, "scaled")
 
 
+@pytest.mark.full
 def test_inside_an_integration(tamper):
     tamper("python", "9.81", "9.8")
     (cause,) = bt.verify(Pendulum(substeps=5), on="python").causes
@@ -113,6 +114,7 @@ def miscompile(monkeypatch, name):
 @pytest.mark.parametrize(
     ("on", "part"), [("fpga", "image"), ("verilog", "design"), pytest.param("fpga", "gateware", marks=pytest.mark.slow)]
 )
+@pytest.mark.full
 def test_in_hardware(monkeypatch, on, part):
     miscompile(monkeypatch, part)
     (cause,) = bt.verify(Filter(), "step", on=on, steps=22, loadable=part == "image").causes

@@ -89,6 +89,7 @@ def test_saturation_is_never_silent(cli, tmp_path, stimulus, words):
     assert (tmp_path / "results/fpga.csv").exists()
 
 
+@pytest.mark.full
 def test_hardware_flags_nan_and_saturation_on_every_kind_of_port():
     class Ports(bt.Block):
         x = bt.Input(format="float")

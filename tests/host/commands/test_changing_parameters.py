@@ -50,6 +50,7 @@ def test_state_outlasts_a_change(way):
 
 
 @pytest.mark.parametrize("way", WAYS[:1] + WAYS[2:], ids=str)
+@pytest.mark.full
 def test_every_kind_of_state_is_kept_even_while_it_is_unused(way):
     gains, inputs = [0.5, 0.5, 0.25, 0, 0, 2, 2, 4], np.arange(1.0, 9.0) ** 2
     with bt.connect(Echo(), dt=0.5, **way) as dut:

@@ -111,6 +111,7 @@ def with_a_spike():
 
 
 @pytest.mark.parametrize("legs_with_it", [("reference", "python"), ("python",)])
+@pytest.mark.full
 def test_a_spike_in_a_million_samples(show, legs_with_it):
     report, spiked = bt.verify(computing(lambda a: a, ()), on="python"), with_a_spike()[:, None]
     smooth = np.where(spiked == 5, 0, spiked)
@@ -122,10 +123,12 @@ def test_a_spike_in_a_million_samples(show, legs_with_it):
 
 
 @pytest.mark.slow
+@pytest.mark.full
 def test_a_spike_in_a_real_run_of_a_million_samples(show):
     spike_is_shown(show(bt.verify(computing(lambda a: a, ()), {"a": with_a_spike()}, on="python")))
 
 
+@pytest.mark.full
 def test_arrays_probes_and_values_that_are_no_numbers(show):
     class Odd(Mixed):
         wide = bt.Output()
@@ -157,6 +160,7 @@ def test_users_text_stays_text(show, cli):
     assert "{{ 7 * 7 }}" in page.inner_text("header")
 
 
+@pytest.mark.full
 def test_two_reports_in_a_notebook(show):
     reports = [bt.verify(block, on="python") for block in (Pi(), bt.Atmosphere())]
     page = show('<meta charset="utf-8">' + "".join(report._repr_html_() for report in reports))

@@ -293,6 +293,7 @@ def test_a_cluster_that_goes_away_stops_the_sweep_and_loses_nothing(cli, project
 
 
 @pytest.mark.parametrize(("cases", "on"), [(40, "python"), pytest.param(200, "python,st,fpga", marks=pytest.mark.slow)])
+@pytest.mark.full
 def test_dask_gives_the_same_table_though_a_worker_is_killed(cli, project, cases, on):
     from distributed import LocalCluster
 

@@ -59,6 +59,7 @@ def run(name, opcodes, a, b, condition=0):
 
 
 @pytest.mark.parametrize(("name", "count"), CASES)
+@pytest.mark.full
 def test_the_graphs_operations_in_a_random_order(name, count):
     fmt, int_bits, _ = BUILDS[name]
     rng, cases = np.random.default_rng(0), []

@@ -25,6 +25,7 @@ def test_random_blocks_on_the_loadable_core(seed):
 
 
 @pytest.mark.parametrize("seed", [4, *(pytest.param(seed, marks=SLOW) for seed in range(400, 412))])
+@pytest.mark.full
 def test_random_blocks_on_a_machine_of_their_own(seed):
     assert bt.hil(RandomBlock(seed=seed), float=["binary32", "binary64"][seed % 2], machine="small").exact
 

@@ -23,6 +23,7 @@ def convert(converter, **columns):
 
 
 @BUILDS
+@pytest.mark.full
 def test_from_fixed(fmt, width):
     rng = np.random.default_rng(width)
     if width < 16:
@@ -45,6 +46,7 @@ def values_and_formats(fmt, width):
 
 
 @BUILDS
+@pytest.mark.full
 def test_to_fixed_rounds_and_then_saturates(fmt, width):
     values, fraction_bits, total_bits = values_and_formats(fmt, width)
     with np.errstate(over="ignore"):

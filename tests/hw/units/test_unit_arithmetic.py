@@ -39,6 +39,7 @@ BUILDS = [build_of(kind, name) for kind in UNITS for name in FEWER_FORMATS.get(k
 
 
 @pytest.mark.parametrize(("kind", "fmt", "int_bits"), BUILDS)
+@pytest.mark.full
 def test_each_operation_alone_and_all_mixed(kind, fmt, int_bits):
     bench = bench_for(kind, fmt, None, int_bits)
     for op in single_ops(kind.OPS):
@@ -47,6 +48,7 @@ def test_each_operation_alone_and_all_mixed(kind, fmt, int_bits):
 
 
 @pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.full
 def test_a_division_by_a_constant_rounds_as_any_other(name):
     fmt, int_bits = FORMATS[name]
     bench_for(Multiplier, fmt, None, int_bits).check_division_by_constants(2**20 if fmt.width < 32 else 2**17)
@@ -64,6 +66,7 @@ def test_a_division_by_a_constant_rounds_as_any_other(name):
         (Converter, "TO_INT EXPONENT"),
     ],
 )
+@pytest.mark.full
 def test_a_unit_built_for_some_operations(kind, names):
     bench_for(kind, BINARY32, tuple(Op[name] for name in names.split())).check_mixed(50_000)
 
