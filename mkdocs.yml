@@ -1,9 +1,8 @@
 site_name: bittrue
 site_dir: build/site
 strict: true
-use_directory_urls: false  # the site also opens straight from the disk
 hooks: [scripts/site_hooks.py]
-plugins: [search, offline]
+plugins: [search]
 
 theme:
   name: material
