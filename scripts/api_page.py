@@ -80,7 +80,10 @@ def description(thing):
 
 
 def entry(name, thing, level):
-    return [f"{'#' * level} `{name}`", signature(name, thing), *description(thing)]
+    parts = [f"{'#' * level} `{name}`", signature(name, thing), *description(thing)]
+    if inspect.isclass(thing) and inspect.isfunction(thing.__init__):
+        parts += description(thing.__init__)
+    return parts
 
 
 def reference():
