@@ -1,40 +1,48 @@
-"""Whether binary32 would do where a run was made in binary64."""
+"""The same job at another precision: with no rounding, which gives the true outputs, or in binary32."""
 
 import dataclasses
 
-import numpy as np
-
-from bittrue.base.spool import Rows, stretches
-from bittrue.host.checks.comparator import distance
-from bittrue.host.legs.model_legs import REFERENCE, ModelLeg, ReferenceLeg
-from bittrue.host.legs.recording import Recording, record
+from bittrue.base.spool import Rows, Spool, stretches
+from bittrue.host.checks.tolerance import Band
+from bittrue.host.legs.model_legs import outputs_of
 from bittrue.host.results.findings import Binary32
 from bittrue.host.setup.job import Job
-from bittrue.host.setup.options import Tolerance
 from bittrue.model.ir.floats import BINARY32, BINARY64
-from bittrue.model.ir.ports import decode_rows, element_ports, encode_rows
+from bittrue.model.ir.ports import decode_rows, encode_rows
 
 
-def in_binary32(job: Job, reference: Rows, tolerance: Tolerance) -> Binary32:
+def unrounded(job: Job) -> Job:
+    """In binary64, on the stimulus as the user gave it."""
+    changes = [dataclasses.replace(change, traced=change.traced.in_binary64) for change in job.changes]
+    return Job(job.traced.in_binary64, job.samples, through_ports=False, changes=changes)
+
+
+def true_outputs(job: Job, model: Rows) -> Rows:
+    """Those of the model in binary64. `model` has the job's own, which serve where nothing was rounded."""
+    chunks = (job.inputs(rows) for rows in stretches(len(job) if job.through_ports else 0, job.width))
+    if job.traced.graph.fmt == BINARY64 and all(one.given.tobytes() == one.doubles.tobytes() for one in chunks):
+        return model
+    return outputs_of(unrounded(job))
+
+
+def through_outputs(job: Job, values: Rows) -> Rows:
+    """As the output ports round them, if the job has any."""
+    if not job.through_ports:
+        return values
+    graph = job.traced.graph
+    rounded = Spool(len(graph.results))
+    for rows in stretches(len(values), job.width):
+        words = encode_rows(graph.outputs, values[rows][:, : len(graph.results)], graph.fmt).words
+        rounded.append(decode_rows(graph.outputs, words, graph.fmt, into=BINARY64))
+    return rounded
+
+
+def in_binary32(job: Job, band: Band) -> Binary32:
     """Runs the bit-true model, which every leg would equal."""
-    traced = job.traced.again(float=BINARY32.name)
-    graph, job = traced.graph, dataclasses.replace(job, traced=traced)
-    if job.through_ports and any(port.format == "float" for port in graph.inputs):  # which round the reference's too
-        reference = record(REFERENCE, ReferenceLeg(traced), job).values
-    results = record(BINARY32.name, ModelLeg(traced), job, Recording(traced.watched, hardware=False)).values
-    worst = np.zeros(len(graph.results))
-    first: tuple[int, int] | None = None
-    for rows in stretches(len(job), job.width):
-        values = results[rows][:, : len(worst)]
-        errors = distance(values, reference[rows])
-        if job.through_ports:
-            words = encode_rows(graph.outputs, values, BINARY32).words
-            converted = decode_rows(graph.outputs, words, BINARY32, into=BINARY64)
-            errors = np.maximum(errors, distance(converted, reference[rows]))
-        worst = np.maximum(worst, errors.max(axis=0))
-        if first is None and (beyond := tolerance.exceeded(errors, reference[rows])).any():
-            row, column = divmod(int(beyond.argmax()), len(worst))
-            first = rows.start + row, column
-    port = element_ports(graph.outputs)[first[1] if first else int(worst.argmax())]
-    of_port = worst[[one is port for one in element_ports(graph.outputs)]]
-    return Binary32(first is None, port.name, float(of_port.max()), first[0] if first else None)
+    job = dataclasses.replace(job, traced=job.traced.again(float=BINARY32.name))
+    results = outputs_of(job)
+    errors = [*band.errors(results), *band.errors(through_outputs(job, results))]
+    outside = [(error.first, error.port) for error in errors if error.first]
+    first, port = min(outside, key=lambda one: one[0]) if outside else (None, max(errors, key=lambda e: e.worst).port)
+    worst = max(error.worst for error in errors if error.port is port)
+    return Binary32(first is None, port.name, worst, first[0] if first else None)

@@ -1,0 +1,75 @@
+"""Why an output is not accurate, and what to change. It tries its advice on the model before it gives it."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+
+from bittrue.base.spool import Rows, stretches
+from bittrue.host.checks.precision import through_outputs, unrounded
+from bittrue.host.checks.tolerance import DEFAULT_SHARE, Band
+from bittrue.host.legs.model_legs import outputs_of
+from bittrue.host.results.findings import format_options
+from bittrue.host.setup.format_advice import suited_format
+from bittrue.host.setup.job import Job
+from bittrue.host.setup.options import Tolerance
+from bittrue.model.ir.floats import BINARY64
+from bittrue.model.ir.ops import Type
+from bittrue.model.ir.ports import MAX_WIDTH, Port, QFormat, spans
+
+_CHAOTIC = "If the model is chaotic or unstable, any rounding grows: give --atol inf"
+
+
+def remedies(job: Job, model: Rows, band: Band, tolerance: Tolerance) -> Iterator[str]:
+    """`model` has the bit-true model's outputs, before any port rounds them."""
+    graph = job.traced.graph
+    inside = {error.port.name for error in band.errors(model) if not error.first}
+    if len(inside) < len(graph.outputs):
+        yield from _before_the_outputs(job, band)
+    for error in band.errors(through_outputs(job, model)):
+        port = error.port
+        if error.first and port.name in inside:
+            peak = band.peaks[port.name]
+            finer = _finer(port, peak, tolerance.atol if tolerance.given else DEFAULT_SHARE * peak)
+            yield (
+                f"the output {port.name} peaks at {peak:.3g}, and {port.format} is too coarse for it; "
+                f"use {format_options({port.name: finer})}"
+            )
+
+
+def _before_the_outputs(job: Job, band: Band) -> Iterator[str]:
+    wide = dataclasses.replace(unrounded(job), through_ports=job.through_ports)
+    coarse = _rounded_inputs(wide)
+    if job.traced.graph.fmt != BINARY64 and (not coarse or band.holds(outputs_of(wide))):
+        yield f"binary32 is too coarse for this block; use --float binary64. {_CHAOTIC}"
+    elif coarse:
+        suited = {port.name: suited_format(port.fixed, peak) for port, peak in coarse}
+        trial = dataclasses.replace(wide, traced=wide.traced.again(format={**wide.traced.options.formats, **suited}))
+        names = ", ".join(f"{port.name} ({port.format})" for port, _ in coarse)
+        if not job.changes and band.holds(outputs_of(trial)):
+            yield f"the ports round the input {names} too much; use {format_options(suited)}"
+        else:
+            exact = format_options(dict.fromkeys(suited, "float"))
+            yield f"the block magnifies the rounding of the input {names}; use {exact}. {_CHAOTIC}"
+
+
+def _rounded_inputs(job: Job) -> Sequence[tuple[Port, float]]:
+    """Each with its peak."""
+    ports = [(port, columns) for port, columns in spans(job.traced.graph.inputs) if port.type == Type.FLOAT]
+    peaks, rounded = dict.fromkeys((port for port, _ in ports), 0.0), set()
+    for rows in stretches(len(job), job.width):
+        inputs = job.inputs(rows)
+        for port, columns in ports:
+            peaks[port] = max(peaks[port], float(abs(inputs.given[:, columns]).max()))
+            if (inputs.given[:, columns] != inputs.doubles[:, columns]).any():
+                rounded.add(port)
+    return [(port, peak) for port, peak in peaks.items() if port in rounded]
+
+
+def _finer(port: Port, peak: float, atol: float | None) -> str:
+    """A format that suits the peak, and whose step is within `atol`."""
+    suited = suited_format(port.fixed, peak)
+    if suited == "float" or not atol:
+        return "float"
+    integer_bits, fraction_bits = map(int, suited[1:].split("."))
+    fraction_bits = max(fraction_bits, math.ceil(-math.log2(atol)))
+    return str(QFormat(integer_bits, fraction_bits)) if integer_bits + fraction_bits <= MAX_WIDTH else "float"
