@@ -1,6 +1,7 @@
 """Reading users' files, and writing ours whole or not at all."""
 
 import contextlib
+import errno
 import hashlib
 import io
 import os
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from bittrue.base.errors import InputError
+from bittrue.base.errors import InputError, ToolError
 
 PathLike = str | os.PathLike[str]
 
@@ -89,6 +90,12 @@ def not_ours(path: Path) -> InputError:
     return InputError(f"{path} exists, and bittrue did not write it; move it, or use another folder")
 
 
+def cannot_write(path: Path, error: OSError) -> InputError | ToolError:
+    """A disk that is full or failing is no fault of the input."""
+    of_the_disk = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+    return (ToolError if of_the_disk else InputError)(f"cannot write {path}: {error.strerror}")
+
+
 def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.buffer.write(data)
@@ -107,7 +114,7 @@ def replacing(path: Path) -> Iterator[TextIO]:
         if not special:
             draft.replace(target)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        raise cannot_write(path, error) from None
     finally:
         with contextlib.suppress(OSError):
             if not special:

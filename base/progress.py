@@ -1,6 +1,7 @@
 """How far a long run has come: a bar on a terminal, and an occasional line in the log elsewhere."""
 
 import contextlib
+import datetime
 import sys
 import time
 from typing import TYPE_CHECKING, Self
@@ -36,7 +37,8 @@ class Progress:
             self._bar.update(self._bar.task_ids[0], completed=done)
         elif self._logged == self._began or now - self._logged >= _LOG_EVERY:
             self._logged = now
-            log.info("%s: %s of %s %s", self._title, f"{done:,}", f"{self._total:,}", self._things)
+            left = datetime.timedelta(seconds=round((now - self._began) * (self._total - done) / max(done, 1)))
+            log.info("%s: %s of %s %s, about %s left", self._title, f"{done:,}", f"{self._total:,}", self._things, left)
 
     def _new_bar(self) -> "rich.progress.Progress":
         from rich import console, progress

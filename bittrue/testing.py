@@ -1,6 +1,7 @@
 """For test suites. Under pytest, `--bittrue-board` and `--bittrue-port` choose the board of all that is here."""
 
 import contextlib
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -56,11 +57,14 @@ def assert_agrees(
         report = runner.hil(block, stimulus, **_with_chosen(options))
     else:
         report = verifying.verify(block, stimulus, on=on, **_with_chosen(options, FPGA in target_names(on, LEGS)))
-    departures = list(departures_from(expected or {}, report))
-    if report.ok and not departures:
+    if unmet := tuple(departures_from(expected or {}, report)):  # which no command would show again
+        plot_data = report._plot_data and dataclasses.replace(report._plot_data, lacking_stimulus=None)
+        repeat = {**report.repeat, "command": None}
+        report = dataclasses.replace(report, unmet=unmet, repeat=repeat, _plot_data=plot_data)
+    if report.ok:
         return report
     table, _, verdict = str(report).rpartition("\n")
-    lines = [*departures, "", table] if report.ok else [*departures, verdict, "", table]
+    lines = [*unmet, verdict, "", table]
     if report.repeat["command"]:
         lines.append(f"to repeat it: {report.repeat['command']}")
     if out is not None:

@@ -1,7 +1,6 @@
 """The commands that deal with boards."""
 
 import contextlib
-import signal
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +71,6 @@ def serve(loadable: bool, machine: str | None, **options: Any) -> None:
     from bittrue.sim.board.virtual_board import virtual_board
 
     def announce(path: str) -> None:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         click.echo(path)
         log.info("serving a virtual board; Ctrl-C stops it")
 

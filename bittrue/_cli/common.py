@@ -1,6 +1,7 @@
 """What several commands do alike."""
 
 import contextlib
+import functools
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -36,14 +37,14 @@ def traced_block(options: dict[str, Any]) -> "TracedBlock":
 
 
 @contextlib.contextmanager
-def saving_partial(save: Callable[["Trace"], object]) -> Iterator[None]:
-    """If the run ends early, `save` gets the samples that had arrived, and returns where they went."""
+def saving_partial(save: Callable[["Trace", str], object]) -> Iterator[None]:
+    """If the run ends early, `save` gets the samples that had arrived and their leg, and returns where they went."""
     try:
         yield
     except (BittrueError, KeyboardInterrupt) as stop:
         if (trace := getattr(stop, "partial", None)) is not None:
             try:
-                place = save(trace)
+                place = save(trace, vars(stop)["leg"])
             except BittrueError as error:
                 click.echo(f"{trace.warnings[0]}, which cannot be kept: {error}", err=True)
             else:
@@ -51,15 +52,15 @@ def saving_partial(save: Callable[["Trace"], object]) -> Iterator[None]:
         raise
 
 
-def save_stopped_run(trace: "Trace", out: Path | None = None) -> Path:
+def save_stopped_run(trace: "Trace", leg: str, out: Path | None = None) -> Path:
     from bittrue.host.reports.saving import save_stopped
 
     folder = out or Path(tempfile.mkdtemp(prefix="bittrue-"))
-    return save_stopped(trace, folder)
+    return save_stopped(trace, folder, leg)
 
 
-def print_result(result: "Report | Sweep", as_json: bool) -> None:
-    text, _, verdict = str(result).rpartition("\n")
+def print_result(result: "Report | Sweep", rendered: str, as_json: bool) -> None:
+    text, _, verdict = rendered.rpartition("\n")
     coloured = click.style(verdict, fg="green" if result.ok else "red", bold=True)
     click.echo(result.to_json() if as_json else f"{text}\n{coloured}")
 
@@ -73,14 +74,21 @@ def _legs_of(options: dict[str, Any]) -> list[str]:
 
 
 def print_comparison(comparison: Callable[..., "Report"], out: Path | None, as_json: bool, **options: Any) -> int:
-    if out:
-        from bittrue.host.reports.saving import check_folder
+    from bittrue.host.reports.saving import check_folder, running
+    from bittrue.host.reports.text import render
 
-        shared.refuse_to_overwrite_inputs(options, *check_folder(out, _legs_of(options)))
-    with saving_partial(lambda trace: save_stopped_run(trace, out)), prints_to_stderr():
-        report = comparison(shared.take_block(options), **options)
-    print_result(report, as_json)
     if out:
-        report.save(out)
-        click.echo(f"the report is {out / 'report.html'}", err=True)
+        shared.refuse_to_overwrite_inputs(options, *check_folder(out, _legs_of(options)))
+    with (
+        running(out) if out else contextlib.nullcontext(),
+        saving_partial(functools.partial(save_stopped_run, out=out)),
+        prints_to_stderr(),
+    ):
+        report = comparison(shared.take_block(options), **options)
+    try:
+        print_result(report, render(report, with_warnings=False), as_json)  # the warnings went to standard error
+    finally:  # also if nothing reads the output
+        if out:
+            report.save(out)
+            click.echo(f"the report is {out / 'report.html'}", err=True)
     return 0 if report.ok else NOT_OK

@@ -72,6 +72,7 @@ def show(as_json: bool, **options: Any) -> None:
 @click.option("--target", default="python", show_default=True, help="reference, fpga, or a code target.")
 @shared.board_options
 @shared.plc_option
+@shared.tolerance_options
 @click.option("--out", type=Path, metavar="FILE", help="Write the trace here, and not to standard output.")
 @shared.json_option
 def run(out: Path | None, as_json: bool, **options: Any) -> int:
@@ -79,15 +80,19 @@ def run(out: Path | None, as_json: bool, **options: Any) -> int:
     from bittrue.base import files
     from bittrue.base.formatting import to_json
     from bittrue.host.commands import runner
+    from bittrue.host.reports import own_files
     from bittrue.host.results.result import RESULT_VERSION
 
     if out:
         files.check_writable(out, folder=False)
         shared.refuse_to_overwrite_inputs(options, out)
+        own_files.check_replaceable(out, "t,")
 
-    def write(trace: "Trace") -> Path | str:
+    def write(trace: "Trace", *_: str) -> Path | str:
         if out:
+            own_files.check_replaceable(out, trace._header)
             trace.to_csv(out)
+            own_files.remember(out)
         if as_json:
             facts = {"version": RESULT_VERSION, "ok": trace.ok, "dt": trace.dt, "warnings": trace.warnings}
             click.echo(to_json(facts | {"chosen_formats": trace.chosen_formats, "trace": trace}))
@@ -127,9 +132,21 @@ def _fail(message: object, status: int) -> int:
     return status
 
 
+def _address_cap() -> str:
+    """Under one, a library that cannot be mapped fails in words of its own."""
+    if sys.platform != "win32":
+        import resource
+
+        if (cap := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+            return f"; the address space is capped at {cap >> 20:,} MiB, so raise `ulimit -v`"
+    return ""
+
+
 def _status(arguments: list[str] | None) -> int:
     try:
-        return cli.main(arguments, prog_name="bittrue", standalone_mode=False) or 0
+        status = cli.main(arguments, prog_name="bittrue", standalone_mode=False) or 0
+        sys.stdout.flush()  # where a full disk shows
+        return status
     except click.ClickException as error:
         error.show()
         return BAD_INPUT
@@ -138,7 +155,11 @@ def _status(arguments: list[str] | None) -> int:
     except BittrueError as error:
         return _fail(error, BAD_INPUT if isinstance(error, InputError) else TOOL_FAILED)
     except MemoryError:
-        return _fail("out of memory; run fewer steps", TOOL_FAILED)
+        return _fail(f"out of memory{_address_cap()}", TOOL_FAILED)
+    except (OSError, ImportError) as error:
+        if isinstance(error, ImportError) and not _address_cap():
+            raise
+        return _fail(f"{error}{_address_cap()}", TOOL_FAILED)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -67,8 +67,8 @@ board_options = _together(link_options, core_options)
 plc_option = click.option("--plc", type=click.Choice(["matiec"]), help="Run the st leg through your own iec2c.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 tolerance_options = _together(
-    click.option("--atol", type=float, help="Absolute tolerance against the reference."),
-    click.option("--rtol", type=float, help="Relative tolerance against the reference."),
+    click.option("--atol", type=float, help="Absolute tolerance; inf for a chaotic model.  [default: 1 % of the peak]"),
+    click.option("--rtol", type=float, help="Relative tolerance, at each sample."),
 )
 comparison_options = _together(
     tolerance_options,

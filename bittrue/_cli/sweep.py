@@ -52,5 +52,5 @@ def sweep(vary: tuple[str, ...], on: tuple[str, ...], as_json: bool, **options: 
             raise InputError(f"--vary names {name.strip()} twice; give all its values at once")
         variables[name.strip()] = values
     result = sweeping.sweep(shared.take_block_name(options), variables, on=on or None, **options)
-    print_result(result, as_json)
+    print_result(result, str(result), as_json)
     return 0 if result.ok else NOT_OK

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bittrue.base.errors import InputError, unknown
-from bittrue.host.checks.comparator import distance
+from bittrue.host.checks.tolerance import allowance, distance
 from bittrue.host.legs.model_legs import REFERENCE
 from bittrue.host.results.result import Result
 from bittrue.host.setup.options import Tolerance
@@ -30,7 +30,7 @@ def departures_from(expected: Mapping[str, ArrayLike], report: Result) -> Iterat
             if np.shape(given) not in ((), shape[1:], shape):
                 raise InputError(f"the output {name} has shape {shape}, and expected has {np.shape(given)} for it")
             wanted = np.broadcast_to(np.asarray(given, np.float64), shape)[: trace.steps]
-            if len(beyond := np.argwhere(tolerance.exceeded(distance(got, wanted), wanted))):
+            if len(beyond := np.argwhere(distance(got, wanted) > allowance(tolerance, wanted))):
                 sample, *index = at = tuple(beyond[0])
                 element = name + "".join(f"[{k}]" for k in index)
                 yield (

@@ -8,7 +8,7 @@ from bittrue.base.spool import Rows, stretches
 from bittrue.host.checks.precision import through_outputs, unrounded
 from bittrue.host.checks.tolerance import DEFAULT_SHARE, Band
 from bittrue.host.legs.model_legs import outputs_of
-from bittrue.host.results.findings import format_options
+from bittrue.host.results.findings import Comparison, format_options
 from bittrue.host.setup.format_advice import suited_format
 from bittrue.host.setup.job import Job
 from bittrue.host.setup.options import Tolerance
@@ -19,8 +19,14 @@ from bittrue.model.ir.ports import MAX_WIDTH, Port, QFormat, spans
 _CHAOTIC = "If the model is chaotic or unstable, any rounding grows: give --atol inf"
 
 
-def remedies(job: Job, model: Rows, band: Band, tolerance: Tolerance) -> Iterator[str]:
-    """`model` has the bit-true model's outputs, before any port rounds them."""
+def remedies(job: Job, model: Rows, band: Band, tolerance: Tolerance, found: Sequence[Comparison]) -> tuple[str, ...]:
+    """`model` has the bit-true model's outputs, before any port rounds them. No format mends a leg that is wrong."""
+    if any(c.differing for c in found) or not any(c.first_inaccurate for c in found):
+        return ()
+    return tuple(_remedies(job, model, band, tolerance))
+
+
+def _remedies(job: Job, model: Rows, band: Band, tolerance: Tolerance) -> Iterator[str]:
     graph = job.traced.graph
     inside = {error.port.name for error in band.errors(model) if not error.first}
     if len(inside) < len(graph.outputs):

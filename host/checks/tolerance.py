@@ -38,17 +38,18 @@ class Band:
     """The tolerance round the true outputs of a whole run. Columns past those of the ports are ignored."""
 
     def __init__(self, ports: Sequence[Port], truth: Rows, tolerance: Tolerance) -> None:
-        self._ports, self._truth, self._tolerance = list(spans(ports)), truth, tolerance
+        self._ports, self.truth, self._tolerance = list(spans(ports)), truth, tolerance
         self._width = sum(port.size for port in ports)
         low, high = self._extremes(truth)
         peaks = np.maximum(np.maximum(-low, high), 0.0)
         self.peaks = {port.name: float(peaks[columns].max()) for port, columns in self._ports}
         self._default = DEFAULT_SHARE * np.repeat(list(self.peaks.values()), [port.size for port in ports])
 
-    def errors(self, values: Rows) -> list[PortError]:
-        """Of each port. `values` may end before the truth does."""
+    def errors(self, values: Rows, start: int = 0) -> list[PortError]:
+        """Of each port, from the sample `start` on. `values` may end before the truth does."""
         found = [PortError(port, 0.0, None, 0) for port, _ in self._ports]
-        for rows in stretches(len(values), self._width):
+        for part in stretches(len(values) - start, self._width):
+            rows = slice(start + part.start, start + part.stop)
             errors, outside, moved = self.judged(values, rows)
             for k, (port, columns) in enumerate(self._ports):
                 _, worst, first, edges = found[k]
@@ -66,7 +67,7 @@ class Band:
         """For each value in `rows`: its error, whether it is outside the band, and whether a moved edge excuses it."""
         start, stop, _ = rows.indices(len(values))
         around = slice(max(start - _REACH, 0), min(stop + _REACH, len(values)))
-        got, true = values[around][:, : self._width], self._truth[around][:, : self._width]
+        got, true = values[around][:, : self._width], self.truth[around][:, : self._width]
         errors = distance(got, true)
         allowed = allowance(self._tolerance, true) if self._tolerance.given else self._default
         outside = errors > allowed
@@ -79,7 +80,7 @@ class Band:
                 for end in self._ends(around, len(values)):
                     if outside[end].any():
                         crossed[end] |= early[end] & self._reaches(values, true[end], self._default)
-                        crossed[end] |= late[end] & self._reaches(self._truth, got[end], self._default)
+                        crossed[end] |= late[end] & self._reaches(self.truth, got[end], self._default)
                 steps = np.fmax(abs(true - _shifted(true, -1)), abs(true - _shifted(true, 1)))
                 moved = outside & crossed & _isolated(errors) & (errors >= _LEAST_EDGE * steps)
         own = slice(start - around.start, max(stop - around.start, 0))

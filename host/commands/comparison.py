@@ -5,18 +5,23 @@ import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from bittrue.base.spool import Rows, stretches
+from bittrue.base.spool import Rows
 from bittrue.host.checks.causes.departure import CannotRerun, first_departure
-from bittrue.host.checks.comparator import Comparator
+from bittrue.host.checks.comparator import comparisons
 from bittrue.host.checks.model_run import ModelRun
-from bittrue.host.checks.precision import in_binary32
+from bittrue.host.checks.port_use import PortUses
+from bittrue.host.checks.precision import in_binary32, true_outputs
+from bittrue.host.checks.remedies import remedies
+from bittrue.host.checks.tolerance import Band
 from bittrue.host.legs.base import Leg
 from bittrue.host.legs.model_legs import REFERENCE, ReferenceLeg
 from bittrue.host.legs.recording import Recording, record
+from bittrue.host.legs.stopping import keeping
 from bittrue.host.reports.plot_data import PlotData
 from bittrue.host.reports.report import Report
 from bittrue.host.results.findings import Cause, Comparison
-from bittrue.host.setup.invocation import STIMULUS_FILE, Invocation
+from bittrue.host.results.trace import Trace
+from bittrue.host.setup.invocation import STIMULUS_FILE, Invocation, block_notes
 from bittrue.host.setup.job import Job, TracedBlock
 from bittrue.host.setup.options import Tolerance
 from bittrue.model.ir.floats import BINARY64
@@ -42,7 +47,11 @@ def compare_legs(
 ) -> Report:
     """Runs the samples through the reference and the legs, and compares. `not_run` says why others are absent."""
     job = Job(traced, samples, through_ports=any(leg.hardware for leg in legs.values()))
-    return compare(job, legs, {}, tolerance, warnings=warnings, not_run=not_run, search=search)
+    recordings = {name: Recording(traced.graph, hardware=leg.hardware) for name, leg in legs.items()}
+    with keeping(job, recordings):
+        for name, leg in legs.items():
+            record(name, leg, job, recordings[name])
+        return compare(job, legs, recordings, tolerance, warnings=warnings, not_run=not_run, search=search)
 
 
 def compare(
@@ -56,22 +65,28 @@ def compare(
     search: MismatchSearch | None = None,
 ) -> Report:
     """`ran` has the answers of those legs that have run the job already."""
-    graph = job.traced.graph
+    graph, as_given = job.traced.graph, dataclasses.replace(job, through_ports=False)
     legs = {REFERENCE: ReferenceLeg(job.traced), **legs}
-    recordings = {name: ran[name] if name in ran else record(name, leg, job) for name, leg in legs.items()}
-    expected = ModelRun(job)
-    comparator = Comparator(graph, tolerance, through_ports=job.through_ports)
-    for rows in stretches(len(job), job.width):
-        comparator.add(job.inputs(rows), expected.values(rows), {name: kept[rows] for name, kept in recordings.items()})
+    jobs = dict.fromkeys(legs, job) | {REFERENCE: as_given}
+    recordings = {name: ran[name] if name in ran else record(name, leg, jobs[name]) for name, leg in legs.items()}
+    expected, band = ModelRun(job), Band(graph.outputs, recordings[REFERENCE].values, tolerance)
+    models: dict[str, Rows | None] = dict.fromkeys(legs, expected.results)
+    models[REFERENCE] = true_outputs(job, expected.results) if graph.fmt == BINARY64 else None
+    by_leg = {name: comparisons(jobs[name], name, recordings[name], models[name], band) for name in legs}
+    found = [c for of_one_output in zip(*by_leg.values(), strict=True) for c in of_one_output]
 
     known = {(problem.port, problem.cause) for problem in expected.out_of_range}
     of_reference = [p for p in expected.nans_in(recordings[REFERENCE].values) if (p.port, p.cause) not in known]
     out_of_range = (*expected.out_of_range, *of_reference)
-    notes = [*warnings, *expected.warnings]
+    uses, notes = PortUses(job, expected.results, band), [*block_notes(job.traced.block), *warnings, *expected.warnings]
     if not expected.unstable:
         notes += [warning for leg in legs.values() for warning in leg.warnings()]
-        wrong = {c.output for c in comparator.comparisons if c.differing}
-        notes += comparator.weaknesses(wrong | {problem.port for problem in out_of_range})
+        wrong = {c.output for c in found if c.differing or c.first_inaccurate}
+        notes += uses.warnings(wrong | {problem.port for problem in out_of_range})
+    traces = {name: expected.trace(kept.values, hardware=legs[name].hardware) for name, kept in recordings.items()}
+    traces[REFERENCE] = traces[REFERENCE]._with_inputs(job.samples)
+    for name, trace in traces.items():
+        trace._add_findings(by_leg[name])
     shorter = {name: {"steps": len(kept)} for name, kept in recordings.items() if len(kept) < len(job)}
     report = Report(
         block=graph.name,
@@ -83,14 +98,15 @@ def compare(
         },
         legs={name: leg.facts() | shorter.get(name, {}) for name, leg in legs.items()},
         not_run=dict(not_run or {}),
-        comparisons=tuple(comparator.comparisons),
+        comparisons=tuple(found),
         out_of_range=out_of_range,
         unstable=tuple(expected.unstable),
         **dataclasses.asdict(tolerance),
         warnings=tuple(notes),
-        ports=tuple(comparator.port_uses),
+        ports=tuple(uses),
         chosen_formats=job.traced.chosen_formats,
-        traces={name: expected.trace(kept.values, hardware=legs[name].hardware) for name, kept in recordings.items()},
+        remedies=() if out_of_range or expected.unstable else remedies(job, expected.results, band, tolerance, found),
+        traces=traces,
     )
     if not search:
         return report
@@ -114,10 +130,24 @@ def compare(
     return dataclasses.replace(
         report,
         causes=(*_departures(job, legs, report.comparisons, search), *expected.origins),
-        binary32=in_binary32(job, recordings[REFERENCE].values, tolerance) if asks_for_binary32 else None,
+        binary32=in_binary32(job, band) if asks_for_binary32 else None,
         repeat=invocation.facts(job.traced.block) | {"stimulus_notes": getattr(job.samples, "notes", ())},
         _plot_data=plot_data,
     )
+
+
+def judged_trace(
+    job: Job, leg: str, recording: Recording, tolerance: Tolerance, *, hardware: bool, warnings: Sequence[str] = ()
+) -> Trace:
+    """One leg's, held against the model as in a comparison. The model in binary64 stands in for the reference."""
+    expected = ModelRun(job)
+    trace = expected.trace(recording.values, hardware=hardware, warnings=[*block_notes(job.traced.block), *warnings])
+    band = Band(job.traced.graph.outputs, true_outputs(job, expected.results), tolerance)
+    found = comparisons(job, leg, recording, band.truth if leg == REFERENCE else expected.results, band)
+    advice = remedies(job, expected.results, band, tolerance, found) if trace.ok else ()
+    trace._add_findings(found)
+    trace.warnings += (*advice, *(cause.message for cause in expected.origins))
+    return trace
 
 
 def _departures(

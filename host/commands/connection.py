@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike
 from bittrue.base.errors import InputError, LinkError
 from bittrue.base.spool import Rows, Spool, stretches
 from bittrue.host.checks.model_run import ModelRun
-from bittrue.host.commands.comparison import compare
+from bittrue.host.checks.precision import unrounded
+from bittrue.host.checks.tolerance import Band
+from bittrue.host.commands.comparison import compare, judged_trace
 from bittrue.host.commands.runner import mismatch_search, software_in_the_loop, warn
 from bittrue.host.legs.hdl_leg import HDLS
-from bittrue.host.legs.model_legs import ModelLeg
+from bittrue.host.legs.model_legs import MODEL, ModelLeg
 from bittrue.host.legs.recording import Recording, record
 from bittrue.host.legs.registry import open_leg
 from bittrue.host.reports.report import Report
@@ -22,9 +24,10 @@ from bittrue.host.results.trace import Trace
 from bittrue.host.setup.invocation import UNNAMED_STIMULUS, Invocation
 from bittrue.host.setup.job import Change, Job, TracedBlock
 from bittrue.host.setup.keywords import ConnectKeywords, with_options
-from bittrue.host.setup.options import FPGA, RunOptions
+from bittrue.host.setup.options import FPGA, RunOptions, Tolerance
 from bittrue.host.stimuli.stimulus import OpenedStimulus, StimulusLike, one_sample
 from bittrue.model.definition.block import Block, parameter_values
+from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.ports import named_values
 from bittrue.model.ir.snapshot import reshaped_state
 
@@ -42,6 +45,7 @@ class Connection:
         self._answers = Recording(self._graph, hardware=self._leg.hardware)
         self._changes: list[Change] = []
         self._model = ModelLeg(traced, whole=True)
+        self._truth: tuple[ModelLeg, Recording] | None = None
         self._warned: dict[object, str] = {}
         self._closed = self._interrupted = False
 
@@ -81,7 +85,11 @@ class Connection:
         samples = source.samples(self._traced.watched, steps, seed)
         warn([*source.warnings, *source.warnings_at(self._graph.dt)], stacklevel=3)
         expected, outputs = self._run(samples)
-        return expected.trace(outputs, hardware=self._leg.hardware)
+        trace = expected.trace(outputs, hardware=self._leg.hardware)
+        if trace.ok and (troubles := self._inaccuracies(trace.steps)):
+            trace.ok, trace.warnings = False, (*trace.warnings, *troubles)
+            warn(troubles, stacklevel=3)
+        return trace
 
     def reset(self) -> None:
         """Returns the block to its initial state. The record goes on."""
@@ -109,7 +117,7 @@ class Connection:
     @property
     def trace(self) -> Trace:
         """Every sample so far."""
-        return ModelRun(self._record()).trace(self._answers.values, hardware=self._leg.hardware)
+        return judged_trace(self._record(), self._target, self._answers, Tolerance(), hardware=self._leg.hardware)
 
     def report(self, *, atol: float | None = None, rtol: float | None = None) -> Report:
         """Replays the recorded inputs and changes through the other legs, and compares.
@@ -129,6 +137,23 @@ class Connection:
             report = compare(job, legs, {self._target: self._answers}, options.tolerance, search=search)
         warn(report.warnings, stacklevel=3)
         return report
+
+    def _inaccuracies(self, count: int) -> list[str]:
+        """In the last `count` samples. The true outputs are computed only as far as they are asked for."""
+        if not self._leg.hardware and self._graph.fmt == BINARY64:
+            return []
+        job, first = unrounded(self._record()), len(self._answers) - count
+        model, truth = self._truth = self._truth or (
+            ModelLeg(job.traced),
+            Recording(job.traced.watched, hardware=False),
+        )
+        record(MODEL, model, job, truth)
+        band = Band(self._graph.outputs, truth.values, Tolerance())
+        return [
+            f"{error.port.name} is outside the tolerance from sample {error.first[0]} on; report() says why"
+            for error in band.errors(self._answers.values, first)
+            if error.first
+        ]
 
     def _check_usable(self) -> None:
         if self._closed:

@@ -8,17 +8,16 @@ from typing import Unpack
 from bittrue.base.errors import BittrueWarning
 from bittrue.boards.catalog import VIRTUAL
 from bittrue.host.checks.causes.departure import CannotRerun
-from bittrue.host.checks.model_run import ModelRun
-from bittrue.host.commands.comparison import MismatchSearch, compare
+from bittrue.host.commands.comparison import MismatchSearch, compare, judged_trace
 from bittrue.host.legs.base import Leg
 from bittrue.host.legs.recording import Recording, record
 from bittrue.host.legs.registry import open_leg
 from bittrue.host.legs.stopping import keeping
 from bittrue.host.reports.report import Report
 from bittrue.host.results.trace import Trace
-from bittrue.host.setup.invocation import Invocation
+from bittrue.host.setup.invocation import Invocation, block_notes
 from bittrue.host.setup.job import Job, TracedBlock, prepare
-from bittrue.host.setup.keywords import CompareKeywords, RunKeywords, with_options
+from bittrue.host.setup.keywords import RunKeywords, with_options
 from bittrue.host.setup.options import FPGA, RunOptions
 from bittrue.host.stimuli.stimulus import StimulusLike
 from bittrue.model.definition.block import Block
@@ -52,9 +51,12 @@ def mismatch_search(invocation: Invocation, options: RunOptions, *, in_use: bool
     return MismatchSearch(invocation, reopen)
 
 
-def warn(messages: Iterable[str], stacklevel: int = 4) -> None:
+def warn(messages: Iterable[str], stacklevel: int = 4, of: Block | None = None) -> None:
+    """But for those that loading the block `of` has raised already."""
+    raised = () if of is None else block_notes(of)
     for message in messages:
-        warnings.warn(message, BittrueWarning, stacklevel=stacklevel)
+        if message not in raised:
+            warnings.warn(message, BittrueWarning, stacklevel=stacklevel)
 
 
 @with_options
@@ -78,21 +80,19 @@ def run(
         notes.append(f"{target} is slow, and ran only the first {stretch:,} of {len(samples):,} samples (see --steps)")
     job = Job(traced, samples[:stretch] if stretch < len(samples) else samples, opened.hardware)
     recording = Recording(traced.graph, hardware=opened.hardware)
-    with keeping(job, recording):
+    with keeping(job, {target: recording}):
         with contextlib.closing(opened) as leg:
             record(target, leg, job, recording)
-        expected = ModelRun(job)
-    if options.compile.format and not leg.hardware and not traced.chosen_formats:
-        notes.append(f"port formats are for hardware, and do not apply to the target {target}")
-    notes += [] if expected.unstable else leg.warnings()
-    trace = expected.trace(recording.values, hardware=leg.hardware, warnings=notes)
-    trace.warnings += tuple(cause.message for cause in expected.origins)
-    warn(trace.warnings)
+        if options.compile.format and not leg.hardware and not traced.chosen_formats:
+            notes.append(f"port formats are for hardware, and do not apply to the target {target}")
+        trace = judged_trace(job, target, recording, options.tolerance, hardware=leg.hardware, warnings=notes)
+    trace.warnings += () if trace.unstable else tuple(leg.warnings())
+    warn(trace.warnings, of=block)
     return trace
 
 
 @with_options
-def hil(block: Block, stimulus: StimulusLike = None, **keywords: Unpack[CompareKeywords]) -> Report:
+def hil(block: Block, stimulus: StimulusLike = None, **keywords: Unpack[RunKeywords]) -> Report:
     """Runs a block on a board, compares it with the reference, Python and Structured Text, and returns a `Report`.
 
     Args:
@@ -103,10 +103,10 @@ def hil(block: Block, stimulus: StimulusLike = None, **keywords: Unpack[CompareK
     options = RunOptions(keywords)
     traced, samples, notes = prepare(block, stimulus, options)
     job, recording = Job(traced, samples, through_ports=True), Recording(traced.graph, hardware=True)
-    with software_in_the_loop(traced, options) as legs, keeping(job, recording):
+    with software_in_the_loop(traced, options) as legs, keeping(job, {FPGA: recording}):
         with contextlib.closing(open_leg(FPGA, traced, options)) as leg:
             record(FPGA, leg, job, recording)
         search = mismatch_search(Invocation.of("hil", block, stimulus, options), options)
         report = compare(job, legs | {FPGA: leg}, {FPGA: recording}, options.tolerance, warnings=notes, search=search)
-    warn(report.warnings)
+    warn(report.warnings, of=block)
     return report

@@ -8,6 +8,7 @@ from bittrue.base.errors import InputError, unknown
 from bittrue.host.commands.comparison import MismatchSearch, compare_legs
 from bittrue.host.commands.runner import warn
 from bittrue.host.legs.hdl_leg import HDLS, HdlLeg
+from bittrue.host.reports import own_files
 from bittrue.host.reports.report import Report
 from bittrue.host.setup.invocation import Invocation
 from bittrue.host.setup.job import prepare
@@ -49,8 +50,12 @@ def simulate(
         "sim", block, stimulus, options, hdl=None if hdl == "verilog" else hdl, simulator=simulator
     )
     search = MismatchSearch(invocation, lambda name, leg, other: HdlLeg(other, hdl, seed, simulator=simulator))
-    report = compare_legs(traced, samples, {hdl: leg}, options.tolerance, warnings=notes, search=search)
-    warn(report.warnings)
+    try:
+        report = compare_legs(traced, samples, {hdl: leg}, options.tolerance, warnings=notes, search=search)
+    finally:  # a design that fails leaves its waves too
+        if trace:
+            own_files.remember(trace)
+    warn(report.warnings, of=block)
     return report
 
 
@@ -58,4 +63,5 @@ def _waves_file(waves: files.PathLike) -> Path:
     if isinstance(waves, bool) or Path(waves).suffix.lower() not in (".vcd", ".fst"):
         raise InputError(f"waves go to a file whose name ends in .vcd or .fst, and not to {str(waves)!r}")
     files.check_writable(Path(waves), folder=False)
+    own_files.check_replaceable(Path(waves))
     return Path(waves)

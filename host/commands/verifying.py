@@ -13,7 +13,7 @@ from bittrue.host.legs.software_legs import SOFTWARE
 from bittrue.host.reports.report import Report
 from bittrue.host.setup.invocation import Invocation
 from bittrue.host.setup.job import prepare
-from bittrue.host.setup.keywords import CompareKeywords, with_options
+from bittrue.host.setup.keywords import RunKeywords, with_options
 from bittrue.host.setup.options import RunOptions
 from bittrue.host.setup.target_names import target_names
 from bittrue.host.stimuli.stimulus import StimulusLike
@@ -26,11 +26,12 @@ def verify(
     stimulus: StimulusLike = None,
     *,
     on: str | Sequence[str] | None = None,
-    **keywords: Unpack[CompareKeywords],
+    **keywords: Unpack[RunKeywords],
 ) -> Report:
     """Runs a block's generated code, compares every bit with the bit-true model, and returns a `Report`.
 
-    A target whose toolchain is missing is reported as not run. If `on` or `plc` asked for it, that is a ToolError.
+    A target whose toolchain is missing is reported as not run, and the report is not ok. If `on` or `plc` asked
+    for it, that is a ToolError.
 
     Args:
         block: An instance of a `bt.Block`.
@@ -49,7 +50,7 @@ def verify(
             notes.append("port formats are for hardware, and apply to none of the targets that ran")
         search = mismatch_search(Invocation.of("verify", block, stimulus, options, on=on), options)
         report = compare_legs(traced, samples, legs, options.tolerance, warnings=notes, not_run=not_run, search=search)
-    warn(report.warnings)
+    warn(report.warnings, of=block)
     return report
 
 

@@ -77,14 +77,18 @@ class FpgaLeg(Leg):
             "bytes_per_sample": self._bytes / samples,
             "retries": self._earlier_retries + self._link.counts.retries,
         }
+        facts["real_time"] = facts["samples_per_second"] * self._graph.dt
         board = "virtual board (simulated gateware)" if identity.board == VIRTUAL else f"board {identity.board}"
-        core = f"{'loadable core, ' * identity.loadable}{facts['cycles']:,} cycles a step"
+        core = f"{'loadable core, ' if identity.loadable else ''}{facts['cycles']:,} cycles a step"
         if mhz := facts["clock_mhz"]:
             core += f", {facts['cycles'] / mhz:,.2f} µs at {mhz:g} MHz"
+            if (over := facts["cycles"] / mhz / 1e6 / self._graph.dt) > 1:
+                core += f", which is {over:,.3g} times dt"
         how = (
             f"{board}{f' on {port}' if port else ''}; {core}\n"
             f"link: {facts['samples_per_second']:,.0f} samples/s, {facts['bytes_per_sample']:.1f} bytes a sample "
-            f"in the busier direction, {facts['retries']} retries"
+            f"in the busier direction, {facts['retries']} retries; "
+            f"in lock-step, at {facts['real_time']:.3g} times real time"
         )
         return {"how": how, **facts}
 

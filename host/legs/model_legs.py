@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bittrue.base.spool import stretches
+from bittrue.base.spool import Rows, stretches
 from bittrue.host.legs.base import Leg, LegOutputs
+from bittrue.host.legs.recording import Recording, record
 from bittrue.host.setup.job import Change, Inputs, Job, TracedBlock
 from bittrue.model.ir.interpreter import Alarm, Interpreter, Observer
 from bittrue.model.ir.ops import Number
@@ -72,3 +73,8 @@ class ReferenceLeg(Leg):
         self._reference.replace(change.traced.block)
         if change.state is None:
             self.reset()
+
+
+def outputs_of(job: Job) -> Rows:
+    """The bit-true model's, with the probes after them."""
+    return record(MODEL, ModelLeg(job.traced), job, Recording(job.traced.watched, hardware=False)).values

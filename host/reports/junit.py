@@ -1,12 +1,11 @@
 """Results as JUnit XML, which CI servers show."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from bittrue.host.reports.text import mismatch_lines
-from bittrue.host.results.findings import range_message
+from bittrue.host.results.findings import mismatch_lines, range_message
 from bittrue.host.results.result import Result
 
 MARK = "<!-- Written by bittrue. Format 1. -->"
@@ -16,8 +15,9 @@ _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 class JunitCase(NamedTuple):
     group: str
     name: str
-    outcome: str | None = None  # failure, error or skipped
+    outcome: str | None = None  # failure or error
     text: str = ""
+    warnings: Sequence[str] = ()
 
 
 def document(
@@ -25,7 +25,7 @@ def document(
 ) -> bytes:
     cases = list(cases)
     outcomes = [case.outcome for case in cases]
-    counts = {"tests": len(cases), "skipped": outcomes.count("skipped")}
+    counts = {"tests": len(cases), "skipped": 0}
     counts |= {f"{outcome}s": outcomes.count(outcome) for outcome in ("failure", "error")}
 
     def add(parent: ElementTree.Element, tag: str, text: str = "", **attributes: object) -> ElementTree.Element:
@@ -43,6 +43,8 @@ def document(
         element = add(body, "testcase", classname=f"{suite}.{case.group}", name=case.name)
         if case.outcome:
             add(element, case.outcome, case.text, message=case.text.partition("\n")[0])
+        if case.warnings:
+            add(element, "system-err", "\n".join(case.warnings))
     add(body, "system-err", "\n".join(warnings))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{MARK}\n{ElementTree.tostring(root, "unicode")}\n'.encode()
@@ -72,10 +74,12 @@ def _cases(report: Result) -> Iterator[JunitCase]:
         causes = [cause.message for cause in report.causes if cause.leg == c.leg and c.first_mismatch]
         if c.differing is not None:
             yield case(c.leg, f"{c.output} is exact", [*mismatch_lines(c, exact=True), *causes])
-        if report.judged:
-            yield case(c.leg, f"{c.output} is accurate", list(mismatch_lines(c, exact=False)))
+        inaccurate = list(mismatch_lines(c, exact=False))
+        yield case(c.leg, f"{c.output} is accurate", inaccurate and [*inaccurate, *report.remedies])
     for leg, reason in report.not_run.items():
-        yield JunitCase(leg, "runs", "skipped", reason)
+        yield case(leg, "runs", [reason])
+    if report.unmet:
+        yield case("expected", "the outputs are as expected", list(report.unmet))
     origins = [cause.message for cause in report.causes if cause.kind != "mismatch"]
     for port in report.formats:
         problems = [range_message(problem) for problem in report.out_of_range if problem.port == port]

@@ -16,10 +16,11 @@ class Report(Result):
     """What `hil`, `verify` and `simulate` return. It is true if it is `ok`, and printing it gives the table.
 
     Attributes:
-        ok: Every verdict holds: `exact`, `in_range` and `accurate`.
+        ok: Every verdict holds: `exact`, `in_range`, `accurate`, `met` and `complete`.
         traces: Each leg's `Trace`, by the leg's name.
         comparisons: For each output on each leg: the samples that differ, the first of them, and the worst error.
         out_of_range: The ports that saturated or were NaN.
+        remedies: What to change where an output is not accurate.
         causes: The operations where a leg left the model, or a NaN or an infinity arose.
         not_run: The targets that could not run, each with the reason.
         chosen_formats: The format of each port whose format was "auto".

@@ -36,6 +36,24 @@ def check_folder(folder: Path, legs: Iterable[str]) -> list[Path]:
     return [folder / name for name in (RESULT, PAGE, JUNIT, *_TRACES.values())]
 
 
+@contextlib.contextmanager
+def running(folder: Path) -> Iterator[None]:
+    """Leaves no earlier verdict in the folder, however the run ends. A run that is refused changes nothing."""
+    names = _earlier_files(folder, [PAGE, JUNIT])
+    verdicts = {name: files.read_bytes(folder / name) for name in (PAGE, JUNIT, RESULT) if (folder / name).exists()}
+    if verdicts:
+        message = "the run did not finish"
+        _write_result(folder, _stopped(0, [message]) | {"legs": {}}, names)
+        (folder / PAGE).unlink(missing_ok=True)
+        files.write_bytes(folder / JUNIT, junit.of_stopped_run(message))
+    try:
+        yield
+    except InputError as refusal:
+        for name, data in verdicts.items() if refusal.partial is None else ():
+            files.write_bytes(folder / name, data)
+        raise
+
+
 def save(report: Result, plot_data: PlotData | None, folder: Path) -> None:
     writers: _Writers = {}
     for leg, trace in report.traces.items():
@@ -51,14 +69,14 @@ def save(report: Result, plot_data: PlotData | None, folder: Path) -> None:
     _replace(folder, writers, report.facts())
 
 
-def save_stopped(trace: Trace, folder: Path) -> Path:
-    """Writes what a board had sent when its run ended early, and results that no one can take for a pass."""
+def save_stopped(trace: Trace, folder: Path, leg: str = FPGA) -> Path:
+    """Writes what a leg had given when its run ended early, and results that no one can take for a pass."""
     writers: _Writers = {
-        _TRACES[FPGA]: trace.to_csv,
+        _TRACES[leg]: trace.to_csv,
         JUNIT: lambda path: files.write_bytes(path, junit.of_stopped_run(trace.warnings[0])),
     }
-    _replace(folder, writers, _stopped(trace.steps, trace.warnings) | {"legs": {FPGA: {}}})
-    return folder / _TRACES[FPGA]
+    _replace(folder, writers, _stopped(trace.steps, trace.warnings) | {"legs": {leg: {}}})
+    return folder / _TRACES[leg]
 
 
 def _stopped(steps: int, warnings: Iterable[str]) -> dict[str, Any]:
@@ -67,11 +85,6 @@ def _stopped(steps: int, warnings: Iterable[str]) -> dict[str, Any]:
 
 def _replace(folder: Path, writers: _Writers, facts: Mapping[str, Any]) -> None:
     """At every moment, result.json lists the files that are ours, and says ok only once they are all of this run."""
-
-    def write_result(facts: Mapping[str, Any], names: Iterable[str]) -> None:
-        listed = {"files": sorted(names), "trace_version": TRACE_VERSION}
-        files.write_bytes(folder / RESULT, to_json({**facts, **listed}).encode() + b"\n")
-
     earlier = _earlier_files(folder, writers)
     read = {Path(path).resolve() for path in facts.get("repeat", {}).get("sha256", ())}
     if replaced := [name for name in writers if (folder / name).resolve() in read]:
@@ -79,13 +92,18 @@ def _replace(folder: Path, writers: _Writers, facts: Mapping[str, Any]) -> None:
     kept = {
         name for name in earlier if (folder / name).resolve() in read or (name == STIMULUS_FILE and "stopped" in facts)
     }
-    write_result(_stopped(0, ["the results were not all written"]) | {"legs": {}}, {*earlier, *writers})
+    _write_result(folder, _stopped(0, ["the results were not all written"]) | {"legs": {}}, {*earlier, *writers})
     for name in earlier - kept:
         with contextlib.suppress(OSError):
             (folder / name).unlink()
     for name, write in writers.items():
         write(folder / name)
-    write_result(facts, {*kept, *writers})
+    _write_result(folder, facts, {*kept, *writers})
+
+
+def _write_result(folder: Path, facts: Mapping[str, Any], names: Iterable[str]) -> None:
+    listed = {"files": sorted(names), "trace_version": TRACE_VERSION}
+    files.write_bytes(folder / RESULT, to_json({**facts, **listed}).encode() + b"\n")
 
 
 def _earlier_files(folder: Path, wanted: Iterable[str]) -> set[str]:

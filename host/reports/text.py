@@ -4,13 +4,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bittrue.base.formatting import table
-from bittrue.host.results.findings import Binary32, Comparison, format_options, range_message
+from bittrue.host.results.findings import Binary32, format_options, mismatch_lines, range_message
 from bittrue.host.results.result import Result
 
-_SHOWN_INPUTS = 12
 
-
-def render(report: Result) -> str:
+def render(report: Result, *, with_warnings: bool = True) -> str:
     rows = [("output", "leg", "samples differ", "worst error", "saturated")]
     for k, c in enumerate(report.comparisons):
         label = f"{c.output} ({report.formats[c.output]})" if k % len(report.legs) == 0 else ""
@@ -20,6 +18,7 @@ def render(report: Result) -> str:
         [f"{report.block}: {report.steps} samples, dt {report.dt:g} s, {report.float_format}"],
         table(rows, left=2),
         list(findings(report)),
+        [f"warning: {warning}" for warning in report.warnings if with_warnings],
         list(advice(report)),
         [
             *(f"{leg}: {how_it_ran(facts, report.steps)}" for leg, facts in report.legs.items() if facts),
@@ -31,14 +30,25 @@ def render(report: Result) -> str:
 
 
 def findings(report: Result) -> Iterator[str]:
+    yield from report.unmet
+    told = set()  # legs that are exact miss the tolerance alike
     for c in report.comparisons:
-        if lines := list(mismatch_lines(c, exact=bool(c.first_mismatch))):
-            yield "\n".join(lines)
+        if c.first_mismatch:
+            yield "\n".join(mismatch_lines(c, exact=True))
     yield from report.unstable or map(range_message, report.out_of_range)
+    for c in report.comparisons:
+        if c.first_inaccurate and not c.first_mismatch and c.output not in told and not report.unstable:
+            told.add(c.output)
+            yield "\n".join(mismatch_lines(c, exact=False))
     yield from (cause.message for cause in report.causes)
+    yield from report.remedies
 
 
 def advice(report: Result) -> Iterator[str]:
+    for output in dict.fromkeys(c.output for c in report.comparisons if c.moved_edges and not c.first_inaccurate):
+        yield f"the worst error of {output} is at an edge that came a sample early or late, which is no error"
+    if report.not_run:
+        yield "install what the targets that did not run need, or name the others with --on"
     if report.chosen_formats:
         yield f"chosen formats: {format_options(report.chosen_formats)}"
     if report.binary32:
@@ -54,29 +64,18 @@ def binary32_message(trial: Binary32) -> str:
     )
 
 
-def mismatch_lines(c: Comparison, *, exact: bool) -> Iterator[str]:
-    """Of the first sample that is not exact, or of the first that is not accurate."""
-    if not (mismatch := c.first_mismatch if exact else c.first_inaccurate):
-        return
-    what = f"{c.leg} {'differs from the bit-true model' if exact else 'is outside the tolerance of the reference'}"
-    yield f"{what} in {mismatch.element} at sample {mismatch.sample}: got {mismatch.got}, expected {mismatch.expected}"
-    inputs = [f"{name} = {value!r}" for name, value in mismatch.inputs.items()]
-    if inputs:
-        yield f"  with {', '.join(inputs[:_SHOWN_INPUTS])}{', ...' if len(inputs) > _SHOWN_INPUTS else ''}"
-
-
 def how_it_ran(facts: Mapping[str, Any], steps: int) -> str:
     shorter = f"only the first {facts['steps']:,} of {steps:,} samples (see --steps)" if "steps" in facts else ""
     return "; ".join(filter(None, (shorter, facts.get("how"))))
 
 
 def verdict(report: Result) -> str:
-    answers = [
-        "exact" if report.exact else "NOT exact",
-        "in range" if report.in_range else "NOT in range",
-        ("accurate" if report.accurate else "NOT accurate")
-        if report.judged
-        else "accuracy not judged (no --atol or --rtol)",
-    ]
-    absent = f"; not run: {', '.join(report.not_run)}" if report.not_run else ""
-    return f"{'ok' if report.ok else 'NOT OK'}: {', '.join(answers)}{absent}"
+    """`met` and `complete` are named only where they fail, since most runs expect nothing and lack nothing."""
+    holds = report.verdicts
+    shown = ["exact", "in_range", "accurate"] if report.met else ["exact", "in_range", "accurate", "met"]
+    parts = [", ".join(f"{'' if holds[name] else 'NOT '}{name.replace('_', ' ')}" for name in shown)]
+    if report.not_run:
+        parts.append(f"not run: {', '.join(report.not_run)}")
+    if count := len(report.warnings):
+        parts.append(f"{count} warning{'s' if count > 1 else ''}")
+    return f"{'ok' if report.ok else 'NOT OK'}: {'; '.join(parts)}"

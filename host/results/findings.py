@@ -1,9 +1,11 @@
 """The single things that a comparison finds."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+_SHOWN_INPUTS = 12
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Comparison:
     saturated: int
     first_mismatch: Mismatch | None
     first_inaccurate: Mismatch | None
+    moved_edges: int = 0  # samples outside the tolerance only because an edge came a sample early or late
 
 
 @dataclass(frozen=True)
@@ -109,3 +112,14 @@ def range_message(problem: OutOfRange, earlier_samples: int = 0) -> str:
     elif problem.suggested_format:
         advice += f" ({format_options({problem.port: problem.suggested_format})})"
     return f"{port} saturates {problem.format} {when}, where it is {problem.value:g}; {advice}"
+
+
+def mismatch_lines(c: Comparison, *, exact: bool) -> Iterator[str]:
+    """Of the first sample that is not exact, or of the first that is not accurate."""
+    if not (mismatch := c.first_mismatch if exact else c.first_inaccurate):
+        return
+    what = f"{c.leg} {'differs from the bit-true model' if exact else 'is outside the tolerance of the reference'}"
+    yield f"{what} in {mismatch.element} at sample {mismatch.sample}: got {mismatch.got}, expected {mismatch.expected}"
+    inputs = [f"{name} = {value!r}" for name, value in mismatch.inputs.items()]
+    if inputs:
+        yield f"  with {', '.join(inputs[:_SHOWN_INPUTS])}{', ...' if len(inputs) > _SHOWN_INPUTS else ''}"

@@ -9,12 +9,12 @@ from bittrue.base.formatting import to_json
 from bittrue.host.results.findings import Binary32, Cause, Comparison, OutOfRange, PortUse
 from bittrue.host.results.trace import Trace
 
-RESULT_VERSION = 1
+RESULT_VERSION = 2
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """`ok` is `exact` and `in_range` and `accurate`."""
+    """It is `ok` if all its `verdicts` hold."""
 
     block: str
     steps: int
@@ -33,13 +33,10 @@ class Result:
     chosen_formats: Mapping[str, str] = field(default_factory=dict)  # for those that were "auto"
     binary32: Binary32 | None = None
     causes: tuple[Cause, ...] = ()
+    remedies: tuple[str, ...] = ()  # what to change where an output is not accurate
+    unmet: tuple[str, ...] = ()  # the expected outputs that did not come
     repeat: Mapping[str, Any] = field(default_factory=dict)
     traces: Mapping[str, Trace] = field(default_factory=dict)
-
-    @property
-    def judged(self) -> bool:
-        """A tolerance was given."""
-        return self.atol is not None or self.rtol is not None
 
     @property
     def exact(self) -> bool:
@@ -53,23 +50,38 @@ class Result:
 
     @property
     def accurate(self) -> bool:
-        """Every leg is within `atol` and `rtol` of the reference. True if neither was given."""
+        """Every leg is within the tolerance of the block in binary64, on the stimulus as it was given."""
         return not any(comparison.first_inaccurate for comparison in self.comparisons)
 
     @property
+    def met(self) -> bool:
+        """Every expected output came."""
+        return not self.unmet
+
+    @property
+    def complete(self) -> bool:
+        """Every leg ran."""
+        return not self.not_run
+
+    @property
+    def verdicts(self) -> dict[str, bool]:
+        """Each verdict by name."""
+        return {name: getattr(self, name) for name in ("exact", "in_range", "accurate", "met", "complete")}
+
+    @property
     def ok(self) -> bool:
-        return self.exact and self.in_range and self.accurate
+        """Every verdict holds."""
+        return all(self.verdicts.values())
 
     def __bool__(self) -> bool:
         return self.ok
 
     def facts(self) -> dict[str, Any]:
         """What result.json holds."""
-        verdicts = {name: getattr(self, name) for name in ("ok", "exact", "in_range", "accurate")}
         data = {one.name: getattr(self, one.name) for one in dataclasses.fields(Result)}
         facts = dataclasses.asdict(dataclasses.replace(Result(**data), traces={}))
         del facts["traces"]
-        return {"version": RESULT_VERSION, **verdicts, **facts}
+        return {"version": RESULT_VERSION, "ok": self.ok, **self.verdicts, **facts}
 
     def to_json(self) -> str:
         """The text of result.json."""

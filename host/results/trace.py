@@ -1,8 +1,10 @@
 """The samples of one run."""
 
+import copy
 import csv
+import io
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from bittrue.base import files
 from bittrue.base.errors import unknown
 from bittrue.base.spool import Rows, stretches
+from bittrue.host.results.findings import Comparison, mismatch_lines
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import DTYPES, Array, Port, element_ports, spans
 
@@ -45,7 +48,7 @@ class Trace(Mapping[str, NDArray[Any]]):
     """`t`, the inputs, the outputs and the probes by name, each an array with a row for each sample.
 
     Attributes:
-        ok: False if a value saturated, an output was NaN, or integration was `unstable`.
+        ok: It equals the bit-true model, stayed in range, and is accurate.
         warnings: Why it is not ok, and what else needs a look.
         dt: Seconds a sample.
         steps: The number of samples.
@@ -91,6 +94,19 @@ class Trace(Mapping[str, NDArray[Any]]):
             a.tobytes() == b.tobytes() for (_, a), (_, b) in zip(self._chunks(), other._chunks(), strict=True)
         )
 
+    def _with_inputs(self, inputs: Rows) -> "Trace":
+        other = copy.copy(self)
+        other._parts = inputs, *self._parts[1:]
+        return other
+
+    def _add_findings(self, found: Iterable[Comparison]) -> None:
+        """An output that is out of range is not accurate either, which needs no saying."""
+        in_range = self.ok
+        for c in found:
+            if c.first_mismatch or (c.first_inaccurate and in_range):
+                self.ok = False
+                self.warnings += ("\n".join(mismatch_lines(c, exact=bool(c.first_mismatch))),)
+
     def to_csv(self, destination: files.PathLike | TextIO) -> None:
         """A header, and a row for each sample, with numbers that read back exactly. It is a valid stimulus.
 
@@ -100,12 +116,17 @@ class Trace(Mapping[str, NDArray[Any]]):
         if isinstance(destination, str | os.PathLike):
             with files.replacing(Path(destination)) as file:
                 return self.to_csv(file)
-        names = [spreadsheet_text(name) for port in self._ports for name in port.columns]
-        csv.writer(destination, lineterminator="\n").writerow(names)
+        destination.write(self._header)
         whole = [port.type is not Type.FLOAT for port in element_ports(self._ports)]
         for _, chunk in self._chunks():
             columns = [_numerals(column, is_whole) for column, is_whole in zip(chunk.T, whole, strict=True)]
             destination.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
+
+    @property
+    def _header(self) -> str:
+        names = [spreadsheet_text(name) for port in self._ports for name in port.columns]
+        csv.writer(line := io.StringIO(), lineterminator="\n").writerow(names)
+        return line.getvalue()
 
     def _chunks(self) -> Iterator[tuple[slice, Array]]:
         for rows in stretches(self.steps, sum(port.size for port in self._ports)):

@@ -104,6 +104,11 @@ def name_of(block: Block) -> BlockName | None:
         return None
 
 
+def block_notes(block: Block) -> Sequence[str]:
+    """What loading it by name warned of."""
+    return _NAMES[block].notes if block in _NAMES else ()
+
+
 def _settings(block: Block) -> Iterator[tuple[str, Any]]:
     """The parameters that differ from their defaults. A block among them is spelled by its own, as control.kp."""
 

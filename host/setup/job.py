@@ -54,6 +54,10 @@ class TracedBlock:
         options = dataclasses.replace(self.options, dt=self.graph.dt, **changes)
         return TracedBlock(self.block if block is None else block, options)
 
+    @functools.cached_property
+    def in_binary64(self) -> "TracedBlock":
+        return self if self.graph.fmt == BINARY64 else self.again(float=BINARY64.name)
+
     def with_graph(self, graph: Graph) -> "TracedBlock":
         other = copy.copy(self)
         for name, member in vars(TracedBlock).items():

@@ -37,17 +37,13 @@ class ConnectKeywords(FlashKeywords, total=False):
     board: BoardLike
 
 
-class RunKeywords(JobKeywords, ConnectKeywords, total=False):
-    plc: str | None
-
-
 class SimulateKeywords(JobKeywords, total=False):
     atol: float | None
     rtol: float | None
 
 
-class CompareKeywords(RunKeywords, SimulateKeywords):
-    pass
+class RunKeywords(SimulateKeywords, ConnectKeywords, total=False):
+    plc: str | None
 
 
 P = ParamSpec("P")

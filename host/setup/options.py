@@ -8,8 +8,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
-import numpy as np
-
 from bittrue.base.errors import InputError, unknown
 from bittrue.base.identifiers import ascii_name
 from bittrue.boards.board import Board
@@ -18,7 +16,6 @@ from bittrue.host.setup.block_loading import import_place
 from bittrue.hw.link.frames import BAUD
 from bittrue.hw.schedule.goals import BALANCED, SPEED, goal_of
 from bittrue.model.ir.floats import FloatFormat, float_format
-from bittrue.model.ir.ports import Array, Flags
 from bittrue.model.tracing.tracer import EVERY_PORT
 
 BoardLike: TypeAlias = str | Board
@@ -124,21 +121,23 @@ class PlcOptions(_Group):
 class Tolerance(_Group):
     """How far an output may be from the reference."""
 
-    atol: float | None = _option(None, "The absolute tolerance against the reference.")
-    rtol: float | None = _option(None, "The tolerance against the reference, as a share of its value at each sample.")
+    atol: float | None = _option(
+        None,
+        "How far an output may be from the block's in binary64. With neither this nor `rtol`, it is 1 % of the "
+        "output's peak. `math.inf` suits a chaotic model.",
+    )
+    rtol: float | None = _option(None, "Adds this share of the true value at each sample to `atol`.")
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if value is not None and not (isinstance(value, numbers.Real) and 0 <= float(value) < math.inf):
+            if value is not None and not (isinstance(value, numbers.Real) and float(value) >= 0):
                 raise InputError(f"{name} must be a number of 0 or more, not {value!r}")
+        if self.rtol == math.inf:
+            raise InputError("rtol must be finite; atol may be inf")
 
     @property
     def given(self) -> bool:
         return self.atol is not None or self.rtol is not None
-
-    def exceeded(self, errors: Array, reference: Array) -> Flags:
-        scale = np.where(np.isfinite(reference), np.abs(reference), 0.0)
-        return errors > (self.atol or 0.0) + (self.rtol or 0.0) * scale
 
 
 _GROUPS = (BoardOptions, PlcOptions, CompileOptions, StimulusOptions, Tolerance)

@@ -1,4 +1,4 @@
-"""What makes two sweeps the same one, in a form that JSON keeps."""
+"""What makes two sweeps the same one, in a form that JSON keeps. Each case's own digest covers the rest."""
 
 import contextlib
 import hashlib
@@ -9,37 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from bittrue.base.errors import BittrueError
-from bittrue.base.version import bittrue_version
 from bittrue.host.setup.invocation import BlockName
 from bittrue.host.setup.options import DEFAULTS
 from bittrue.host.sweeps.spec import SweepSpec
 from bittrue.host.sweeps.variables import Draw
 from bittrue.model.definition.block import Block, parameter_values
-from bittrue.model.ir.fingerprint import fingerprint
-from bittrue.model.tracing.tracer import trace
 
 
 def identity_of(spec: SweepSpec, draws: Sequence[Draw]) -> dict[str, str]:
     """Where and how fast it runs is no part of it. The files that it reads are checked apart."""
     keywords = {"on": spec.on, **DEFAULTS, **spec.keywords}
     options = {f"--{name}": _text(value) for name, value in keywords.items() if name not in ("port", "baud")}
-    return {
-        "release of bittrue": bittrue_version(),
-        "block": " ".join(spec.block.words()) if isinstance(spec.block, BlockName) else _block(spec),
-        "stimulus": _digest(_text(spec.stimulus)),
-        "cases": _digest(_text(draws)),
-        **options,
-    }
-
-
-def _block(spec: SweepSpec) -> str:
-    """It may have no file, so what it computes stands for its code."""
-    assert isinstance(spec.block, Block)
-    computed = b""
-    with contextlib.suppress(BittrueError):
-        computed = fingerprint(trace(spec.block, spec.keywords.get("dt")).graph)
-    return f"{type(spec.block).__name__} {_digest(_text(spec.block) + computed.hex())}"
+    if isinstance(spec.block, BlockName):
+        block = {"block": " ".join(spec.block.words())}
+    else:
+        block = {"block's class or parameters": _digest(_text(spec.block))}
+    return {**block, "stimulus": _digest(_text(spec.stimulus)), "cases": _digest(_text(draws)), **options}
 
 
 def _text(value: Any) -> str:

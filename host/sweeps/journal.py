@@ -11,6 +11,7 @@ import filelock
 
 from bittrue.base import files
 from bittrue.base.errors import InputError
+from bittrue.base.version import bittrue_version
 
 JOURNAL, JOURNAL_VERSION = "journal.jsonl", 1
 _KIND = "bittrue sweep"
@@ -28,15 +29,26 @@ class Journal:
     def check_is_for(self, sweep: Mapping[str, Any]) -> None:
         assert self.header
         before = self.header["sweep"]
-        differences = [f"its {key}" for key in {**before, **sweep} if before.get(key) != sweep.get(key)]
+        differences = [f"its {key}" for key in sweep if key in before and before[key] != sweep[key]]
         differences = differences or [
             path for path, sha in self.header["sha256"].items() if files.sha256_of(path) != sha
         ]
         if differences:
-            raise InputError(
-                f"{self._path.parent} holds another sweep, which differs in {' and '.join(differences[:3])}; "
-                "use another folder, or delete this one"
-            )
+            raise self.holds_another(" and ".join(differences[:3]))
+
+    def holds_another(self, difference: str) -> InputError:
+        folder = self._path.parent
+        return InputError(
+            f"{folder} holds another sweep, which differs in {difference}; use another folder, or delete this one"
+        )
+
+    def finished(self, *, retry: bool) -> dict[int, str | None]:
+        """The cases that need not run, each with the digest of what it ran. Another release judged by other rules."""
+        return {
+            number: outcome.get("digest")
+            for number, outcome in self.outcomes.items()
+            if outcome.get("release") == bittrue_version() and ("exact" in outcome or not retry)
+        }
 
     def begin(self, header: Mapping[str, Any]) -> None:
         self.header = {"kind": _KIND, "version": JOURNAL_VERSION, **header}
@@ -46,11 +58,11 @@ class Journal:
         """On the disk when this returns."""
         try:
             with self._path.open("ab") as file:
-                file.write(b"\n" * self._torn + _line({"case": number, **outcome}))
+                file.write(b"\n" * self._torn + _line({"case": number, "release": bittrue_version(), **outcome}))
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
-            raise InputError(f"cannot write {self._path}: {error.strerror}") from None
+            raise files.cannot_write(self._path, error) from None
         self._torn = False
         self.outcomes[number] = outcome
 
@@ -91,7 +103,7 @@ def opened(folder: Path) -> Iterator[Journal]:
     except filelock.Timeout:
         raise InputError(f"another sweep is running in {folder}") from None
     except OSError as error:
-        raise InputError(f"cannot write {folder}: {error.strerror}") from None
+        raise files.cannot_write(folder, error) from None
     try:
         yield Journal(folder)
     finally:

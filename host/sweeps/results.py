@@ -21,7 +21,7 @@ from bittrue.host.setup.invocation import described
 from bittrue.host.sweeps.spec import SweepSpec
 from bittrue.host.sweeps.variables import Draw
 
-SWEEP_VERSION = 1
+SWEEP_VERSION = 2
 TABLE, SUMMARY, JUNIT = "table.csv", "sweep.json", "junit.xml"
 WORST_ERROR = "worst_error"
 _RESULTS = ("error", "not exact", "not in range", "not accurate", "ok")  # the worst first
@@ -184,7 +184,9 @@ class Sweep:
     def _verdict(self) -> str:
         counts = Counter(case.result for case in self.cases)
         listed = ", ".join(f"{counts[result]:,} {result}" for result in _RESULTS if counts[result])
-        return f"ok: all {len(self.cases):,} cases" if self.ok else f"NOT OK: {listed}"
+        verdict = f"ok: all {len(self.cases):,} cases" if self.ok else f"NOT OK: {listed}"
+        warned = sum(bool(case.warnings) for case in self.cases)
+        return f"{verdict}; {warned:,} with warnings" if warned else verdict
 
 
 def ranked(cases: Sequence[Case], rank: str) -> list[Case]:
@@ -203,7 +205,7 @@ def save(sweep: Sweep, folder: Path) -> None:
     def as_test(case: Case) -> junit.JunitCase:
         name = " ".join([f"case {case.number}", *(f"{name}={_brief(value, 6)}" for name, value in case.values.items())])
         outcome = None if case.ok else "error" if case.result == "error" else "failure"
-        return junit.JunitCase("sweep", name, outcome, f"{case.problem}\n{case.command or ''}")
+        return junit.JunitCase("sweep", name, outcome, f"{case.problem}\n{case.command or ''}", case.warnings)
 
     sweep.to_csv(folder / TABLE)
     files.write_bytes(folder / JUNIT, junit.document(sweep.block, map(as_test, sweep.cases), sweep.legs))

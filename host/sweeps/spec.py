@@ -1,6 +1,7 @@
 """What a sweep runs, and the running of one case."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from bittrue.base import cache
 from bittrue.base.errors import InputError, MissingTool
+from bittrue.base.spool import stretches
 from bittrue.host.checks.expected_outputs import outputs_and_probes
 from bittrue.host.commands.comparison import compare_legs
 from bittrue.host.legs.base import Leg
@@ -24,6 +27,7 @@ from bittrue.host.stimuli.stimulus import Layers, Samples, StimulusLike, is_kind
 from bittrue.host.stimuli.waves import ARGUMENTS, Wave
 from bittrue.host.sweeps.variables import Draw
 from bittrue.model.definition.block import Block, parameter_values, with_parameters
+from bittrue.model.ir.fingerprint import fingerprint
 from bittrue.model.tracing.tracer import EVERY_PORT
 
 STIMULUS = "stimulus"
@@ -74,8 +78,7 @@ class SweepSpec:
 
     def prepared(self, draw: Draw) -> tuple[TracedBlock, Samples, list[str]]:
         block = self.block_of(draw)
-        traced, samples, notes = prepare(block, self.stimulus_of(draw), RunOptions(self.keywords_of(draw)))
-        return traced, samples, [*(name.notes if (name := name_of(block)) else ()), *notes]
+        return prepare(block, self.stimulus_of(draw), RunOptions(self.keywords_of(draw)))
 
     @contextlib.contextmanager
     def legs_of(self, traced: TracedBlock, draw: Draw) -> Iterator[dict[str, Leg]]:
@@ -88,7 +91,16 @@ class SweepSpec:
     def outcome_of(self, draw: Draw) -> dict[str, Any]:
         traced, samples, notes = self.prepared(draw)
         with self.legs_of(traced, draw) as legs:
-            return _outcome(compare_legs(traced, samples, legs, Tolerance.of(self.keywords), warnings=notes))
+            report = compare_legs(traced, samples, legs, Tolerance.of(self.keywords), warnings=notes)
+        return _outcome(report) | {"digest": digest_of(traced, samples)}
+
+
+def digest_of(traced: TracedBlock, samples: Samples) -> str:
+    """Of what a case really runs: its graph, ports, dt and samples."""
+    graph = traced.watched
+    ports = [(port.name, port.format) for port in (*graph.inputs, *graph.outputs)]
+    chunks = (samples[rows].tobytes() for rows in stretches(len(samples), len(graph.arguments)))
+    return cache.digest(itertools.chain([fingerprint(graph), repr([ports, graph.dt, len(samples)])], chunks))
 
 
 def _changed(block: Block, changes: Mapping[str, Any]) -> Block:
@@ -137,6 +149,6 @@ def _outcome(report: Report) -> dict[str, Any]:
         "worst_error": worst.worst_error,
         "worst_output": worst.output,
         "measures": measures,
-        "problem": next(findings(report), "").partition("\n")[0],
+        "problem": "; ".join([next(findings(report), "").partition("\n")[0], *report.remedies]),
         "warnings": list(report.warnings),
     }

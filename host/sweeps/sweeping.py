@@ -7,7 +7,7 @@ import os
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -19,7 +19,7 @@ from bittrue.host.commands.runner import warn
 from bittrue.host.legs.hdl_leg import HDLS
 from bittrue.host.legs.registry import HIL_LEGS, LEGS
 from bittrue.host.setup.invocation import BlockName
-from bittrue.host.setup.keywords import CompareKeywords, with_options
+from bittrue.host.setup.keywords import RunKeywords, with_options
 from bittrue.host.setup.options import FPGA, BoardOptions, RunOptions
 from bittrue.host.setup.target_names import target_names
 from bittrue.host.stimuli.stimulus import Layers, StimulusLike
@@ -49,7 +49,7 @@ def sweep(
     rank: str = WORST_ERROR,
     worst: int = 5,
     on: str | Sequence[str] | None = None,
-    **keywords: Unpack[CompareKeywords],
+    **keywords: Unpack[RunKeywords],
 ) -> Sweep:
     """Compares the legs in every combination of some values, or in cases drawn at random. Returns a `Sweep`.
 
@@ -89,8 +89,7 @@ def sweep(
 
     with _folder(out) as folder, journal.opened(folder) as record, contextlib.ExitStack() as stack:
         client = None if cluster is None else stack.enter_context(pools.client_of(cluster))
-        sent, *all_requests = packed([spec, *((worker.RUN, draw) for draw in draws)])
-        bundle = WorkerBundle(sent, os.getcwd(), users_import_path())
+        bundle = WorkerBundle(packed([spec])[0], os.getcwd(), users_import_path())
         identity = identity_of(spec, draws)
         if record.header:
             record.check_is_for(identity)
@@ -102,14 +101,24 @@ def sweep(
         _check_rank(rank, header["outputs"])
         if not record.header:
             record.begin({"sweep": identity, **header})
-        done = {number for number, outcome in record.outcomes.items() if "exact" in outcome or not retry}
-        requests = {number: request for number, request in enumerate(all_requests) if number not in done}
+
+        def answers(verb: str, numbers: Collection[int]) -> pools.Outcomes:
+            requests = dict(zip(numbers, packed((verb, draws[number]) for number in numbers), strict=True))
+            if client:
+                return pools.on_a_cluster(bundle, requests, timeout, client)
+            return pools.on_this_machine(bundle, requests, timeout, workers)
+
+        done = record.finished(retry=retry)
         if done:
             log.info("%s of %s cases are done already", f"{len(done):,}", f"{len(draws):,}")
-        if client:
-            outcomes = pools.on_a_cluster(bundle, requests, timeout, client)
-        else:
-            outcomes = pools.on_this_machine(bundle, requests, timeout, workers)
+            with contextlib.closing(answers(worker.DIGEST, [number for number in done if done[number]])) as digests:
+                for number, answer in digests:
+                    if answer.get("digest") != done[number]:
+                        raise record.holds_another(f"the samples or the graph of case {number}")
+        if pending := [draw.number for draw in draws if draw.number not in done]:
+            for name in (results.SUMMARY, results.JUNIT):  # a sweep that is killed must leave no earlier verdict
+                (folder / name).unlink(missing_ok=True)
+        outcomes = answers(worker.RUN, pending)
         with Progress("sweep", len(draws), "cases") as progress, contextlib.closing(outcomes):
             for finished, (number, outcome) in enumerate(outcomes, len(done) + 1):
                 record.add(number, outcome)

@@ -17,11 +17,11 @@ from typing import Any, BinaryIO
 
 from bittrue.base.errors import BittrueError, BittrueWarning, InputError, ToolError
 from bittrue.base.log import log
-from bittrue.host.sweeps.spec import SweepSpec
+from bittrue.host.sweeps.spec import SweepSpec, digest_of
 from bittrue.host.sweeps.variables import Draw
 from bittrue.host.sweeps.worker_bundle import WorkerBundle, noting_files, users_import_path
 
-RUN, PROBE, WARM = "run", "probe", "warm"
+RUN, DIGEST, PROBE, WARM = "run", "digest", "probe", "warm"
 STALE = "stale"  # the reply once a file has been edited: the next worker takes the bundle's copy
 
 
@@ -39,6 +39,8 @@ def _listen(requests: BinaryIO, inbox: "queue.SimpleQueue[bytes]", scratch: str)
 def _answer(spec: SweepSpec, verb: str, draw: Draw) -> dict[str, Any]:
     if verb == RUN:
         return spec.outcome_of(draw)
+    if verb == DIGEST:
+        return {"digest": digest_of(*spec.prepared(draw)[:2])}
     read: set[str] = set()
     with noting_files(read):
         traced = spec.prepared(draw)[0]

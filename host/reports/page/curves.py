@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bittrue.base.spool import Rows, chunk_rows, stretches
-from bittrue.host.checks.comparator import distance
+from bittrue.host.checks.tolerance import Band, distance
 from bittrue.host.legs.model_legs import MODEL, REFERENCE
 from bittrue.host.reports.plot_data import PlotData
 from bittrue.host.results.result import Result
@@ -48,7 +48,7 @@ class _Signal:
     first_column: int
     kept: list[list[tuple[NDArray[Any], ...]]] = dataclasses.field(default_factory=list)
 
-    def of(self, rows: Array) -> Array:
+    def of(self, rows: NDArray[Any]) -> NDArray[Any]:
         return rows[:, self.first_column + np.array(self.elements)]
 
 
@@ -57,6 +57,9 @@ class Curves:
 
     def __init__(self, report: Result, plot_data: PlotData, budget: int) -> None:
         self._report, self._plot_data = report, plot_data
+        band = Band(plot_data.outputs, plot_data.legs[REFERENCE], Tolerance(report.atol, report.rtol))
+        self._band, self._inaccurate = band, {c.leg for c in report.comparisons if c.first_inaccurate}
+        self._differing = {c.leg for c in report.comparisons if c.differing}
         self._arrays: dict[bytes, int] = {}
         mismatches = [m for c in report.comparisons for m in (c.first_mismatch, c.first_inaccurate) if m]
         self._troubled = {mismatch.element for mismatch in mismatches}
@@ -77,16 +80,17 @@ class Curves:
             rows = slice(start, min(start + length, steps))
             given, model = plot_data.given[rows], plot_data.model[rows]
             legs = {name: values[rows] for name, values in plot_data.legs.items()}
+            outside = [self._band.judged(plot_data.legs[name], rows)[1] for name in self._inaccurate if len(legs[name])]
             for signal in (*self._watched, *self._inputs):
                 own = signal.of(given if signal.role == "input" else model)
                 answers = {name: signal.of(values) for name, values in legs.items()} if signal.role == "output" else {}
-                self._keep(signal, start, own, answers)
+                self._keep(signal, start, own, answers, [signal.of(one) for one in outside] if answers else [])
         ports = [self._plot(signal) for signal in (*self._watched, *self._inputs)]
         return {
             "steps": steps,
             "dt": self._report.dt,
             "bucket": self.bucket,
-            "atol": None if self._report.rtol else self._report.atol,
+            "atol": None if self._report.rtol or self._report.atol == math.inf else self._report.atol,
             "flags": {flag.name.lower(): flag.value for flag in Flag},
             "ports": ports,
             "arrays": [base64.b64encode(data).decode() for data in self._arrays],
@@ -110,9 +114,11 @@ class Curves:
             elements = sorted(sorted(range(port.size), key=ranks.__getitem__)[:MOST_ELEMENTS])
             yield _Signal(port, role(port), elements, columns.start, [[] for _ in elements])
 
-    def _keep(self, signal: _Signal, start: int, own: Array, legs: Mapping[str, Array]) -> None:
+    def _keep(
+        self, signal: _Signal, start: int, own: Array, legs: Mapping[str, Array], outside: Sequence[Flags]
+    ) -> None:
         """`own` is the model's or the stimulus's. A leg may have fewer samples."""
-        flags = self._flags(signal, own, legs)
+        flags = self._flags(signal, own, legs, outside)
         keep = np.full(own.shape, self.bucket == 1)
         if self.bucket > 1:
             distinct = list({values.tobytes(): values for values in (own, *legs.values()) if len(values)}.values())
@@ -145,7 +151,9 @@ class Curves:
             numbers, columns = np.nonzero(buckets.max(axis=1) > -np.inf)
             keep[numbers * self.bucket + buckets.argmax(axis=1)[numbers, columns], columns] = True
 
-    def _flags(self, signal: _Signal, own: Array, legs: Mapping[str, Array]) -> NDArray[np.uint8]:
+    def _flags(
+        self, signal: _Signal, own: Array, legs: Mapping[str, Array], outside: Sequence[Flags]
+    ) -> NDArray[np.uint8]:
         plot_data, port = self._plot_data, signal.port
         flags = np.zeros(own.shape, np.uint8)
 
@@ -158,14 +166,13 @@ class Curves:
             encoded = port.encode(own, plot_data.fmt)
             converted = port.decode(encoded.words, plot_data.fmt, into=BINARY64)
             flag(Flag.SATURATED, encoded.saturated)
-        tolerance = Tolerance(self._report.atol, self._report.rtol)
         for name, values in legs.items():
-            reference, expected = legs[REFERENCE][: len(values)], converted if name in plot_data.hardware else own
+            expected = converted if name in plot_data.hardware else own
             flag(Flag.NOT_FINITE, ~np.isfinite(values))
-            if name != REFERENCE or plot_data.fmt == BINARY64:
+            if name != REFERENCE or name in self._differing:  # its inputs are not rounded, as the model's may be
                 flag(Flag.MISMATCH, BINARY64.to_words(values) != BINARY64.to_words(expected[: len(values)]))
-            if tolerance.given:
-                flag(Flag.INACCURATE, tolerance.exceeded(distance(values, reference), reference))
+        for where in outside:
+            flag(Flag.INACCURATE, where)
         return flags
 
     def _plot(self, signal: _Signal) -> dict[str, Any]:

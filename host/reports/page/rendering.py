@@ -15,7 +15,7 @@ from bittrue.base.errors import BittrueError
 from bittrue.host.reports import text as report_text
 from bittrue.host.reports.page.curves import Curves
 from bittrue.host.reports.plot_data import PlotData
-from bittrue.host.results.findings import range_message
+from bittrue.host.results.findings import mismatch_lines, range_message
 from bittrue.host.results.result import Result
 from bittrue.hw.schedule.profile import Profile
 
@@ -74,12 +74,13 @@ def frame_of(report: Result, plot_data: PlotData | None) -> str:
 
 def _findings(report: Result) -> Iterator[_Finding]:
     """Of each leg only the earliest. The table has the rest."""
+    yield from map(_Finding, report.unmet)
     for leg in report.legs:
         for exact in (True, False):
             found = [(c.first_mismatch if exact else c.first_inaccurate, c) for c in report.comparisons if c.leg == leg]
             if firsts := [(mismatch.sample, k) for k, (mismatch, _) in enumerate(found) if mismatch]:
                 sample, k = min(firsts)
-                lines = list(report_text.mismatch_lines(found[k][1], exact=exact))
+                lines = list(mismatch_lines(found[k][1], exact=exact))
                 lines += [cause.message for cause in report.causes if cause.leg == leg and exact]
                 yield _Finding("\n".join(lines), sample, found[k][1].output)
                 break
@@ -87,6 +88,7 @@ def _findings(report: Result) -> Iterator[_Finding]:
     for problem in () if report.unstable else report.out_of_range:
         yield _Finding(range_message(problem), problem.first_sample, problem.port)
     yield from (_Finding(cause.message, cause.sample) for cause in report.causes if cause.kind != "mismatch")
+    yield from map(_Finding, report.remedies)
 
 
 def _profile(plot_data: PlotData | None) -> Profile | None:
