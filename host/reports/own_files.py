@@ -20,7 +20,7 @@ def remember(path: Path) -> None:
 
 
 def check_replaceable(path: Path, header: str | None = None) -> None:
-    """A file that the cache has forgotten is still ours if it is a trace, as we print one, that starts with `header`."""
+    """A file that the cache has forgotten is still ours if it is a trace in our very spelling, with this `header`."""
     if not path.is_file() or not path.stat().st_size or (cache.cache_folder() / str(_entry(path))).exists():
         return
     if header is None or not _is_trace(path, header):

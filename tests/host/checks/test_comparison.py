@@ -14,6 +14,7 @@ from support.blocks import EXAMPLES, computing
 
 INERTIA = ("hil", "estimate_inertia_tensor")
 PI = ("hil", f"{EXAMPLES}/pi.py:Pi")
+EXACT = {"setpoint": np.arange(60) / 64, "measured": 0.25}  # which the input ports hold as they are
 
 
 def test_the_main_job(cli, tmp_path):
@@ -23,8 +24,11 @@ def test_the_main_job(cli, tmp_path):
     for words in ("virtual board", "cycles a step", "samples/s", "ok: exact, in range"):
         assert words in done.out
     result = json.loads((tmp_path / "results/result.json").read_text())
-    assert (result["version"], result["ok"], list(result["legs"])) == (1, True, ["reference", "python", "st", "fpga"])
-    assert max(c["worst_error"] for c in result["comparisons"]) <= 2**-17
+    assert (result["version"], result["ok"], list(result["legs"])) == (2, True, ["reference", "python", "st", "fpga"])
+    fpga, python = (
+        np.loadtxt(tmp_path / f"results/{leg}.csv", delimiter=",", skiprows=1) for leg in ("fpga", "python")
+    )
+    assert abs(fpga - python).max() <= 2**-17
     assert cli(*INERTIA, "--stimulus", "results/fpga.csv").status == 0
 
 
@@ -111,9 +115,9 @@ def test_hardware_flags_nan_and_saturation_on_every_kind_of_port():
     assert causes == {("raw", "nan", 2), *((n, *c) for n in ("narrow", "long") for c in (("nan", 2), ("saturated", 3)))}
 
 
-def test_accuracy_is_judged_only_on_request():
-    assert bt.hil(Pi(), atol=2**-25).ok
-    report = bt.hil(Pi(), atol=2**-27)
+def test_a_given_tolerance_is_held():
+    assert bt.hil(Pi(), EXACT, atol=2**-25).ok
+    report = bt.hil(Pi(), EXACT, atol=2**-27)
     assert (report.exact, report.in_range, report.accurate, report.ok) == (True, True, False, False)
     assert "fpga is outside the tolerance of the reference in command at sample" in str(report)
     with pytest.raises(bt.InputError, match="rtol must be"):
@@ -124,8 +128,8 @@ def test_runs_that_prove_little_warn():
     with pytest.warns(bt.BittrueWarning, match="command never moves"):
         assert bt.hil(Pi(), {"setpoint": 1.0, "measured": 1.0}).ok
     with pytest.warns(bt.BittrueWarning, match="y rounds wholly to zero in Q16.16"):
-        bt.simulate(computing(lambda a: a * 1e-7, ()), steps=3)
-    assert "from the reference" in agreed(computing(lambda a: a + 1e7 - 1e7, ()), float="binary32").warnings[0]
+        bt.simulate(computing(lambda a: a * 1e-7, ()), steps=3, atol=1e-3)
+    assert not agreed(computing(lambda a: a + 1e7 - 1e7, ()), float="binary32").accurate
 
 
 def test_an_input_that_its_port_barely_resolves_warns():

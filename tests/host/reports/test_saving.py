@@ -33,21 +33,21 @@ def junit_in(folder):
 def test_a_folder_of_results(cli):
     done = cli("hil", "pi:Pi", "--loadable", "--stimulus", "setpoint=step:amplitude=70", "--atol", 1e-3, "--out", "r")
     result, (suite, cases) = result_in("r"), junit_in("r")
-    assert (done.status, result["version"], result["trace_version"]) == (1, 1, 1)
+    assert (done.status, result["version"], result["trace_version"]) == (1, 2, 1)
     assert sorted(os.listdir("r")) == sorted([*result["files"], "result.json"])
     assert set(result["files"]) == {"report.html", "junit.xml", "reference.csv", "python.csv", "st.csv", "fpga.csv"}
-    assert Path("r/st.csv").read_text() == Path("r/reference.csv").read_text() != Path("r/fpga.csv").read_text()
+    assert Path("r/st.csv").read_text() == Path("r/python.csv").read_text() != Path("r/fpga.csv").read_text()
     failed = {key: found[0].message for key, found in cases.items() if found}
     assert (suite.tests, suite.failures) == (len(cases), 2)
     assert "outside the tolerance" in failed["fpga", "command is accurate"]
     assert "saturates Q8.24" in failed["range", "command is in range"]
 
 
-def test_a_leg_that_did_not_run_is_skipped_and_never_passed(cli, monkeypatch, tmp_path):
+def test_a_leg_that_did_not_run_is_no_pass(cli, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert cli("verify", "pi:Pi", "--out", "r").status == 0
+    assert cli("verify", "pi:Pi", "--out", "r").status == 1
     suite, cases = junit_in("r")
-    assert (suite.skipped, [key for key in cases if key[0] == "rust"]) == (8, [("rust", "runs")])
+    assert (suite.failures, [key for key in cases if key[0] == "rust"]) == (8, [("rust", "runs")])
     assert "not run: c, cpp, rust" in Path("r/report.html").read_text()
 
 

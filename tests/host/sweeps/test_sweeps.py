@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 import pytest
 from pi import Pi
+from scipy.interpolate import interp1d
 
 import bittrue as bt
 from bittrue.host.sweeps import journal, pools, sweeping
@@ -314,3 +315,33 @@ def test_dask_gives_the_same_table_though_a_worker_is_killed(cli, project, cases
     assert done_by_then[0] < cases
     assert (on_dask.status, on_dask.out, table_in("dask")) == (local.status, local.out, table_in("local"))
     assert len(journal_lines("dask")) == 1 + cases
+
+
+def test_a_resumed_sweep_knows_its_cases_by_their_samples(tmp_path):
+    def sweep(top):
+        ramp = interp1d([0, 5], [0, top])
+        return bt.sweep(bt.Gain(), {"gain": [2.0]}, {"u": ramp}, on="python", dt=0.5, steps=11, workers=1, out=tmp_path)
+
+    assert sweep(1.0).cases[0].measures["y.final"] == sweep(1.0).cases[0].measures["y.final"] == 2.0
+    with pytest.raises(bt.InputError, match="the samples or the graph of case 0"):
+        sweep(1000.0)
+    assert json.loads((tmp_path / "sweep.json").read_text())["cases"][0]["measures"]["y.final"] == 2.0
+
+
+def test_a_warning_shows_in_every_form_of_a_sweep(tmp_path):
+    class Limit(bt.Gain):
+        def step(self):
+            super().step()
+            bt.warn_if(self.u * self.gain > 1.5, "overshoot")
+
+    sweep = bt.sweep(Limit(), {"gain": [1.0, 2.0]}, "step", on="python", workers=1, out=tmp_path)
+    assert str(sweep).endswith("ok: all 2 cases; 1 with warnings")
+    assert all("overshoot" in (tmp_path / name).read_text() for name in ("junit.xml", "sweep.json", "table.csv"))
+
+
+def test_the_first_releases_journal_opens_and_its_cases_are_judged_again(tmp_path):
+    stored = Path(__file__).with_name("journal_1.jsonl").read_text()
+    (tmp_path / "journal.jsonl").write_text(stored)
+    sweep = bt.sweep(bt.Gain(), {"gain": [1.0, 1e-50]}, "step", on="python", float="binary32", workers=1, out=tmp_path)
+    assert [case.result for case in sweep.cases] == ["ok", "not accurate"]
+    assert (tmp_path / "journal.jsonl").read_text().startswith(stored)
