@@ -25,7 +25,9 @@ class Elementwise(bt.Block):
 class Gain(Elementwise):
     """The input times a constant.
 
-    `multiplication` is entry by entry, or the matrix product `gain @ u` or `u @ gain`.
+    Args:
+        gain: A number, a vector or a matrix.
+        multiplication: Entry by entry, or the matrix product `gain @ u` or `u @ gain`.
     """
 
     gain: Numbers = ONE
@@ -62,7 +64,10 @@ def _check_symbols(name: str, text: str, allowed: str) -> None:
 class Sum(bt.Block):
     """Adds and subtracts its inputs, left to right.
 
-    `signs` has a + or - for each input. With one input, it sums that input's entries.
+    With one input, it sums that input's entries.
+
+    Args:
+        signs: A + or - for each input.
     """
 
     signs: str = "++"
@@ -87,8 +92,11 @@ class Sum(bt.Block):
 class Product(bt.Block):
     """Multiplies and divides its inputs, left to right.
 
-    `operations` has a * or / for each input. With one input, it multiplies that input's entries. With `matrix`, the
-    products are those of matrices, and / takes the inverse.
+    With one input, it multiplies that input's entries.
+
+    Args:
+        operations: A * or / for each input.
+        matrix: The products are those of matrices, and / takes the inverse.
     """
 
     operations: str = "**"
@@ -129,7 +137,11 @@ class DotProduct(bt.Block):
 
 
 class Bias(Elementwise):
-    """The input plus a constant."""
+    """The input plus a constant.
+
+    Args:
+        bias: What it adds.
+    """
 
     bias: Numbers = ZERO
 
@@ -156,6 +168,10 @@ class MinMax(bt.Block):
     """The least or the greatest of its inputs.
 
     With one input, it picks among that input's entries. A NaN is passed over, unless all are NaN.
+
+    Args:
+        function: Which of the two it gives.
+        inputs: How many inputs it has.
     """
 
     function: Literal["min", "max"] = "min"
@@ -191,8 +207,9 @@ class _Function(bt.Block):
 class MathFunction(_Function):
     """An exponential, a logarithm, a power, a root or a remainder.
 
-    `pow`, `signed_pow`, `hypot`, `mod` and `rem` take a second input. `mod` has the sign of v, and `rem` that of u.
-    `signed_pow` and `signed_sqrt` mirror a negative u where the plain function gives NaN.
+    Args:
+        function: `pow`, `signed_pow`, `hypot`, `mod` and `rem` take a second input. `mod` has the sign of v, and `rem`
+            that of u. `signed_pow` and `signed_sqrt` mirror a negative u where the plain function gives NaN.
     """
 
     function: Literal[
@@ -210,7 +227,8 @@ class MathFunction(_Function):
 class Trigonometry(_Function):
     """A trigonometric or hyperbolic function, in radians.
 
-    `atan2` takes a second input, and is the angle of the point (v, u).
+    Args:
+        function: `atan2` takes a second input, and is the angle of the point (v, u).
     """
 
     function: Literal[
@@ -227,7 +245,8 @@ class Trigonometry(_Function):
 class Rounding(Elementwise):
     """Rounds to a whole number.
 
-    `round` takes a half away from zero, and `fix` rounds toward zero.
+    Args:
+        function: `round` takes a half away from zero, and `fix` rounds toward zero.
     """
 
     function: Literal["floor", "ceil", "round", "fix"] = "floor"
@@ -239,7 +258,8 @@ class Rounding(Elementwise):
 class Polynomial(Elementwise):
     """A polynomial of the input, by Horner's rule.
 
-    `coefficients` begin with that of the highest power.
+    Args:
+        coefficients: That of the highest power first.
     """
 
     coefficients: Sequence[float] = (1.0, 0.0, -1.0)

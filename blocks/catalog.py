@@ -12,7 +12,7 @@ _FAMILIES = {
     "logic": ("logic",),
     "discontinuities": ("discontinuities",),
     "tables": ("tables",),
-    "discrete": ("delays", "integrators.Discrete", "linear.Discrete", "pid.Discrete"),
+    "discrete": ("delays", "integrators.Discrete", "linear.Discrete", "linear.SecondOrderSections", "pid.Discrete"),
     "continuous": ("integrators", "delays.Derivative", "delays.TransportDelay", "linear", "pid"),
     "sources": ("sources",),
     "routing": ("routing",),

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 import bittrue.model.language as bt
 from bittrue.base.errors import BlockError
 from bittrue.matlab.functions import is_vector
+from bittrue.model.ir.floats import BINARY64
+from bittrue.model.signals.scalars import current_format
 
 Shape = tuple[int, ...]
 Edge = Literal["rising", "falling", "either"]
@@ -40,6 +42,11 @@ def numbers(value: ArrayLike | None) -> Any:
 
 ZERO, ONE, INFINITY = numbers(0.0), numbers(1.0), numbers(np.inf)
 UNSEEN = 2.0  # what `edge` remembers before the first sample
+
+
+def in_binary64() -> bool:
+    """Whether the block that is running computes in binary64. Some need another algorithm in binary32."""
+    return current_format() == BINARY64
 
 
 def signal(description: str = "", **options: Any) -> bt.Input:
@@ -87,6 +94,17 @@ def check_order(block: bt.Block, low: str, high: str) -> None:
         raise ValueError(f"{low} must not be above {high}")
 
 
+def check_limits(block: bt.Block, low: str, high: str) -> None:
+    check_order(block, low, high)
+    if np.any(getattr(block, low) == np.inf) or np.any(getattr(block, high) == -np.inf):
+        raise ValueError(f"for no limit, {low} is -inf and {high} is inf")
+
+
+def check_not_nan(block: bt.Block, name: str) -> None:
+    if np.isnan(getattr(block, name)).any():
+        raise ValueError(f"{name} must not be NaN")
+
+
 def check_finite(block: bt.Block, *names: str) -> None:
     for name in names:
         if not np.isfinite(getattr(block, name)).all():
@@ -124,7 +142,7 @@ def edge(kind: str, memory: bt.Signal, value: Any) -> tuple[bt.Signal, bt.Signal
     rising = ((memory == -1.0) & ~below) | ((abs(memory) < 1.0) & (memory != -0.5) & above)
     falling = ((memory == 1.0) & ~above) | ((abs(memory) < 1.0) & (memory != 0.5) & below)
     arrived = bt.where(abs(memory) == 1.0, 0.5 * memory, 0.0)
-    found = rising if kind == "rising" else falling if kind == "falling" else rising | falling
+    found = {"rising": rising, "falling": falling, "either": rising | falling}[kind]
     return found, bt.where(above, 1.0, bt.where(below, -1.0, arrived))
 
 

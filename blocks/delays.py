@@ -11,7 +11,11 @@ _LONGEST = 2**24 - 2  # samples
 
 
 class UnitDelay(Elementwise):
-    """The input of one sample ago."""
+    """The input of one sample ago.
+
+    Args:
+        initial: The first output.
+    """
 
     initial: Numbers = ZERO
 
@@ -24,7 +28,11 @@ class UnitDelay(Elementwise):
 class Delay(Elementwise):
     """The input of a number of samples ago.
 
-    The samples lie in RAM. The output is `initial` until the first of them arrives.
+    The samples lie in RAM.
+
+    Args:
+        samples: How many. With 0, it passes its input on.
+        initial: The output until the first of them arrives.
     """
 
     samples: int = 2
@@ -45,6 +53,9 @@ class Memory(UnitDelay):
     """The input of one step ago.
 
     It computes what `unit_delay` does, and stands for Simulink's block of this name.
+
+    Args:
+        initial: The first output.
     """
 
 
@@ -80,8 +91,11 @@ class Derivative(Elementwise):
 class TransportDelay(Elementwise):
     """The input of some seconds ago.
 
-    It interpolates linearly between the samples, which lie in RAM. The output is `initial` until `delay` has passed.
-    A delay of less than a sample has feedthrough.
+    It interpolates linearly between the samples, which lie in RAM.
+
+    Args:
+        delay: In seconds. A delay of less than a sample has feedthrough.
+        initial: The output until `delay` has passed.
     """
 
     delay: float = 1.0
@@ -110,13 +124,17 @@ class TransportDelay(Elementwise):
     def step(self) -> None:
         self.past.push(fitted(self.u, self.past[0]))
         self.age = bt.minimum(self.age + 1.0, float(len(self.past)))
-        self.y = self.before(math.floor(self.samples), self.samples % 1, self.age >= self.samples)
+        self.y = self.before(math.floor(self.samples), self.samples % 1, self.age >= float(math.ceil(self.samples)))
 
     def between_samples(self, elapsed: bt.Signal) -> None:
-        if self.samples:
-            ago = bt.maximum(self.samples - elapsed / self.dt, 0.0)
-            # A delay of whole samples ends on a sample, and the stages before that must not see the jump.
-            arrived = self.age >= (ago if self.samples % 1 else self.samples)
-            self.y = self.before(ago.astype(int), ago - bt.floor(ago), arrived)
-        else:
+        if not self.samples:
             self.y = expanded(self.u, self.y)
+            return
+        ago = self.samples - elapsed / self.dt
+        stored = bt.maximum(ago, 0.0)
+        # A delay of whole samples ends on a sample, and the stages before that must not see the jump.
+        arrived = self.age >= (stored if self.samples % 1 else self.samples)
+        self.y = self.before(stored.astype(int), stored - bt.floor(stored), arrived)
+        if self.samples < 1:  # the moment may lie between the last sample and now
+            share = -ago * self.dt / bt.maximum(elapsed, self.delay)
+            self.y = bt.where(ago < 0, self.y + share * (fitted(self.u, self.y) - self.y), self.y)

@@ -10,6 +10,7 @@ from bittrue.blocks.common import (
     Numbers,
     OptionalNumbers,
     alike,
+    check_limits,
     check_order,
     expanded,
     fitted,
@@ -28,13 +29,15 @@ class _Band(Elementwise):
     upper: Numbers = _HALF
 
     def validate(self) -> None:
-        check_order(self, "lower", "upper")
+        check_limits(self, "lower", "upper")
 
 
 class Saturation(_Band):
     """The input, held between two limits.
 
-    A limit may be infinite.
+    Args:
+        lower: The least output, or -inf.
+        upper: The greatest output, or inf.
     """
 
     def step(self) -> None:
@@ -42,7 +45,12 @@ class Saturation(_Band):
 
 
 class DeadZone(_Band):
-    """Zero between two limits, and beyond them the distance from the nearer."""
+    """Zero between two limits, and beyond them the distance from the nearer.
+
+    Args:
+        lower: Where the zone begins.
+        upper: Where it ends.
+    """
 
     def step(self) -> None:
         u, inside = alike(self.u, limited(self.u, self.lower, self.upper))
@@ -52,8 +60,13 @@ class DeadZone(_Band):
 class Relay(Elementwise):
     """Switches between two values, with hysteresis.
 
-    It turns on where the input reaches `on_point`, and off where it falls to `off_point`. It starts off, and switches
-    only at samples.
+    It starts off, and switches only at samples.
+
+    Args:
+        on_point: It turns on where the input reaches this.
+        off_point: It turns off where the input falls to this.
+        on_value: The output while it is on.
+        off_value: The output while it is off.
     """
 
     on_point: Numbers = _HALF
@@ -76,6 +89,9 @@ class Quantizer(Elementwise):
     """The nearest multiple of an interval.
 
     A half goes away from zero.
+
+    Args:
+        interval: The distance between two outputs.
     """
 
     interval: Numbers = _HALF
@@ -92,8 +108,11 @@ class Quantizer(Elementwise):
 class RateLimiter(Elementwise):
     """Follows the input no faster than two rates allow.
 
-    `rising` and `falling` are per second. With `initial`, the output before the first sample, the block is discrete.
-    Without it, the output starts at the input, and also moves between samples.
+    Args:
+        rising: The fastest rise, per second, or inf.
+        falling: The fastest fall, per second, as a negative number or -inf.
+        initial: The output before the first sample, which makes the block discrete. Without it, the output starts at
+            the input, and also moves between samples.
     """
 
     rising: Numbers = ONE
@@ -106,7 +125,8 @@ class RateLimiter(Elementwise):
     started = bt.State(False)
 
     def validate(self) -> None:
-        check_order(self, "falling", "rising")
+        if not (self.rising >= 0).all() or not (self.falling <= 0).all():
+            raise ValueError("rising must not be below 0, nor falling above 0: a fall of 2 a second is falling=-2")
 
     def after(self, time: bt.Signal | float) -> bt.Signal:
         u: bt.Signal = fitted(self.u, self.last)
@@ -136,7 +156,9 @@ class RateLimiter(Elementwise):
 class Backlash(Elementwise):
     """Play in a drive: the output moves only while the input pushes on one side of a gap.
 
-    `width` is the whole gap, and `initial` the output at the start.
+    Args:
+        width: The whole gap.
+        initial: The output at the start.
     """
 
     width: Numbers = ONE

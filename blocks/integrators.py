@@ -12,7 +12,7 @@ from bittrue.blocks.common import (
     ZERO,
     Numbers,
     Reset,
-    check_order,
+    check_limits,
     expanded,
     fitted,
     limited,
@@ -61,7 +61,7 @@ class _Integrator(bt.Block):
         return values
 
     def validate(self) -> None:
-        check_order(self, "lower", "upper")
+        check_limits(self, "lower", "upper")
 
     def within(self, value: bt.Signal) -> bt.Signal:
         return limited(value, fitted(self.lower, self.x), fitted(self.upper, self.x))
@@ -86,9 +86,16 @@ class _Integrator(bt.Block):
 class Integrator(_Integrator):
     """The integral of the input, between limits.
 
-    At a limit it stops, and leaves as soon as the input turns. `reset_on` adds the input `reset`, which restores the
-    initial value at an edge, `while` it is not 0, or at `level`, which is one sample longer. `external_initial` adds
-    the input `x0` in place of `initial`. `show_state` adds the output `state`, which may feed `reset` and `x0`.
+    At a limit it stops, and leaves as soon as the input turns.
+
+    Args:
+        initial: The value at the start and after a reset.
+        lower: The least value.
+        upper: The greatest value.
+        reset_on: Adds the input `reset`, which restores the initial value at an edge, `while` it is not 0, or at
+            `level`, which is one sample longer.
+        external_initial: Adds the input `x0`, in place of `initial`.
+        show_state: Adds the output `state`, which may feed `reset` and `x0`.
     """
 
     def step(self) -> None:
@@ -110,9 +117,20 @@ class Integrator(_Integrator):
 class DiscreteIntegrator(_Integrator):
     """The running sum of `gain` times the input times the period, between limits.
 
-    `method` is forward or backward Euler, or trapezoidal. With `accumulate`, the period counts as 1. `initial_is` says
-    whether `initial` is the state before the first input is added, or the first output. Resets and the other ports are
-    as in `integrator`, with edges of `reset > 0`.
+    The edges of `reset` are those of `reset > 0`.
+
+    Args:
+        initial: The value at the start and after a reset.
+        lower: The least value.
+        upper: The greatest value.
+        reset_on: Adds the input `reset`, which restores the initial value at an edge, `while` it is not 0, or at
+            `level`, which is one sample longer.
+        external_initial: Adds the input `x0`, in place of `initial`.
+        show_state: Adds the output `state`, which may feed `reset` and `x0`.
+        gain: It scales the input.
+        method: Forward Euler, backward Euler or the trapezoidal rule.
+        accumulate: The period counts as 1.
+        initial_is: Whether `initial` is the state before the first input is added, or the first output.
     """
 
     gain: Numbers = ONE
@@ -126,6 +144,6 @@ class DiscreteIntegrator(_Integrator):
     def step(self) -> None:
         fresh, share = self.restart(discrete=True), SHARES[self.method]
         scale, u = fitted(self.gain if self.accumulate else self.gain * self.dt, self.x), fitted(self.u, self.x)
-        output = self.x + share * scale * u if share else self.x
+        output = self.within(self.x) + share * scale * u if share else self.x  # it may start outside its limits
         self.y = self.within(bt.where(fresh, self.x, output) if self.initial_is == "output" else output)
         self.x = self.y if share == 1.0 else self.within(self.y + (1.0 - share) * scale * u)

@@ -1,131 +1,229 @@
 """Linear systems, in continuous and in discrete time."""
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
 import bittrue.model.language as bt
 from bittrue.base.errors import BlockError
-from bittrue.blocks.common import ONE, ZERO, Numbers, check_finite, expanded, numbers, signal, square, weighted_sum
+from bittrue.blocks import factoring
+from bittrue.blocks.common import (
+    ONE,
+    ZERO,
+    Numbers,
+    OptionalNumbers,
+    check_finite,
+    expanded,
+    in_binary64,
+    numbers,
+    signal,
+    square,
+    weighted_sum,
+)
+from bittrue.blocks.factoring import Section
+
+Structure = Literal["auto", "direct"]
+Terms = list[Any]
 
 
-def _polynomial(roots: Sequence[complex], what: str) -> bt.Array:
-    """Multiplied out in plain floats, so that every machine gets the same bits."""
-    if not np.isfinite(roots).all():
-        raise ValueError(f"{what} must be finite")
-    upper, lower = (sorted((r.real, abs(r.imag)) for r in roots if side * r.imag > 0) for side in (1, -1))
-    if len(upper) != len(lower) or not np.allclose(upper, lower, rtol=1e-12, atol=0):
-        raise ValueError(f"complex {what} must come in conjugate pairs")
-    product = np.ones(1)
-    for root in (root for root in roots if root.imag >= 0):
-        factor = (
-            [1.0, -2.0 * root.real, root.real * root.real + root.imag * root.imag] if root.imag else [1.0, -root.real]
-        )
-        product = sum(np.pad(weight * product, (k, len(factor) - 1 - k)) for k, weight in enumerate(factor))  # type: ignore[assignment]
-    return product
+class Filter(bt.Block):
+    """Sections in series, each in controllable canonical form: direct form II. Each entry of u has its own states."""
 
-
-class _Ratio(bt.Block):
-    """A ratio of polynomials, in controllable canonical form: direct form II. Each entry of u has its own states."""
+    discrete = True
 
     u = signal()
     y = bt.Output()
     x = bt.State(lambda self: self.start())
 
-    def polynomials(self) -> tuple[Any, Any]:
+    def design(self) -> list[list[Section]]:
+        """Chains of sections that all read u. The outputs are those of each chain's last section."""
         raise NotImplementedError
 
-    def start(self) -> bt.Array:
-        return np.zeros((max(len(self.coefficients[1]) - 1, 1), *self.u.shape))
+    def through(self, section: Section, x: Terms, u: Any) -> tuple[Terms, Terms]:
+        """A section's outputs, and its next states or their rates."""
+        raise NotImplementedError
 
     @functools.cached_property
-    def coefficients(self) -> tuple[bt.Array, bt.Array]:
-        """A row of the numerator for each output, and the denominator, of one length."""
-        numerator, denominator = self.polynomials()
-        rows, below = np.atleast_2d(numerator), np.trim_zeros(np.array(denominator, float), "f")
-        if not len(below) or rows.ndim != 2 or not rows.size:
-            raise ValueError("it needs a numerator, and a denominator that is not 0")
-        if not np.isfinite(rows).all() or not np.isfinite(below).all():
-            raise ValueError("its coefficients must be finite")
-        if rows[:, : -len(below)].any():
-            raise ValueError("its numerator has a higher order than its denominator, so it cannot be realized")
-        rows = rows[:, -len(below) :]
-        return np.pad(rows, ((0, 0), (len(below) - rows.shape[1], 0))), below
+    def chains(self) -> list[list[Section]]:
+        return self.design()
+
+    def sections(self) -> Iterator[Section]:
+        return itertools.chain.from_iterable(self.chains)
 
     def validate(self) -> None:
-        _ = self.coefficients
+        _ = self.chains
 
-    def publish(self, outputs: list[Any]) -> None:
-        whole = [expanded(output, self.x[0]) for output in outputs]
-        self.y = whole[0] if len(whole) == 1 else whole
+    def start(self) -> bt.Array:
+        return np.zeros((max(sum(section.order for section in self.sections()), 1), *self.u.shape))
+
+    def evaluate(self) -> tuple[Any, Terms]:
+        """The output, and all next states or their rates."""
+        states, outputs, changes = iter(self.x), [], []
+        for chain in self.chains:
+            values = [self.u]
+            for section in chain:
+                values, own = self.through(section, list(itertools.islice(states, section.order)), values[0])
+                changes += [expanded(change, self.x[0]) for change in own]
+            outputs += [expanded(value, self.x[0]) for value in values]
+        return outputs[0] if len(outputs) == 1 else outputs, changes
+
+    def chains_for(self, whole: Section, structure: Structure) -> list[list[Section]]:
+        if structure == "direct" or not factoring.needs_factoring(whole, discrete=self.discrete):
+            return [[whole]]
+        return [factoring.factored(row, whole.denominator, discrete=self.discrete) for row in whole.rows]
 
     def stimulus(self) -> bt.Stimulus:
         return {"u": square()}
 
 
-class _Continuous(_Ratio):
+class _Continuous(Filter):
+    discrete = False
+
+    def through(self, section: Section, x: Terms, u: Any) -> tuple[Terms, Terms]:
+        rows, denominator = (side / section.denominator[0] for side in section)
+        # In a chain, a power of two near the poles' size gives all states the size of the input. It changes no bit.
+        scale = 1.0
+        if len(self.chains[0]) > 1 and section.order:
+            scale = 2.0 ** (math.frexp(denominator[-1])[1] // section.order)
+        sizes = scale ** np.arange(1.0, section.order + 1)
+        outputs = [weighted_sum([*((row[1:] - row[0] * denominator[1:]) / sizes), row[0]], [*x, u]) for row in rows]
+        if not x:
+            return outputs, []
+        first = weighted_sum(-denominator[1:] * scale / sizes, x, scale * u)
+        return outputs, [first, *(scale * state for state in x[:-1])]
+
     def step(self) -> None:
-        rows, denominator = (side / self.coefficients[1][0] for side in self.coefficients)
-        terms = [*self.x[: len(denominator) - 1], self.u]
-        self.publish([weighted_sum([*(row[1:] - row[0] * denominator[1:]), row[0]], terms) for row in rows])
+        self.y = self.evaluate()[0]
 
     def derivative(self) -> bt.Rates:
-        denominator = self.coefficients[1]
-        if len(denominator) == 1:
-            return {}
-        return {"x": [weighted_sum(-denominator[1:] / denominator[0], self.x, self.u), *self.x[:-1]]}
+        rates = self.evaluate()[1]
+        return {"x": rates} if rates else {}
 
 
-class _Discrete(_Ratio):
+class _Discrete(Filter):
+    def may_rearrange(self) -> bool:
+        return True
+
+    def through(self, section: Section, x: Terms, u: Any) -> tuple[Terms, Terms]:
+        rows, denominator = section
+        if section.order == 2 and self.may_rearrange() and not in_binary64():
+            for side in (1.0, -1.0):
+                if abs(denominator @ [1.0, side, 1.0]) * factoring.MOST_AMPLIFICATION < abs(denominator[0]):
+                    return _in_differences(section, side, x, u)
+        newest = weighted_sum(-denominator[1:], x, u) / float(denominator[0])
+        return [weighted_sum(row, [newest, *x]) for row in rows], [newest, *x][: section.order]
+
     def step(self) -> None:
-        rows, denominator = self.coefficients
-        past = list(self.x[: len(denominator) - 1])
-        newest = weighted_sum(-denominator[1:], past, self.u) / float(denominator[0])
-        self.publish([weighted_sum(row, [newest, *past]) for row in rows])
-        self.x = [newest, *past[:-1]]
+        self.y, states = self.evaluate()
+        if states:
+            self.x = states
+
+
+def _in_differences(section: Section, side: float, x: Terms, u: Any) -> tuple[Terms, Terms]:
+    """A section whose poles are near z = `side`. Its second state is the first one's change, w[k] - side w[k-1].
+
+    Its coefficients are then the poles' small distances from there, which binary32 holds to all its digits.
+    """
+    rows, (_, a1, a2) = (part / section.denominator[0] for part in section)
+    curve = weighted_sum([-math.fsum([side, a1, side * a2]), -side * (1.0 - a2)], x, u)
+    weights = ([math.fsum([side * b0, b1, side * b2]), side * (b0 - b2), b0] for b0, b1, b2 in rows)
+    change = side * x[1] + curve
+    return [weighted_sum(own, [*x, curve]) for own in weights], [side * x[0] + change, change]
+
+
+def _refuse_sections(numerator: bt.Array) -> None:
+    if numerator.ndim == 2 and numerator.shape[1] == 6 and numerator[:, 3].any() and set(numerator[:, 3]) <= {0, 1}:
+        raise ValueError(
+            "its numerator looks like SciPy's second-order sections: give those to second_order_sections as sos. "
+            'If each row is the numerator of an output, say structure="direct"'
+        )
 
 
 class TransferFunction(_Continuous):
     """A ratio of polynomials in s.
 
-    Coefficients begin with that of the highest power. A `numerator` with several rows gives an output for each. It
-    starts at rest, and filters each entry of its input.
+    It starts at rest, and filters each entry of its input.
+
+    Args:
+        numerator: Coefficients, the highest power first. Several rows give an output each.
+        denominator: Coefficients, the highest power first.
+        structure: `auto` splits it into sections of second order where one polynomial would lose digits. `direct`
+            never does, as in Simulink.
     """
 
     numerator: Numbers = numbers([1.0])
     denominator: Sequence[float] = (1.0, 1.0)
+    structure: Structure = "auto"
 
-    def polynomials(self) -> tuple[Any, Any]:
-        return self.numerator, self.denominator
+    def design(self) -> list[list[Section]]:
+        if self.structure == "auto":
+            _refuse_sections(self.numerator)
+        return self.chains_for(factoring.ratio(self.numerator, self.denominator), self.structure)
 
 
-class _Roots(_Ratio):
+class _Roots(Filter):
     zeros: Sequence[complex] = ()
     poles: Sequence[complex]
     gain: float = 1.0
 
-    def polynomials(self) -> tuple[Any, Any]:
-        return self.gain * _polynomial(self.zeros, "zeros"), _polynomial(self.poles, "poles")
+    def design(self) -> list[list[Section]]:
+        return [factoring.from_roots(self.zeros, self.poles, self.gain, discrete=self.discrete)]
 
 
 class ZeroPole(_Roots, _Continuous):
     """A transfer function in s, given by its zeros, poles and gain.
 
-    Complex ones come in conjugate pairs.
+    It runs as sections of first and second order, starts at rest, and filters each entry of its input.
+
+    Args:
+        zeros: The roots of the numerator. Complex ones come in conjugate pairs.
+        poles: The roots of the denominator, likewise, and no fewer.
+        gain: The factor in front of the two products. It is not the gain at s = 0.
     """
 
     poles: Sequence[complex] = (-1 + 2j, -1 - 2j)
 
 
 class _Coefficients(_Discrete):
-    numerator: Numbers = numbers([1.0])
-    denominator: Sequence[float] = (1.0, -0.5)
+    numerator: OptionalNumbers = numbers(None)
+    denominator: Sequence[float] | None = None
     initial: Numbers = ZERO
+    structure: Structure = "auto"
+
+    def ratio(self, numerator: bt.Array, denominator: Sequence[float]) -> Section:
+        raise NotImplementedError
+
+    def polynomials(self) -> tuple[bt.Array, Sequence[float]]:
+        if self.numerator is None:
+            return np.ones(1), (1.0, -0.5) if self.denominator is None else self.denominator
+        if self.denominator is not None:
+            return self.numerator, self.denominator
+        if self.numerator.ndim > 1 and len(self.numerator) > 1:
+            raise ValueError(
+                "a numerator of several rows needs a denominator, and then gives an output for each row. Give SciPy's "
+                "(b, a) as numerator and denominator, and its sections to second_order_sections"
+            )
+        return self.numerator, self.without_poles(self.numerator.size)
+
+    def without_poles(self, taps: int) -> Sequence[float]:
+        return (1.0,)
+
+    def may_rearrange(self) -> bool:
+        return self.structure == "auto" and not self.initial.any()
+
+    def design(self) -> list[list[Section]]:
+        if self.structure == "auto" and self.numerator is not None:
+            _refuse_sections(self.numerator)
+        return self.chains_for(self.ratio(*self.polynomials()), "auto" if self.may_rearrange() else "direct")
 
     def start(self) -> bt.Array:
         start = super().start()
+        if not self.initial.any():
+            return start
         if self.initial.size not in (1, len(start), start.size):
             raise BlockError(f"initial needs one value, or one for each of {len(start)} states")
         shape = start.shape if self.initial.size == start.size else (-1, *(1,) * len(self.u.shape))
@@ -135,37 +233,74 @@ class _Coefficients(_Discrete):
 class DiscreteFilter(_Coefficients):
     """An FIR or IIR filter: a ratio of polynomials in 1/z.
 
-    Coefficients begin with that of no delay, as in SciPy's `lfilter`. `initial` holds the states of direct form II,
-    newest first. It filters each entry of its input.
+    It filters each entry of its input. With neither polynomial given, it is the lag 1 / (1 - 0.5 / z).
+
+    Args:
+        numerator: Coefficients, that of no delay first, as in SciPy's `lfilter`. Alone, it is an FIR filter's taps.
+        denominator: Coefficients in the same order. Alone, it has a numerator of 1.
+        initial: The states of direct form II, newest first. Unless they are 0, the structure is `direct`.
+        structure: `auto` splits it into sections of second order where one polynomial would lose digits. `direct` is
+            always direct form II, as in Simulink.
     """
 
-    def polynomials(self) -> tuple[Any, Any]:
-        rows = np.atleast_2d(self.numerator)
-        if not self.denominator or not self.denominator[0]:
-            raise ValueError("the denominator's first coefficient must not be 0")
-        length = max(rows.shape[1], len(self.denominator))
-        below = np.pad(self.denominator, (0, length - len(self.denominator)))
-        return np.pad(rows, ((0, 0), (0, length - rows.shape[1]))), below
+    def ratio(self, numerator: bt.Array, denominator: Sequence[float]) -> Section:
+        return factoring.ratio_of_delays(numerator, denominator)
 
 
 class DiscreteTransferFunction(_Coefficients):
     """A ratio of polynomials in z.
 
-    Coefficients begin with that of the highest power. `initial` holds the states of direct form II, newest first. It
-    filters each entry of its input.
+    It filters each entry of its input. With neither polynomial given, it is the lag 1 / (z - 0.5).
+
+    Args:
+        numerator: Coefficients, the highest power first. Alone, it is an FIR filter's taps. Over a denominator, several
+            rows give an output each.
+        denominator: Coefficients, the highest power first. Alone, it has a numerator of 1.
+        initial: The states of direct form II, newest first. Unless they are 0, the structure is `direct`.
+        structure: `auto` splits it into sections of second order where one polynomial would lose digits. `direct` is
+            always direct form II, as in Simulink.
     """
 
-    def polynomials(self) -> tuple[Any, Any]:
-        return self.numerator, self.denominator
+    def ratio(self, numerator: bt.Array, denominator: Sequence[float]) -> Section:
+        return factoring.ratio(numerator, denominator)
+
+    def without_poles(self, taps: int) -> Sequence[float]:
+        return (1.0, *(0.0,) * (taps - 1))
 
 
 class DiscreteZeroPole(_Roots, _Discrete):
     """A transfer function in z, given by its zeros, poles and gain.
 
-    Complex ones come in conjugate pairs.
+    It runs as sections of first and second order, starts at rest, and filters each entry of its input.
+
+    Args:
+        zeros: The roots of the numerator. Complex ones come in conjugate pairs.
+        poles: The roots of the denominator, likewise, and no fewer. Each pole more than there are zeros delays it by a
+            sample.
+        gain: The factor in front of the two products. It is not the gain at z = 1.
     """
 
     poles: Sequence[complex] = (0.6 + 0.4j, 0.6 - 0.4j)
+
+
+class SecondOrderSections(_Discrete):
+    """An IIR filter as sections of second order in series.
+
+    It starts at rest, and filters each entry of its input. Each section is in direct form II. In binary32, one whose
+    poles are close to 1 or -1 is computed in differences, which keep its digits. The sections change places only
+    where their order would lose digits.
+
+    Args:
+        sos: A row b0, b1, b2, a0, a1, a2 for each section, as SciPy's `sosfilt` takes them.
+    """
+
+    sos: Numbers = numbers([[0.0625, 0.125, 0.0625, 1.0, -1.0, 0.25], [0.0625, 0.125, 0.0625, 1.0, -1.375, 0.625]])
+
+    def design(self) -> list[list[Section]]:
+        rows = np.atleast_2d(self.sos)
+        if rows.shape[1:] != (6,) or not rows.size:
+            raise ValueError(f"sos has a row of 6 coefficients for each section, and not the shape {self.sos.shape}")
+        return [factoring.in_series([factoring.ratio_of_delays(row[:3], row[3:]) for row in rows], discrete=True)]
 
 
 class _Matrices(bt.Block):
@@ -218,6 +353,13 @@ class StateSpace(_Matrices):
     """The system dx/dt = a x + b u, y = c x + d u.
 
     One input or output is a scalar, and several are a vector. Entries that are 0 cost nothing.
+
+    Args:
+        a: A square matrix, with a row for each state.
+        b: A row for each state, and a column for each input.
+        c: A row for each output, and a column for each state.
+        d: A row for each output and a column for each input, or 0.
+        initial: The states at the start, or one value for all.
     """
 
     a: Numbers = -ONE
@@ -230,6 +372,13 @@ class DiscreteStateSpace(_Matrices):
     """The system x[k+1] = a x[k] + b u[k], y[k] = c x[k] + d u[k].
 
     One input or output is a scalar, and several are a vector. Entries that are 0 cost nothing.
+
+    Args:
+        a: A square matrix, with a row for each state.
+        b: A row for each state, and a column for each input.
+        c: A row for each output, and a column for each state.
+        d: A row for each output and a column for each input, or 0.
+        initial: The states at the start, or one value for all.
     """
 
     a: Numbers = numbers(0.5)

@@ -13,6 +13,7 @@ from bittrue.blocks.common import (
     Numbers,
     alike,
     check_count,
+    check_not_nan,
     edge,
     fitted,
     signal,
@@ -25,7 +26,11 @@ from bittrue.matlab.functions import RELATIONS
 
 
 class RelationalOperator(bt.Block):
-    """Whether u1 stands in a relation to u2."""
+    """Whether u1 stands in a relation to u2.
+
+    Args:
+        operator: The relation, as Python writes it.
+    """
 
     operator: Literal["==", "!=", "<", "<=", ">", ">="] = ">="
 
@@ -47,8 +52,11 @@ _NEGATED = {"nand": "and", "nor": "or", "nxor": "xor"}
 class LogicalOperator(bt.Block):
     """A logical function of its inputs.
 
-    `not` has one input. Any other function of one input combines that input's entries. In a diagram, a number is true
-    where it is not 0.
+    In a diagram, a number is true where it is not 0.
+
+    Args:
+        operator: `xor` is true where an odd number of inputs are. `not` has one input.
+        inputs: How many inputs it has. With one, it combines that input's entries.
     """
 
     operator: Literal["and", "or", "xor", "nand", "nor", "nxor", "not"] = "and"
@@ -75,8 +83,11 @@ class LogicalOperator(bt.Block):
 class Switch(bt.Block):
     """Passes one of two inputs, as a third decides.
 
-    It passes `if_true` where `control` stands in the relation `criterion` to `threshold`. A `control` that
-    is a condition decides by itself.
+    A `control` that is a condition decides by itself.
+
+    Args:
+        criterion: It passes `if_true` where `control` stands in this relation to `threshold`.
+        threshold: What `control` is compared with.
     """
 
     criterion: Literal[">=", ">", "!="] = ">="
@@ -86,6 +97,9 @@ class Switch(bt.Block):
     control = bt.Input(inherit=True)
     if_false = signal()
     y = bt.Output()
+
+    def validate(self) -> None:
+        check_not_nan(self, "threshold")
 
     def step(self) -> None:
         if_true, if_false, control, threshold = alike(self.if_true, self.if_false, self.control, self.threshold)
@@ -99,8 +113,11 @@ class Switch(bt.Block):
 class MultiportSwitch(bt.Block):
     """Passes the input that `control` numbers.
 
-    `control` is truncated, and `first` is the number of u1. A number that no input has passes the last input, and the
-    run warns. With one input, it picks among that input's entries.
+    `control` is truncated. A number that no input has passes the last input, and the run warns.
+
+    Args:
+        inputs: How many it chooses from. With one, it picks among that input's entries.
+        first: The number of u1.
     """
 
     inputs: int = 3
@@ -131,6 +148,9 @@ class Trigger(bt.Block):
 
     A rising edge goes from below 0 to 0 or above, or from 0 to above; a passage through 0 counts once. The first sample
     has no edge. Wire it to a part's `enable` to run that part on events.
+
+    Args:
+        on: The kind of edge, or `positive` for every sample in which the input is above 0.
     """
 
     on: Literal["rising", "falling", "either", "positive"] = "rising"
@@ -153,8 +173,11 @@ class Trigger(bt.Block):
 class Merge(bt.Block):
     """Passes the input that is active, and holds its output while none is.
 
-    Of several that are active, the last wins. The output is `initial` until one is. With one input, this is a track
-    and hold.
+    Of several that are active, the last wins.
+
+    Args:
+        inputs: How many it merges. With one, this is a track and hold.
+        initial: The output until an input is active.
     """
 
     inputs: int = 2

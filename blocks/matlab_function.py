@@ -26,9 +26,13 @@ def _is_setting_up(statement: Tree) -> bool:
 class MatlabFunction(bt.Block):
     """A function in the arithmetic subset of MATLAB's language, traced like any block.
 
-    The first function in `code` is the block: its arguments are u1, u2 and so on, but for those that `constants` gives
-    by name, and its results y1, y2 and so on. A vector comes in as a column, and with `flatten` a row or column goes
-    out as a vector. Its `persistent` variables are state. An `if` may test a signal, and loops are unrolled.
+    Its `persistent` variables are state. An `if` may test a signal, and loops are unrolled. A vector comes in as a
+    column.
+
+    Args:
+        code: Its first function is the block. The arguments are u1, u2 and so on, and the results y1, y2 and so on.
+        constants: Values by name. An argument that is named here is no input.
+        flatten: A result that is a row or a column goes out as a vector.
     """
 
     code: str = "function y = f(u)\nif u > 0\n    y = u^2;\nelse\n    y = u / 4;\nend"

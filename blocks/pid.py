@@ -1,5 +1,6 @@
 """PID controllers."""
 
+import functools
 from typing import Any, Literal
 
 import numpy as np
@@ -12,8 +13,9 @@ from bittrue.blocks.common import (
     ZERO,
     Numbers,
     Reset,
+    alike,
     check_finite,
-    check_order,
+    check_limits,
     expanded,
     fitted,
     limited,
@@ -23,8 +25,9 @@ from bittrue.blocks.common import (
     spread,
     square,
 )
-from bittrue.blocks.integrators import SHARES, Method, stopped_at
+from bittrue.blocks.integrators import SHARES, stopped_at
 
+_UNSTABLE = 2.0 + 1e-9  # forward Euler's step over the time constant
 _ARRAYS = ("kp", "ki", "kd", "n", "kb", "lower", "upper", "integral_lower", "integral_upper")
 
 
@@ -57,8 +60,16 @@ class _Controller(bt.Block):
 
     def validate(self) -> None:
         check_finite(self, "kp", "ki", "kd", "n", "kb")
-        check_order(self, "lower", "upper")
-        check_order(self, "integral_lower", "integral_upper")
+        check_limits(self, "lower", "upper")
+        check_limits(self, "integral_lower", "integral_upper")
+        if np.any(np.logical_and(*alike(self.kd != 0, self.n < 0))):
+            raise ValueError("n must not be below 0, where the derivative's filter is unstable")
+
+    def tracking_gain(self) -> bt.Array:
+        """`kb` with the sign that pulls the output back: in the ideal form, the integral is scaled by `kp`."""
+        if self.form == "parallel":
+            return np.abs(self.kb)
+        return np.copysign(*alike(self.kb, self.kp))  # type: ignore[no-any-return]
 
     def of(self, value: Any) -> Any:
         return fitted(value, self.integral)
@@ -86,7 +97,7 @@ class _Controller(bt.Block):
             wanted = kp * wanted
         output, rate = limited(wanted, self.of(self.lower), self.of(self.upper)), self.of(self.ki) * error
         if self.anti_windup == "back_calculation":
-            rate = rate + self.of(self.kb) * (output - wanted)
+            rate = rate + self.of(self.tracking_gain()) * (output - wanted)
         elif self.anti_windup == "clamping":
             push = np.sign(kp) * rate if ideal else rate
             rate = bt.where(((wanted > output) & (push > 0)) | ((wanted < output) & (push < 0)), 0.0, rate)
@@ -100,9 +111,23 @@ class PID(_Controller):
     """A PID controller in continuous time, with a filtered derivative, output limits and anti-windup.
 
     The parallel form is kp + ki / s + kd n s / (s + n), and the ideal form is kp (1 + ki / s + kd n s / (s + n)).
-    While the output is limited, `clamping` stops the integral from driving it further out, and `back_calculation`
-    feeds `kb` times the excess back. `reset_on` is as in `integrator`. With `kd`, the integration's step must be under
-    2.7 / n: give it `substeps`.
+
+    Args:
+        kp: The proportional gain.
+        ki: The integral gain, per second.
+        kd: The derivative gain, in seconds.
+        n: The corner of the derivative's filter, in radians a second.
+        form: In the `ideal` form, `kp` scales all three terms.
+        lower: The least output.
+        upper: The greatest output.
+        anti_windup: While the output is limited, `clamping` stops the integral from driving it further out, and
+            `back_calculation` feeds the excess back.
+        kb: The gain of back-calculation, per second. Its sign is chosen so that it pulls the output back.
+        integral_lower: The least value of the integral, which includes `ki`.
+        integral_upper: The greatest value of the integral.
+        initial_integral: The integral at the start and after a reset.
+        initial_filter: The filter's state at the start and after a reset. At rest it is `kd` times the error.
+        reset_on: Adds the input `reset`, as in `integrator`.
     """
 
     def slope(self) -> bt.Signal:
@@ -130,25 +155,82 @@ class DiscretePID(_Controller):
     """A PID controller in discrete time, with a filtered derivative, output limits and anti-windup.
 
     It is `pid` with each 1 / s replaced as `integrator_method` and `filter_method` say: by T / (z - 1) forward, by
-    T z / (z - 1) backward, or trapezoidally. A forward filter needs n T under 2. With `filter_method="none"`, the
-    derivative is kd (z - 1) / (T z), and `initial_filter` is kd / T times the error before the first sample.
+    T z / (z - 1) backward, or trapezoidally. T is its period. Forward Euler, if asked for by name, is refused where it
+    is unstable.
+
+    Args:
+        kp: The proportional gain.
+        ki: The integral gain, per second.
+        kd: The derivative gain, in seconds.
+        n: The corner of the derivative's filter, in radians a second.
+        form: In the `ideal` form, `kp` scales all three terms.
+        lower: The least output.
+        upper: The greatest output.
+        anti_windup: While the output is limited, `clamping` stops the integral from driving it further out, and
+            `back_calculation` feeds the excess back.
+        kb: The gain of back-calculation, per second. Its sign is chosen so that it pulls the output back.
+        integral_lower: The least value of the integral, which includes `ki`.
+        integral_upper: The greatest value of the integral.
+        initial_integral: The integral at the start and after a reset.
+        initial_filter: The filter's state at the start and after a reset. At rest it is `kd` times the error.
+        reset_on: Adds the input `reset`, as in `integrator`.
+        integrator_method: `auto` is forward Euler. Except with `forward`, back-calculation takes back no more than the
+            whole excess in a sample.
+        filter_method: `auto` is forward Euler while n T is at most 1, and else backward. With `none`, the derivative is
+            kd (z - 1) / (T z), and `initial_filter` is kd / T times the error before the first sample.
     """
 
-    integrator_method: Method = "forward"
-    filter_method: Literal["forward", "backward", "trapezoidal", "none"] = "forward"
+    integrator_method: Literal["auto", "forward", "backward", "trapezoidal"] = "auto"
+    filter_method: Literal["auto", "forward", "backward", "trapezoidal", "none"] = "auto"
+
+    def validate(self) -> None:
+        super().validate()
+        if self.filter_method == "forward" and self.filter_speed() > _UNSTABLE:
+            raise ValueError(
+                f"its forward Euler filter is unstable, since n times the period is {self.filter_speed():g}, which is "
+                'over 2; lower n, or choose the filter_method "backward"'
+            )
+        share = self.taken_back(self.tracking_gain()).max()
+        if self.anti_windup == "back_calculation" and share > _UNSTABLE:
+            raise ValueError(
+                f"its forward Euler back-calculation is unstable, since it takes back {share:g} times the excess "
+                'in a sample, which is over 2; lower kb, or choose the integrator_method "auto"'
+            )
+
+    @functools.cached_property
+    def methods(self) -> tuple[str, str]:
+        """Of the integrator and of the filter, with `auto` decided."""
+        fitting = "forward" if self.filter_speed() <= 1.0 + 1e-9 else "backward"
+        return self.integrator_method.replace("auto", "forward"), self.filter_method.replace("auto", fitting)
+
+    def filter_speed(self) -> float:
+        """n T, of the fastest filter that is in use."""
+        return float(np.max(np.multiply(*alike(self.kd != 0, self.n)))) * self.dt
+
+    def taken_back(self, gain: bt.Array) -> bt.Array:
+        """The share of the excess that back-calculation with this gain removes in a sample."""
+        gain, kp = alike(gain, self.kp if self.form == "ideal" else ONE)
+        return np.abs(gain * kp) * self.dt  # type: ignore[no-any-return]
+
+    def tracking_gain(self) -> bt.Array:
+        gain = super().tracking_gain()
+        if self.integrator_method == "forward":
+            return gain
+        gain, share = alike(gain, self.taken_back(gain))
+        return gain / np.where(share > 1.0 + 1e-9, share, 1.0)  # type: ignore[no-any-return]
 
     def slope(self) -> bt.Signal:
         scaled = self.of(self.kd) * self.of(self.u)
         if self.filter_method == "none":
             slope, self.filtered = scaled / self.dt - self.filtered, scaled / self.dt
         else:
-            slope = (scaled - self.filtered) * self.of(self.n / (1.0 + SHARES[self.filter_method] * self.dt * self.n))
+            slope = (scaled - self.filtered) * self.of(self.n / (1.0 + SHARES[self.methods[1]] * self.dt * self.n))
             self.filtered = self.filtered + self.dt * slope
         return slope  # type: ignore[no-any-return]
 
     def step(self) -> None:
         self.restart(discrete=True)
-        slope, now = self.slope(), SHARES[self.integrator_method] * self.dt
+        slope, now = self.slope(), SHARES[self.methods[0]] * self.dt
         integral = self.integral + now * self.of(self.ki) * self.of(self.u) if now else self.integral
         self.y, rate = self.command(self.bounded(integral), slope)
         self.integral = self.bounded(self.integral + self.dt * rate)

@@ -33,6 +33,9 @@ class Mux(_Joining):
     """Joins its inputs into one vector.
 
     A matrix goes in column by column.
+
+    Args:
+        inputs: How many inputs it has.
     """
 
     def step(self) -> None:
@@ -42,8 +45,9 @@ class Mux(_Joining):
 class Demux(bt.Block):
     """Splits a vector.
 
-    `outputs` is how many parts there are, of equal length where that can be, and else with the first ones longer. Or it
-    is a list of their lengths, in which those of -1 share the rest.
+    Args:
+        outputs: How many parts there are, of equal length where that can be, and else with the first ones longer. Or a
+            list of their lengths, in which those of -1 share the rest.
     """
 
     outputs: int | Sequence[int] = 2
@@ -74,7 +78,9 @@ class Demux(bt.Block):
 class Selector(bt.Block):
     """Picks entries of a vector, or rows and columns of a matrix.
 
-    `indices` count from 0, and may repeat. With `columns`, they pick a matrix's rows. None picks all.
+    Args:
+        indices: The entries, or a matrix's rows. They count from 0, and may repeat. None picks all.
+        columns: A matrix's columns, likewise.
     """
 
     indices: Sequence[int] | None = (0, 2)
@@ -111,6 +117,10 @@ class Concatenate(_Joining):
     """Joins matrices along an axis.
 
     A vector counts as a column.
+
+    Args:
+        inputs: How many inputs it has.
+        axis: 0 stacks their rows, and 1 sets their columns side by side.
     """
 
     axis: int = 0
@@ -131,7 +141,10 @@ class Concatenate(_Joining):
 class Reshape(bt.Block):
     """Gives an array another shape.
 
-    Entries are read and written column by column, as in MATLAB. One length in `shape` may be -1, for the rest.
+    Entries are read and written column by column, as in MATLAB.
+
+    Args:
+        shape: The new lengths. One may be -1, for the rest.
     """
 
     shape: Sequence[int] = (-1,)

@@ -1,24 +1,30 @@
 """Blocks that make a signal from nothing but time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 import bittrue.model.language as bt
-from bittrue.blocks.common import ONE, ZERO, Numbers, alike, check_finite, numbers
-
-
-def on_grid(seconds: bt.Array | float, dt: float) -> bool:
-    samples = np.asarray(seconds) / dt
-    return bool(np.all(np.isclose(samples, np.round(samples), rtol=1e-9, atol=1e-9)))
+from bittrue.blocks.common import ONE, ZERO, Numbers, alike, check_finite, check_not_nan, numbers
+from bittrue.blocks.timekeeping import Timer
 
 
 class _Source(bt.Block):
     y = bt.Output()
 
+    def each(self, function: Callable[..., bt.Signal], *parameters: bt.Array) -> bt.Signal:
+        """A method of `Timer`, for each entry of the parameters."""
+        entries = np.broadcast(*parameters)
+        found = [function(Timer(self, str(k or "")), *map(float, own)) for k, own in enumerate(entries)]
+        return bt.array(found).reshape(entries.shape)
+
 
 class Constant(_Source):
-    """A number, a vector or a matrix."""
+    """A number, a vector or a matrix.
+
+    Args:
+        value: The output.
+    """
 
     value: Numbers = ONE
 
@@ -29,7 +35,8 @@ class Constant(_Source):
 class Clock(_Source):
     """The time, in seconds.
 
-    It moves between samples, unless it has a `sample_time`.
+    It moves between samples, unless it has a `sample_time`. It does not drift, but binary32 has seven digits: after an
+    hour it moves in steps of 0.24 ms. `sine` and `pulse` keep their phase there, and a function of this time does not.
     """
 
     def step(self) -> None:
@@ -39,38 +46,55 @@ class Clock(_Source):
 class Step(_Source):
     """One value before a time, and another from then on.
 
-    It changes at the first sample that is not before `time`.
+    Args:
+        time: In seconds. It changes at the first sample that is not before this.
+        before: The output until then.
+        after: The output from then on.
     """
 
     time: Numbers = ONE
     before: Numbers = ZERO
     after: Numbers = ONE
 
+    def validate(self) -> None:
+        check_not_nan(self, "time")
+
     def step(self) -> None:
-        # Half a sample early, so that no rounding of the time can move the step.
-        threshold = (np.ceil(self.time / self.dt * (1 - 1e-9 * np.sign(self.time))) - 0.5) * self.dt
-        self.y = bt.where(*alike(self.t >= threshold, self.after, self.before))
+        self.y = bt.where(*alike(self.each(Timer.has_come, self.time), self.after, self.before))
 
     def between_samples(self, elapsed: bt.Signal) -> None:
         """The output holds."""
 
 
 class Ramp(_Source):
-    """A value that rises at a constant slope from a start time."""
+    """A value that rises at a constant slope from a start time.
+
+    Args:
+        slope: The rise in a second.
+        start: When it begins to rise, in seconds.
+        initial: The output until then.
+    """
 
     slope: Numbers = ONE
     start: Numbers = ZERO
     initial: Numbers = ZERO
 
+    def validate(self) -> None:
+        check_not_nan(self, "start")
+
     def step(self) -> None:
         slope, start, initial = alike(self.slope, self.start, self.initial)
-        self.y = slope * bt.maximum(self.t - start, 0.0) + initial
+        self.y = slope * bt.maximum(self.each(Timer.since, start), 0.0) + initial
 
 
 class Sine(_Source):
     """A sine wave: amplitude sin(frequency t + phase) + bias.
 
-    `frequency` is in radians a second, and `phase` in radians.
+    Args:
+        amplitude: Its peak about `bias`.
+        frequency: In radians a second.
+        phase: In radians.
+        bias: Its mean.
     """
 
     amplitude: Numbers = ONE
@@ -78,16 +102,24 @@ class Sine(_Source):
     phase: Numbers = ZERO
     bias: Numbers = ZERO
 
+    def validate(self) -> None:
+        check_finite(self, "frequency", "phase")
+
     def step(self) -> None:
         amplitude, frequency, phase, bias = alike(self.amplitude, self.frequency, self.phase, self.bias)
-        self.y = amplitude * bt.sin(frequency * self.t + phase) + bias
+        self.y = amplitude * bt.sin(self.each(Timer.angle, frequency, phase)) + bias
 
 
 class Pulse(_Source):
     """A train of rectangular pulses.
 
-    From `delay` on, it is `amplitude` for the first `width` seconds of every `period`, and otherwise 0. It changes only
-    at samples.
+    It changes only at samples, so a pulse that lies between two is not seen.
+
+    Args:
+        amplitude: The output during a pulse. Otherwise it is 0.
+        period: Seconds from one pulse's start to the next.
+        width: The length of a pulse, in seconds.
+        delay: When the first pulse starts, in seconds.
     """
 
     amplitude: Numbers = ONE
@@ -101,18 +133,19 @@ class Pulse(_Source):
             raise ValueError("period must be above 0, and width not below 0")
 
     def step(self) -> None:
-        amplitude, period, width, delay = alike(self.amplitude, self.period, self.width, self.delay)
-        # It looks a little ahead, so that no rounding of the time can move an edge that lies on a sample.
-        exact = all(on_grid(seconds, self.dt) for seconds in (period, width, delay))
-        periods = (self.t + (self.dt * (0.5 if exact else 1e-6) - delay)) / period
-        self.y = bt.where((periods >= 0) & (periods - bt.floor(periods) < width / period), amplitude, 0.0)
+        amplitude, *times = alike(self.amplitude, self.period, self.width, self.delay)
+        self.y = bt.where(self.each(Timer.in_pulse, *times), amplitude, 0.0)
 
     def between_samples(self, elapsed: bt.Signal) -> None:
         """The output holds."""
 
 
 class RepeatingSequence(_Source):
-    """A list of values, one a sample, over and over."""
+    """A list of values, one a sample, over and over.
+
+    Args:
+        values: The outputs, in order.
+    """
 
     values: Sequence[float] = (3.0, 1.0, 4.0, 2.0, 1.0)
 

@@ -40,7 +40,7 @@ class Table(bt.Block):
         cells, fractions = zip(*map(self._locate, at, axes), strict=True)
         corner = functools.reduce(np.add, (cell * stride for cell, stride in zip(cells, strides, strict=True)))
         if self.method != "linear":
-            return bt.take(entries, corner)
+            return bt.where(functools.reduce(np.logical_or, map(np.isnan, at)), np.nan, bt.take(entries, corner))
         offsets = (int(np.dot(strides, side)) for side in itertools.product((0, 1), repeat=len(axes)))
         values = [bt.take(entries, corner + offset) for offset in offsets]
         for fraction in fractions:
@@ -72,8 +72,14 @@ class Table(bt.Block):
 class LookupTable(Table):
     """A function of one input, from a table.
 
-    `method` interpolates between breakpoints, or takes the entry below or the nearest. Beyond the ends it holds the end
-    values, or with `extrapolate`, a linear table continues its end intervals.
+    A NaN gives NaN.
+
+    Args:
+        breakpoints: Inputs, in increasing order.
+        table: The output at each breakpoint.
+        method: `linear` interpolates, `flat` takes the entry at or below the input, and `nearest` the nearest, or of
+            two the upper.
+        extrapolate: Beyond its ends, a `linear` table continues its end intervals. Otherwise it holds the end values.
     """
 
     breakpoints: Sequence[float] = (-2.0, -1.0, 0.0, 1.0, 2.0)
@@ -96,7 +102,15 @@ class LookupTable(Table):
 class LookupTable2D(Table):
     """A function of two inputs, from a table.
 
-    `table[i][j]` stands at `rows[i]` of u1 and `columns[j]` of u2. `method` and `extrapolate` are as in `lookup_table`.
+    A NaN gives NaN.
+
+    Args:
+        rows: The breakpoints of u1, in increasing order.
+        columns: The breakpoints of u2.
+        table: `table[i][j]` stands at `rows[i]` and `columns[j]`.
+        method: `linear` interpolates, `flat` takes the entry at or below the input, and `nearest` the nearest, or of
+            two the upper.
+        extrapolate: Beyond its ends, a `linear` table continues its end intervals. Otherwise it holds the end values.
     """
 
     rows: Sequence[float] = (0.0, 1.0, 2.0)
@@ -121,8 +135,14 @@ class LookupTable2D(Table):
 class LookupTableND(Table):
     """A function of up to six inputs, from a table.
 
-    `breakpoints` has a list for each input, and `table` an axis for each. `method` and `extrapolate` are as in
-    `lookup_table`.
+    A NaN gives NaN.
+
+    Args:
+        breakpoints: A list for each input, in increasing order.
+        table: The outputs, with an axis for each input.
+        method: `linear` interpolates, `flat` takes the entry at or below the input, and `nearest` the nearest, or of
+            two the upper.
+        extrapolate: Beyond its ends, a `linear` table continues its end intervals. Otherwise it holds the end values.
     """
 
     breakpoints: Sequence[Sequence[float]] = ((0.0, 1.0), (0.0, 1.0), (0.0, 1.0, 2.0))

@@ -9,6 +9,7 @@ import numpy as np
 
 import bittrue.model.language as bt
 from bittrue.base.errors import BlockError
+from bittrue.model.signals.scalars import current_format
 
 Builtin = Callable[..., Any]
 
@@ -35,7 +36,8 @@ def mod(x: bt.Signal, y: bt.Signal) -> bt.Signal:
     """It has the sign of y. It is x where y is 0, and 0 where x is a multiple of a fraction y but for rounding."""
     divisor = bt.where(y == 0, 1.0, y)
     times = abs(x / divisor)
-    multiple = (bt.floor(divisor) != divisor) & (abs(times - bt.floor(times + 0.5)) <= 2.0**-52 * times)
+    epsilon = 2.0 ** -current_format().fraction_bits
+    multiple = (bt.floor(divisor) != divisor) & (abs(times - bt.floor(times + 0.5)) <= epsilon * times)
     return bt.where(y == 0, x, bt.where(multiple, 0.0, bt.mod(x, divisor)))
 
 

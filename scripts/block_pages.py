@@ -67,14 +67,7 @@ def parameter_row(name: str, annotation: typing.Any, default: typing.Any) -> lis
         words = {"ndarray": "numbers", "Sequence": "a list", "Mapping": "values by name", "bool": "true or false"}
         words |= {"int": "a whole number", "float": "a number", "str": "text"}
         kind = next(word for key, word in ({"NDArray": "numbers"} | words).items() if key in str(annotation))
-    plain = (
-        default.tolist()
-        if isinstance(default, np.ndarray)
-        else list(default)
-        if isinstance(default, tuple)
-        else default
-    )
-    text = str(plain)
+    text = str(list(default) if isinstance(default, tuple) else np.asarray(default).tolist())
     return [f"`{name}`", kind, f"`{text}`" if len(text) < 60 and "\n" not in text else "see `bittrue show`"]
 
 
@@ -90,8 +83,10 @@ def page(name: str) -> str:
             reads = f"feedthrough from {', '.join(through[port.name])}" if through.get(port.name) else ""
             remarks = "; ".join(filter(None, [port.unit.strip("-"), port.description, reads]))
             ports.append([f"`{port.name}`", side, shape, port.format, remarks])
+    description, _, arguments = inspect.cleandoc(type(block).__doc__).partition("\n\nArgs:")
+    meanings = dict(re.findall(r"\n    (\w+): (.*)", arguments.replace("\n        ", " ")))
     parameters = [
-        parameter_row(key, one.annotation, one.default)
+        [*parameter_row(key, one.annotation, one.default), meanings[key]]
         for key, one in parameters_of(type(block)).items()
         if key not in ("sample_time", "substeps") or one.default != getattr(bt.Block, key)
     ]
@@ -101,10 +96,10 @@ def page(name: str) -> str:
     state = "continuous state" if graph.continuous else "discrete state" if graph.registers else "no state"
     sections = [
         f"# {name}",
-        inspect.cleandoc(type(block).__doc__),
+        description,
         f"In Python it is `bt.{entry.class_name}`. With its default parameters it has {state}, and these ports:",
         table(["port", "direction", "shape", "format", ""], ports),
-        *([table(["parameter", "takes", "default"], parameters)] if parameters else []),
+        *([table(["parameter", "takes", "default", "meaning"], parameters)] if parameters else []),
         f"![The inputs and outputs of a run](plots/{name}.svg)",
         f"The plot is of `{command}`.",
     ]
@@ -133,7 +128,7 @@ def plot(name: str) -> str:
                 style = {"linewidth": 1.5} if port in graph.outputs else {"linewidth": 0.8, "linestyle": "--"}
                 style |= {"drawstyle": "default" if graph.continuous and port in graph.outputs else "steps-post"}
                 lines = axes.plot(run["t"], run[port.name].reshape(len(run["t"]), -1) * 1.0, color=f"C{k}", **style)
-                lines[0].set_label(port.name + (f", {port.unit}" if port.unit else ""))
+                lines[0].set_label(port.name + (f", {port.unit}" if port.unit.strip("-") else ""))
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
             axes.spines[["top", "right"]].set_visible(False)
             axes.tick_params(length=0)

@@ -11,6 +11,12 @@ class EstimateInertiaTensor(bt.Block):
     """Inertia tensor and its rate of change, interpolated by mass between an empty and a full vehicle.
 
     The tensor holds its end values outside the two masses. The rate does not: it is a fixed slope times mass_dot.
+
+    Args:
+        empty_mass: The empty vehicle's mass.
+        full_mass: The full vehicle's mass, which must be another.
+        empty_inertia: The empty vehicle's tensor.
+        full_inertia: The full vehicle's tensor, of the same shape.
     """
 
     empty_mass: float = 1.0

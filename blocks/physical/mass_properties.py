@@ -3,12 +3,14 @@
 import numpy as np
 
 import bittrue.model.language as bt
+from bittrue.blocks.common import in_binary64
 
 
 class MassProperties(bt.Block):
     """Running mass, centre of mass and inertia tensor of a stream of cuboid cells.
 
     Each sample adds one cell, whose edges lie along the axes. While reset is true, that cell starts a new body.
+    A negative density cuts a hole. If that leaves no mass, the centre is NaN until the next reset.
     """
 
     position = bt.Input(shape=(3,), unit="m", format="Q4.44")
@@ -36,7 +38,9 @@ class MassProperties(bt.Block):
         share = cell / bt.where(empty, 1.0, self.total)
         arm = self.position - mean
         weighted = before * share * arm
-        self.mean = bt.where(empty, 0.0, mean + share * arm)
+        cancelled = abs(self.total) < abs(cell) * (2.0**-30 if in_binary64() else 2.0**-14)
+        bt.warn_if(cancelled, "a cell cancels all the mass so far, which leaves no centre; add holes after their body")
+        self.mean = bt.where(cancelled, np.nan, bt.where(empty, 0.0, mean + share * arm))
         self.squares = squares + (weighted * arm + cell / 12.0 * (self.size * self.size))
         self.products = products + weighted * np.roll(arm, -1)
 

@@ -14,6 +14,11 @@ class RigidBodyRotation(bt.Block):
     In body axes, I dw/dt = torque - w x (I w) - dI/dt w. The attitude q turns body axes into fixed ones, and follows
     dq/dt = q (0, w) / 2; it is published at length 1. The inertia tensor has its products of inertia negated, and must
     not be singular.
+
+    Args:
+        initial_rates: The three body rates at the start, in radians a second.
+        initial_attitude: A quaternion, scalar first, of any length but 0.
+        substeps: Runge-Kutta steps in a sample.
     """
 
     initial_rates: Sequence[float] = (0.0, 0.0, 0.0)

@@ -38,8 +38,20 @@ class _Flight(NamedTuple):
 class Turbofan(bt.Block):
     """Installed thrust and fuel flow of a turbofan, from throttle, Mach number and altitude.
 
-    Thrust follows its command through a first-order lag that is slower at low thrust. `units` converts only the
-    altitude. The default tables come from open correlations, and are not those of MathWorks' block.
+    Thrust follows its command through a first-order lag that is slower at low thrust. The default tables come from open
+    correlations, and are not those of MathWorks' block.
+
+    Args:
+        units: `english` reads the altitude in feet, and converts nothing else.
+        initial_thrust: The engine's thrust at the start, before `installed_ratio`.
+        max_thrust: Static, at sea level.
+        time_constant: In seconds, at sea level and high thrust.
+        tsfc: Fuel for each unit of thrust in an hour, static at sea level. 0.35 lbm/(lbf h) is about 0.035 kg/(N h).
+        installed_ratio: It scales `thrust`, and not `fuel_flow`.
+        substeps: Runge-Kutta steps in a sample.
+        thrust_table: The share of `max_thrust`, at throttle 0 and 1 by Mach 0 to 1 in steps of 0.1.
+        lag_table: It multiplies `time_constant`, at shares of thrust from 0 to 1 in steps of 0.04.
+        tsfc_table: It multiplies `tsfc`, at those shares of thrust by those Mach numbers.
     """
 
     units: Literal["metric", "english"] = "metric"

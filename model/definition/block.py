@@ -115,6 +115,11 @@ class Block(_Described):
     if not TYPE_CHECKING:
 
         def __init__(self, *positional: Any, **given: Any) -> None:
+            """Takes the parameters by name.
+
+            Every block also has `sample_time`, its period in seconds or 0 to inherit one, and `substeps`, the
+            Runge-Kutta steps in a period.
+            """
             _initialize(self, positional, given)
 
     def __init_subclass__(cls, **options: Any) -> None:

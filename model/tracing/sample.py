@@ -95,11 +95,15 @@ class Sample:
 
     def every(self, ticks: int) -> Signal:
         """True in the first sample, and in every `ticks`-th after it."""
-        key = f"#phase_{ticks}"
+        return self.clock(f"phase_{ticks}", Signal(0), lambda phase: where(phase == ticks - 1, 0, phase + 1)) == 0
+
+    def clock(self, name: str, initial: Signal, advance: Callable[[Signal], Signal]) -> Signal:
+        """State that moves in every sample of the run, whatever is disabled or reset. All that name it share it."""
+        key = f"#{name}"
         if key not in self._shared:
-            phase = self.cell(key, Signal(0), Gate())
-            self._shared[key] = phase.value == 0
-            phase.assign(where(phase.value == ticks - 1, 0, phase.value + 1))
+            cell = self.cell(key, initial, Gate())
+            self._shared[key] = cell.value
+            cell.assign(advance(cell.value))
         return self._shared[key]
 
     def time(self) -> Signal:
@@ -136,8 +140,8 @@ class DryRun(Sample):
         self._stored = real._stored
         self.elapsed = real.elapsed
 
-    def every(self, ticks: int) -> Signal:
-        return self._real.every(ticks)
+    def clock(self, name: str, initial: Signal, advance: Callable[[Signal], Signal]) -> Signal:
+        return self._real.clock(name, initial, advance)
 
     def start(self) -> Signal:
         return self._real.start()

@@ -30,6 +30,7 @@ class Counterpart(NamedTuple):
     kind: str  # a block type, or a library's path
     parameters: dict[str, Any]
     timed: bool = False  # its parameters hold its period
+    before: tuple["Counterpart", ...] = ()  # in series in front of it
 
 
 def _theirs(spellings: Mapping[str, Any], ours: Any) -> str:
@@ -165,7 +166,7 @@ def _pid(b: pid.PID | pid.DiscretePID, **timing: Any) -> Counterpart | None:
         return None
     return _is(
         "simulink/Continuous/PID Controller",
-        **{"P": b.kp, "I": b.ki, "D": b.kd, "N": b.n, "Kb": b.kb, "Form": b.form.capitalize()},  # noqa: PIE804
+        **{"P": b.kp, "I": b.ki, "D": b.kd, "N": b.n, "Kb": b.tracking_gain(), "Form": b.form.capitalize()},  # noqa: PIE804
         InitialConditionForIntegrator=b.initial_integral,
         InitialConditionForFilter=b.initial_filter,
         DifferentiatorICPrevScaledInput=b.initial_filter,
@@ -179,6 +180,14 @@ def _pid(b: pid.PID | pid.DiscretePID, **timing: Any) -> Counterpart | None:
 
 def _matrices(b: linear.StateSpace | linear.DiscreteStateSpace) -> dict[str, Any]:
     return {**dict(zip("ABCD", b.matrices, strict=True)), "InitialCondition": b.initial.ravel()}
+
+
+def _in_series(b: linear.Filter, kind: str, **timing: Any) -> Counterpart | None:
+    """A block for each section, since Simulink's own block of sections needs a toolbox."""
+    if len(b.chains) > 1:
+        return None
+    *before, last = (_is(kind, Numerator=one.rows[0], Denominator=one.denominator, **timing) for one in b.sections())
+    return last._replace(before=tuple(before))
 
 
 def _discrete(b: Block, plan: Plan) -> Counterpart | None:
@@ -205,19 +214,24 @@ def _discrete(b: Block, plan: Plan) -> Counterpart | None:
                 **_integrator(b, dynamic.DISCRETE_RESETS),
                 **period,
             )
-        case linear.DiscreteTransferFunction() | linear.DiscreteFilter() if b.numerator.ndim < 2:
-            kind = "DiscreteFilter" if isinstance(b, linear.DiscreteFilter) else "DiscreteTransferFcn"
-            return _is(kind, Numerator=b.numerator, Denominator=b.denominator, InitialStates=b.initial, **period)
         case linear.DiscreteZeroPole() if scalar:
             return _is("DiscreteZeroPole", Zeros=b.zeros, Poles=b.poles, Gain=b.gain, **period)
+        case linear.DiscreteTransferFunction() | linear.DiscreteFilter() if len(b.chains[0]) == 1:
+            kind = "DiscreteFilter" if isinstance(b, linear.DiscreteFilter) else "DiscreteTransferFcn"
+            numerator, denominator = b.polynomials()
+            if numerator.ndim < 2:
+                return _is(kind, Numerator=numerator, Denominator=denominator, InitialStates=b.initial, **period)
+        case linear.Filter(discrete=True):
+            return _in_series(b, "DiscreteFilter", **period)
         case linear.DiscreteStateSpace():
             return _is("DiscreteStateSpace", **_matrices(b), **period)
         case pid.DiscretePID():
+            integrator_method, filter_method = b.methods
             return _pid(
                 b,
                 TimeDomain="Discrete-time",
-                IntegratorMethod=_theirs(dynamic.METHODS, b.integrator_method),
-                FilterMethod=_theirs(dynamic.METHODS, b.filter_method.replace("none", "forward")),
+                IntegratorMethod=_theirs(dynamic.METHODS, integrator_method),
+                FilterMethod=_theirs(dynamic.METHODS, filter_method.replace("none", "forward")),
                 UseFilter=b.filter_method != "none",
                 **period,
             )
@@ -229,6 +243,8 @@ def _continuous(b: Block, plan: Plan) -> Counterpart | None:
     match b:
         case integrators.Integrator():
             return _is("Integrator", **_integrator(b, dynamic.CONTINUOUS_RESETS))
+        case linear.TransferFunction() if scalar and len(b.chains[0]) > 1:
+            return _in_series(b, "TransferFcn")
         case linear.TransferFunction() if scalar:
             return _is("TransferFcn", Numerator=b.numerator, Denominator=b.denominator)
         case linear.ZeroPole() if scalar:

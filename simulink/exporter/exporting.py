@@ -171,6 +171,8 @@ class _Exporter:
     def _known(
         self, known: Counterpart, member: Member, name: str, drawing: Drawing, inputs: Sequence[Pin]
     ) -> list[Pin]:
+        for k, section in enumerate(known.before, 1):
+            inputs = [drawing.through(section.kind, f"{name} section {k}", *inputs, **section.parameters)]
         block, box = member.plan.block, drawing.add(known.kind, name, *inputs, **known.parameters)
         ports = _outputs(member.plan)
         if box.type == "Reference":

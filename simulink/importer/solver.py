@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bittrue.blocks.delays import TransportDelay
-from bittrue.blocks.sources import Pulse, Sine, Step, on_grid
+from bittrue.blocks.sources import Pulse, Sine, Step
+from bittrue.blocks.timekeeping import on_grid
 from bittrue.codegen.printing.printer import MARK
 from bittrue.matlab import values
 from bittrue.matlab.interpreter import evaluate

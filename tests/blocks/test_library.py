@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ from scipy.spatial.transform import Rotation
 import bittrue as bt
 from bittrue.blocks.catalog import LIBRARY
 from bittrue.model.definition.block import with_parameters
+from bittrue.model.definition.parameters import parameters_of
 from support.blocks import ROOT
 from support.library import DEFAULTS, MODES, side_by_side
 
@@ -36,6 +38,13 @@ def test_a_block_passes_verify_on_all_ten_targets(name, cli):
 def test_each_page_is_what_its_block_says_and_has_a_plot():
     done = subprocess.run([sys.executable, ROOT / "scripts/block_pages.py", "--check"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("name", LIBRARY)
+def test_a_blocks_docstring_explains_each_parameter(name):
+    cls = type(DEFAULTS[name])
+    explained = set(re.findall(r"^ {8}(\w+): ", cls.__doc__.partition("Args:")[2], re.MULTILINE))
+    assert explained - {"substeps"} == parameters_of(cls).keys() - {"sample_time", "substeps"}
 
 
 A, B, C, D = [[-1, 2], [-2, -0.5]], [[1], [0.5]], [[1, -1], [0, 2]], [[0.5], [0]]

@@ -104,7 +104,8 @@ def _numerator(site: Site, name: str = "Numerator") -> Any:
 
 @translates("TransferFcn")
 def _transfer_function(site: Site) -> Outputs:
-    return site.continuous(linear.TransferFunction(numerator=_numerator(site), denominator=site.vector("Denominator")))
+    numerator, denominator = _numerator(site), site.vector("Denominator")
+    return site.continuous(linear.TransferFunction(numerator=numerator, denominator=denominator, structure="direct"))
 
 
 @translates("DiscreteTransferFcn", "DiscreteFilter")
@@ -120,8 +121,9 @@ def _discrete_ratio(site: Site) -> Outputs:
         site.require(InitialDenominatorStates="0")
     denominator = (1.0, *denominator[1:]) if site.flag("a0EqualsOne") else denominator
     kind = linear.DiscreteFilter if site.kind == "DiscreteFilter" else linear.DiscreteTransferFunction
-    numerator = site.matrix("Numerator").squeeze()
-    return site.becomes(kind(numerator=np.atleast_1d(numerator), denominator=denominator, initial=initial), timed=True)
+    numerator = np.atleast_1d(site.matrix("Numerator").squeeze())
+    block = kind(numerator=numerator, denominator=denominator, initial=initial, structure="direct")
+    return site.becomes(block, timed=True)
 
 
 @translates("DiscreteFir")
@@ -346,7 +348,10 @@ def _pid(site: Site) -> Outputs:
     if "I" in terms:
         options["initial_integral"] = site.array("InitialConditionForIntegrator")
         options["anti_windup"] = site.choice("AntiWindupMode", ANTI_WINDUPS) if site.flag("LimitOutput") else "none"
-        options |= {"kb": site.array("Kb")} if options["anti_windup"] == "back_calculation" else {}
+        if options["anti_windup"] == "back_calculation":
+            options["kb"] = site.array("Kb")
+            if np.any(options["kb"] * (options["kp"] if options.get("form") == "ideal" else 1.0) < 0):
+                site.refuse("back-calculation that winds up: Kb is below 0, or in the ideal form, Kb times P is")
     discrete = site.choice("TimeDomain", {"Continuous-time": False, "Discrete-time": True})
     filtered = site.flag("UseFilter") or not discrete
     if "D" in terms:

@@ -1,0 +1,129 @@
+"""Time for the sources, to the sample however long a run lasts.
+
+`Block.t` is one float. In binary64 that resolves a sample for thousands of years, and in binary32 for minutes at
+10 kHz. So in binary32 the sources count samples in integers.
+"""
+
+import functools
+import itertools
+import math
+from fractions import Fraction
+from typing import NamedTuple, cast
+
+import numpy as np
+
+import bittrue.model.language as bt
+from bittrue.blocks.common import in_binary64
+from bittrue.model.definition.declarations import activation_of
+from bittrue.model.tracing.activation import Activation
+
+_WORD_BITS = 30  # so that the sum of two words and a carry fits an integer
+_WORD = 2**_WORD_BITS
+_SOON, _FOREVER = 2**16, 2**59  # in samples; before the first, binary32 resolves a hundredth of one
+
+
+def on_grid(seconds: bt.Array | float, dt: float) -> bool:
+    samples = np.asarray(seconds) / dt
+    return bool(np.all(np.isclose(samples, np.round(samples), rtol=1e-9, atol=1e-9)))
+
+
+def _first_sample(seconds: float, dt: float, parts: int = 1) -> int:
+    """The first sample, or the first of so many parts of one, that is not before this time but for rounding."""
+    samples = max(-_FOREVER, min(seconds / dt, _FOREVER))
+    slack = max(1e-6, min(1e-9 * abs(samples), 1e-3))
+    return math.ceil((Fraction(samples) - Fraction(slack)) * parts)
+
+
+class _Counter(NamedTuple):
+    """It counts modulo `modulus`, in words, the lowest first."""
+
+    step: int
+    modulus: int
+
+    def words(self, number: int) -> list[int]:
+        """Only the highest has a sign."""
+        words = []
+        for _ in range(((self.modulus - 1).bit_length() - 1) // _WORD_BITS):
+            number, word = divmod(number, _WORD)
+            words.append(word)
+        return [*words, number]
+
+    def is_below(self, count: bt.Signal, number: int) -> bt.Signal:
+        below = bt.array(False)
+        for word, bound in zip(count, self.words(min(number, self.modulus)), strict=True):
+            below = (word < bound) | ((word == bound) & below)
+        return below
+
+    def next(self, count: bt.Signal) -> bt.Signal:
+        step = self.step % self.modulus
+        fits = self.is_below(count, self.modulus - step)
+        words = list(count + bt.where(fits, self.words(step), self.words(step - self.modulus)))
+        for k in range(len(words) - 1):
+            carry = words[k] >= _WORD
+            words[k : k + 2] = bt.where(carry, words[k] - _WORD, words[k]), words[k + 1] + carry
+        return bt.array(words)
+
+
+@functools.lru_cache(maxsize=1024)
+def _period(seconds: float, dt: float) -> Fraction:
+    """In samples: the simplest fraction that the two floats can stand for."""
+    exact = Fraction(min(seconds / dt, _FOREVER))
+    nearby = (exact.limit_denominator(2**bits) for bits in itertools.count())
+    return next(near for near in nearby if abs(near - exact) <= exact / 2**50)
+
+
+class Timer:
+    """The time of the run, as one entry of a running source's output sees it."""
+
+    def __init__(self, block: bt.Block, entry: str) -> None:
+        activation = cast(Activation, activation_of(block, "t"))
+        self._plan, self._sample, self._entry = activation.plan, activation.sample, entry
+        self._dt = self._sample.dt  # of the run
+
+    def since(self, seconds: float) -> bt.Signal:
+        """The time since then, to the float's own precision once it has come, and below 0 before."""
+        if in_binary64() or not _SOON < seconds / self._dt < _FOREVER:
+            return self._sample.time() - seconds
+        last = math.floor(seconds / self._dt)
+        low, high = self._count("age", _Counter(1, 2 * _FOREVER), _FOREVER - last)
+        high = high - _FOREVER // _WORD
+        samples = high.astype(float) * float(_WORD) + low.astype(float)
+        return bt.where(high < 0, -self._dt, samples * self._dt - (seconds - last * self._dt) + self._elapsed())
+
+    def has_come(self, seconds: float) -> bt.Signal:
+        """True from the block's first sample that is not before this time."""
+        # Half a sample early, so that no rounding of the time can move the edge.
+        return self.since((_first_sample(seconds, self._plan.period) - 0.5) * self._plan.period) >= 0.0
+
+    def angle(self, frequency: float, phase: float) -> bt.Signal:
+        """frequency t + phase, but for whole turns."""
+        if in_binary64() or abs(frequency) * self._dt * _FOREVER < math.tau:
+            return frequency * self._sample.time() + phase
+        length, step = _period(math.tau / abs(frequency), self._dt).as_integer_ratio()
+        count, unit = self._count("phase", _Counter(step, length), 0), math.copysign(math.tau, frequency) / length
+        angle = (count.astype(float) * [unit * _WORD**k for k in range(len(count))]).sum()
+        if self._sample.elapsed:
+            angle = angle + frequency * self._elapsed()
+        return angle + math.remainder(phase, math.tau)
+
+    def in_pulse(self, period: float, width: float, delay: float) -> bt.Signal:
+        """True in the samples that lie in the first `width` seconds of a period, from `delay` on."""
+        length, step = _period(period, self._dt).as_integer_ratio()
+        rise, fall = (_first_sample(seconds, self._dt, step) for seconds in (delay, delay + width))
+        if width >= period:
+            high = bt.array(True)
+        elif in_binary64():
+            samples = bt.floor(self._sample.start() * (1.0 / self._dt) + 0.5)
+            # Half a part late, so that no rounding can move an edge.
+            periods = (samples * float(step) + (0.5 - rise % length)) * (1.0 / length)
+            high = periods - bt.floor(periods) < (fall - rise) / length
+        else:
+            counter = _Counter(step, length)
+            high = counter.is_below(self._count("phase", counter, -rise % length), fall - rise)
+        return high & self.has_come(delay) if delay > 0 else high
+
+    def _count(self, name: str, counter: _Counter, start: int) -> bt.Signal:
+        return self._sample.clock(self._plan.key(name + self._entry), bt.array(counter.words(start)), counter.next)
+
+    def _elapsed(self) -> bt.Signal | float:
+        return self._sample.elapsed() if self._sample.elapsed else -0.0  # adding that costs nothing
