@@ -1,7 +1,8 @@
 """The errors and the warning that bittrue raises on purpose."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from typing import Any
 
 
@@ -17,6 +18,15 @@ class InputError(BittrueError, ValueError):
 
 class BlockError(InputError):
     """A block's own code breaks a rule of the block language."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        if observe := BLOCK_ERROR_OBSERVER.get():
+            observe(self)
+
+
+# Told of each one as it is made, so that tracing can find those that the user's `except` has caught.
+BLOCK_ERROR_OBSERVER: ContextVar[Callable[[BlockError], None] | None] = ContextVar("observer", default=None)
 
 
 class ToolError(BittrueError):

@@ -25,6 +25,7 @@ from bittrue.model.definition.parameters import REQUIRED, parameters_of
 from bittrue.model.definition.part_outputs import PartOutputs
 from bittrue.model.ir.ops import INT_MAX
 from bittrue.model.ir.ports import Array
+from bittrue.model.signals.limits import MAX_TRIPS
 from bittrue.model.signals.signal import Signal, SignalLike
 
 Rates: TypeAlias = Mapping[str, SignalLike]
@@ -54,16 +55,22 @@ class _PeriodUnknown(BlockError):
     pass
 
 
-def _with_frozen_result(compute: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """A cached array lasts from sample to sample, so a change in place would pile up."""
+class _CachedProperty(functools.cached_property[Any]):
+    """Its value lasts from sample to sample, so a change in place would pile up."""
 
-    def freeze(value: Any) -> Any:
-        for item in value if isinstance(value, tuple) else (value,):
-            if isinstance(item, np.ndarray):
-                item.flags.writeable = False
-        return value
+    def __init__(self, name: str, plain: functools.cached_property[Any]) -> None:
+        @functools.wraps(plain.func)
+        def compute(block: Any) -> Any:
+            value = plain.func(block)
+            for item in value if isinstance(value, tuple) else (value,):
+                if isinstance(item, np.ndarray):
+                    item.flags.writeable = False
+            if activation := vars(block).get("_activation"):
+                activation.note_cached(name, value)
+            return value
 
-    return lambda block: freeze(compute(block))
+        super().__init__(compute)
+        self.attrname = name
 
 
 def _check_name(name: str, value: Any) -> None:
@@ -134,9 +141,9 @@ class Block(_Described):
         for name, advice in _NEVER_CALLED.items():
             if inspect.isfunction(vars(cls).get(name)):
                 raise BlockError(f"{cls.__name__}.{name}() would never be called; {advice}")
-        for member in vars(cls).values():
-            if isinstance(member, functools.cached_property):
-                member.func = _with_frozen_result(member.func)
+        for name, member in _members(cls).items():
+            if type(member) is functools.cached_property:
+                setattr(cls, name, _CachedProperty(name, member))
 
     def step(self) -> None:
         """Runs once a sample: reads inputs and state, and assigns outputs and state."""
@@ -214,9 +221,20 @@ class Block(_Described):
             "Declare it with bt.Output or bt.State, or compute it in a functools.cached_property"
         )
 
+    def __eq__(self, other: object) -> bool:
+        """Each sample runs on a copy of the block. To a dict or functools.cache, a run's copies are all one key."""
+        return isinstance(other, Block) and _identity(self) == _identity(other)
+
+    def __hash__(self) -> int:
+        return hash(_identity(self))
+
     def __repr__(self) -> str:
         changed = [f"{name}={_plain(value)!r}" for name, value in changed_parameters(self).items()]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def _identity(block: Block) -> object:
+    return vars(block).get("_identity") or id(block)
 
 
 def _initialize(block: Block, positional: tuple[Any, ...], given: dict[str, Any]) -> None:
@@ -236,18 +254,21 @@ def _initialize(block: Block, positional: tuple[Any, ...], given: dict[str, Any]
             vars(block)[name] = parameter.coerce(value)
         if not math.isfinite(block.sample_time):
             raise InputError(f"sample_time must be finite, not {block.sample_time}")
-        if not 1 <= block.substeps <= INT_MAX:
-            raise InputError(f"substeps must be a whole number from 1 to {INT_MAX}, not {block.substeps}")
+        if not 1 <= block.substeps <= MAX_TRIPS:
+            raise InputError(f"substeps must be a whole number from 1 to {MAX_TRIPS:,}, not {block.substeps}")
         with contextlib.suppress(_PeriodUnknown):  # each run validates again, and knows dt
             block.validate()
     except ValueError as error:
         raise InputError(f"{cls.__name__}: {error}") from error
 
 
+def _members(cls: type) -> dict[str, Any]:
+    return {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
+
+
 @functools.cache
 def declarations_of(cls: type) -> dict[str, Declaration]:
-    members = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
-    found = {name: value for name, value in members.items() if isinstance(value, Declaration)}
+    found = {name: value for name, value in _members(cls).items() if isinstance(value, Declaration)}
     names: list[str] = []
     for attribute, declaration in found.items():
         if declaration.attribute != attribute:

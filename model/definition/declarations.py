@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Protocol, Self, TypeAlias, TypeVar, overload
 
 from bittrue.base.errors import BlockError
+from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.signal import Signal, SignalLike
 
 T = TypeVar("T")
@@ -173,7 +174,9 @@ class Numbered(Declaration):
         self.count = count
 
     def attributes(self, block: object) -> list[str]:
-        return [f"{self.attribute}{k + 1}" for k in range(self.count(block) if callable(self.count) else self.count)]
+        count = self.count(block) if callable(self.count) else self.count
+        check_shape([count], self.attribute)
+        return [f"{self.attribute}{k + 1}" for k in range(count)]
 
     @overload
     def __get__(self, block: None, owner: type | None = None) -> Self: ...

@@ -8,11 +8,14 @@ from numpy.typing import NDArray
 from bittrue.base.errors import BlockError
 from bittrue.model.ir import arithmetic
 from bittrue.model.ir.floats import BINARY64, FloatFormat
-from bittrue.model.ir.graph import Function, Loop, Memory, Monitor, Node, SourceLine, Table
+from bittrue.model.ir.graph import Function, Loop, Memory, Monitor, Node, Refusal, SourceLine, Table
 from bittrue.model.ir.ops import TYPE_OF_NUMBER, Number, Op, Type
 from bittrue.model.ir.simplify import RULES
 
-STALE_SIGNAL = "this signal comes from another run; keep values between samples in a bt.State"
+STALE_SIGNAL = (
+    "this signal comes from an earlier sample or run, through an object or variable that outlives step(); "
+    "keep values between samples in a bt.State"
+)
 _NO_LOOPS: frozenset[Loop] = frozenset()
 
 
@@ -27,6 +30,10 @@ class Builder:
         self._nodes: dict[Hashable, Node] = {}
         self._tables: dict[Hashable, Table] = {}
         self._count = 0
+
+    @property
+    def size(self) -> int:
+        return self._count
 
     def constant(self, value: Number) -> Node:
         value = self._rounded(value)
@@ -80,9 +87,12 @@ class Builder:
         self.open_loops.remove(loop)
         return [self._shared(Op.RESULT, carry.type, (node,), k) for k, carry in enumerate(loop.carries)]
 
+    def unusable(self, type_: Type, why: str) -> Node:
+        return Node(Op.INPUT, type_, (), why, 0, _NO_LOOPS, None, self._locate())
+
     def check_usable(self, node: Node) -> None:
         if node.owner is not self:
-            raise BlockError(STALE_SIGNAL)
+            raise BlockError(STALE_SIGNAL) if node.owner else Refusal(node.detail, node.source)
         if node.loops and not node.loops.issubset(self.open_loops):
             raise BlockError(
                 "this signal was computed inside a bt.loop body or derivative(), and is used outside it; "

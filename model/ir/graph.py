@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from bittrue.base.errors import BlockError
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.ir.ports import Port
@@ -16,6 +17,14 @@ from bittrue.model.ir.ports import Port
 class SourceLine(NamedTuple):
     file: str
     line: int
+
+
+class Refusal(BlockError):
+    """Its cause is on another line than the one that is running."""
+
+    def __init__(self, message: str, source: SourceLine | None = None) -> None:
+        super().__init__(message)
+        self.source = source
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -10,6 +10,8 @@ import numpy as np
 from bittrue.base.errors import BlockError
 from bittrue.model.ir.graph import Node
 from bittrue.model.signals import scalars
+from bittrue.model.signals.broadcasting import ADDED_CONDITIONS
+from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.primitives import clip, look_up, sqrt, where
 from bittrue.model.signals.scalars import Element
 from bittrue.model.signals.signal import (
@@ -47,6 +49,7 @@ def zeros(shape: int | tuple[int, ...], dtype: type = float) -> Signal:
         shape: A length, or a tuple of them.
         dtype: float, int or bool.
     """
+    check_shape(np.atleast_1d(shape).tolist())
     return array(np.zeros(shape), dtype)
 
 
@@ -57,6 +60,7 @@ def eye(rows: int, columns: int | None = None) -> Signal:
         rows: The number of rows.
         columns: The number of columns; by default, as many as rows.
     """
+    check_shape((rows, rows if columns is None else columns))
     return array(np.eye(rows, columns))
 
 
@@ -77,6 +81,7 @@ def take(values: SignalLike, index: SignalLike, axis: int = 0) -> Signal:
     axis = range(entries.ndim)[axis]
     rows = np.moveaxis(entries, axis, -1)
     positions = clip(as_signal(index).astype(int), 0, rows.shape[-1] - 1)
+    check_shape(rows.shape[:-1] + positions.shape)
     name = name_in_users_code(values, "table")
     picked = [_pick(row, Signal(i), name) for row in rows.reshape(-1, rows.shape[-1]) for i in elements_of(positions)]
     result = objects_of(shaped(picked, rows.shape[:-1] + positions.shape))
@@ -174,6 +179,8 @@ def matmul(left: SignalLike, right: SignalLike) -> Signal:
     a, b = as_signal(left), as_signal(right)
     if not a.ndim or not b.ndim or a.shape[-1] != b.shape[max(b.ndim - 2, 0)]:
         raise BlockError(f"shapes {a.shape} and {b.shape} do not fit a matrix product")
+    if a.dtype.kind == b.dtype.kind == "b":
+        raise BlockError(ADDED_CONDITIONS)
     if b.ndim == 1:
         return total(a * b, -1)
     return total(a[..., None] * (b if a.ndim == 1 else b[..., None, :, :]), -2)

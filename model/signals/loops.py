@@ -1,6 +1,7 @@
 """Counted loops, which stay rolled in every target."""
 
 import dataclasses
+import math
 import numbers
 from collections.abc import Callable, Sequence
 from typing import Any, overload
@@ -9,10 +10,12 @@ import numpy as np
 
 from bittrue.base.errors import BlockError
 from bittrue.model.ir.builder import Builder
-from bittrue.model.ir.graph import Loop, Node
-from bittrue.model.ir.ops import INT_MAX, Type
+from bittrue.model.ir.graph import Loop, Node, Refusal, reachable
+from bittrue.model.ir.ops import INT_MAX, INT_MIN, Op, Type
 from bittrue.model.signals import scalars
+from bittrue.model.signals.limits import MAX_TRIPS
 from bittrue.model.signals.primitives import maximum
+from bittrue.model.signals.python_state import PythonState
 from bittrue.model.signals.scalars import Element
 from bittrue.model.signals.signal import (
     Signal,
@@ -34,6 +37,8 @@ def starting_value(value: SignalLike, type_: Type | None = None) -> Signal:
     if type_ is None:
         type_ = scalars.common_type(elements)
         type_ = Type.FLOAT if type_ is Type.INT and not holds_signal(value) else type_
+    elif type_ is Type.INT and not all(isinstance(e, Node) or INT_MIN - 1 < e < INT_MAX + 1 for e in elements):
+        raise BlockError(f"an integer has 32 bits, and cannot start at {value!r}")
     return shaped([scalars.convert(element, type_) for element in elements], signal.shape)
 
 
@@ -71,8 +76,13 @@ def loop(trips: int, body: Callable[[Signal, Any], Any], initial: Any) -> Any:
 
 def repeated(trips: int, body: Callable[[Signal, Any], Any], initial: Any, *, trusted: bool) -> Any:
     """A `trusted` body is not run again to bring out side effects."""
-    if not isinstance(trips, numbers.Integral) or not 0 <= trips <= INT_MAX:
+    if not isinstance(trips, numbers.Integral) or trips < 0:
         raise BlockError(f"bt.loop takes a fixed, whole number of trips first, as in bt.loop(8, body, 0.0): {trips!r}")
+    builder = scalars.active_builder()
+    in_all = int(trips) * math.prod(outer.trips for outer in (builder.open_loops if builder else ()))
+    if in_all > MAX_TRIPS:
+        nested = "" if in_all == trips else ", with those of the loops and substeps around it"
+        raise BlockError(f"a loop has {in_all:,} trips or substeps{nested}, and the limit is {MAX_TRIPS:,}")
     several = isinstance(initial, tuple)
     values = [starting_value(value) for value in (initial if several else (initial,))]
     kinds = [(value.shape, type_of_signal(value)) for value in values]
@@ -86,9 +96,8 @@ def repeated(trips: int, body: Callable[[Signal, Any], Any], initial: Any, *, tr
         pairs = zip(returned if several else [returned], kinds, strict=True)
         return [conformed(value, *kind, "the value that this loop carries") for value, kind in pairs]
 
-    builder = scalars.active_builder()
     if builder and trips > 1:
-        values = _rolled(builder, int(trips), trip, values, twice=builder.repeats_bodies and not trusted)
+        values = _rolled(builder, int(trips), trip, values, body if builder.repeats_bodies and not trusted else None)
     else:
         for index in range(trips):
             values = trip(index, values)
@@ -100,9 +109,10 @@ def _rolled(
     trips: int,
     trip: Callable[[Element, list[Signal]], list[Signal]],
     values: list[Signal],
-    *,
-    twice: bool,
+    suspect: object,
 ) -> list[Signal]:
+    """A `suspect` body runs twice, and must leave no trace of either run."""
+
     def flat(signals: list[Signal]) -> list[Node]:
         return [scalars.node_of(element) for signal in signals for element in elements_of(signal)]
 
@@ -114,14 +124,40 @@ def _rolled(
     rolled = builder.open_loop(trips)
     carries = [builder.carry(rolled, node.type) for node in initials]
     updates = flat(trip(rolled.index, regrouped(carries)))
-    if twice:
-        trip(rolled.index, regrouped(carries))
+    if suspect:
+        before = PythonState({0: suspect})
+        again = flat(trip(rolled.index, regrouped(carries)))
+        changes = before.changes(PythonState({0: suspect}))
+        if changes or not _same_work(updates, again, rolled):
+            name, line = before.locate(changes[0]) if changes else ("something outside it", None)
+            raise Refusal(
+                f"the body of this bt.loop changes {name}, and so computes something else each time; generated code "
+                "is made from one trip. Carry what changes in the loop's value, and read arrays by the trip's index",
+                line,
+            )
     watched = [k for k, monitor in enumerate(builder.monitors) if rolled in monitor.level.loops]
     peaks = [_peak(builder, rolled, builder.monitors[k].level) for k in watched]
     results = builder.close_loop(rolled, initials + [builder.constant(0.0)] * len(peaks), updates + peaks)
     for k, peak in zip(watched, results[len(initials) :], strict=True):
         builder.monitors[k] = dataclasses.replace(builder.monitors[k], level=peak)
     return regrouped(results)
+
+
+def _same_work(first: list[Node], second: list[Node], around: Loop) -> bool:
+    """Equal work is the same nodes, except that each run of a body opens its inner loops anew."""
+    if first == second:
+        return True
+    forms: dict[object, int] = {}
+    number: dict[Node, int] = {}
+    for node in reachable([*first, *second]):
+        form: object = node.op, node.detail, tuple(number[arg] for arg in node.args)
+        if node.op in (Op.INDEX, Op.CARRY, Op.LOOP) and node.detail.number > around.number:
+            place = node.detail.carries.index(node) if node.op is Op.CARRY else None
+            form = node.op, node.detail.trips, place, tuple(number[arg] for arg in node.args)
+        elif not node.args:
+            form = node
+        number[node] = forms.setdefault(form, len(forms))
+    return [number[node] for node in first] == [number[node] for node in second]
 
 
 def _peak(builder: Builder, rolled: Loop, level: Node) -> Node:

@@ -2,13 +2,15 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from bittrue.base.errors import BlockError
-from bittrue.model.signals import arrays, elementary, lookup, primitives, scalars
+from bittrue.model.signals import arrays, elementary, indexing, lookup, primitives, scalars
+from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.scalars import Element
 from bittrue.model.signals.signal import (
     NUMPY_FUNCTIONS,
@@ -30,7 +32,7 @@ def power(base: SignalLike, exponent: SignalLike) -> Signal:
     if isinstance(exponent, int | float):
         if exponent in (1, 2):
             x = x if isinstance(exponent, int) else x.astype(float)
-            return x * x if exponent == 2 else x.copy()
+            return x * x if exponent == 2 else +x
         if exponent in (-1, 0.5):
             return 1.0 / x if exponent == -1 else primitives.sqrt(x)
     return elementary.pow(x, exponent)
@@ -41,6 +43,29 @@ def _round(x: SignalLike, decimals: int = 0) -> Signal:
     if decimals > 0:
         return elementary.round(as_signal(x) * scale) / scale
     return elementary.round(as_signal(x) / scale) * scale if decimals else elementary.round(x)
+
+
+def _reciprocal(x: Signal) -> Signal:
+    if x.dtype.kind != "f":
+        raise BlockError("np.reciprocal of an integer is a whole number, and mostly 0; write 1.0 / x")
+    return 1.0 / x
+
+
+def _diag(values: Signal, k: int = 0) -> Signal:
+    if values.ndim == 2:
+        return values.diagonal(k)
+    check_shape([values.size + abs(k)] * 2)
+    return arrays.array(np.diag(objects_of(values), k), values.dtype.type)
+
+
+def _spreading(function: Implementation) -> Implementation:
+    """A trial on entries that take no memory gives the shape first."""
+
+    def spread(values: SignalLike, *args: Any, **options: Any) -> Signal:
+        check_shape(function(np.empty(as_signal(values).shape, "V0"), *args, **options).shape)
+        return from_objects(function(objects_of(values), *args, **options))
+
+    return spread
 
 
 def _clip(x: SignalLike, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Signal:
@@ -56,7 +81,7 @@ def _lift(operation: Callable[..., Element], *, swap: bool = False, dtype: type 
 
 
 def _reducer(combine: Callable[..., Any], empty: Element | None = None, dtype: type | None = None) -> Implementation:
-    def reduce(values: SignalLike, axis: arrays.Axis = None, keepdims: bool = False) -> Signal:
+    def reduce(values: SignalLike, axis: arrays.Axis = None, *, keepdims: bool = False) -> Signal:
         return arrays.reduce(
             lambda a, b: data_of(combine(Signal(a), Signal(b))), empty, arrays.array(values, dtype), axis, keepdims
         )
@@ -69,11 +94,16 @@ def _rearranging(function: Implementation) -> Implementation:
 
 
 def _joining(function: Implementation) -> Implementation:
-    return lambda parts, *args, **options: arrays.array(function([objects_of(p) for p in parts], *args, **options))
+    def join(parts: Sequence[SignalLike], *args: Any, **options: Any) -> Signal:
+        pieces = [objects_of(part) for part in parts]
+        check_shape([sum(piece.size for piece in pieces)])
+        return arrays.array(function(pieces, *args, **options))
+
+    return join
 
 
 def _padding(function: Implementation) -> Implementation:
-    return lambda values, k=0: arrays.array(function(objects_of(values), k))
+    return lambda values, k=0: arrays.array(function(objects_of(values), k), values.dtype)
 
 
 def _block(rows: Any) -> Signal:
@@ -118,8 +148,8 @@ def _filled(value: float) -> Implementation:
 
 
 _REARRANGING = (
-    "reshape ravel transpose swapaxes moveaxis squeeze expand_dims flip fliplr flipud roll tile repeat diagonal "
-    "broadcast_to atleast_1d atleast_2d copy delete"
+    "reshape ravel transpose swapaxes moveaxis squeeze expand_dims flip fliplr flipud roll diagonal "
+    "atleast_1d atleast_2d copy delete"
 )
 _ELEMENTARY = (
     "exp log log10 sin cos tan tanh hypot ceil sign floor_divide mod "
@@ -130,7 +160,11 @@ NUMPY_FUNCTIONS |= {
     **{getattr(np, name): _rearranging(getattr(np, name)) for name in _REARRANGING.split()},
     **{getattr(np, pair.split(":")[0]): getattr(elementary, pair.split(":")[-1]) for pair in _ELEMENTARY.split()},
     **{join: _joining(join) for join in (np.concatenate, np.stack, np.hstack, np.vstack, np.column_stack)},
-    **{pad: _padding(pad) for pad in (np.diag, np.triu, np.tril)},
+    **{pad: _padding(pad) for pad in (np.triu, np.tril)},
+    **{spread: _spreading(spread) for spread in (np.tile, np.repeat, np.broadcast_to)},
+    np.diag: _diag,
+    operator.getitem: indexing.read,
+    operator.setitem: indexing.assign,
     np.block: _block,
     np.append: lambda a, b, axis=None: _joining(np.concatenate)([a, b], axis),
     np.shape: lambda x: x.shape,
@@ -172,23 +206,24 @@ NUMPY_FUNCTIONS |= {
     np.where: primitives.where,
     np.power: power,
     np.square: lambda x: x * x,
-    np.reciprocal: lambda x: 1.0 / x,
+    np.reciprocal: _reciprocal,
+    np.divmod: lambda x, y: (elementary.floor_divide(x, y), elementary.mod(x, y)),
     np.round: _round,
     np.around: _round,
     np.deg2rad: lambda x: x * (math.pi / 180.0),
     np.radians: lambda x: x * (math.pi / 180.0),
     np.rad2deg: lambda x: x * (180.0 / math.pi),
     np.degrees: lambda x: x * (180.0 / math.pi),
-    np.sum: arrays.total,
-    np.mean: arrays.mean,
-    np.var: arrays.variance,
-    np.std: lambda x, axis=None, ddof=0: primitives.sqrt(arrays.variance(x, axis, ddof)),
+    np.sum: lambda x, axis=None, *, keepdims=False: arrays.total(x, axis, keepdims),
+    np.mean: lambda x, axis=None, *, keepdims=False: arrays.mean(x, axis, keepdims),
+    np.var: lambda x, axis=None, *, ddof=0: arrays.variance(x, axis, ddof),
+    np.std: lambda x, axis=None, *, ddof=0: primitives.sqrt(arrays.variance(x, axis, ddof)),
     np.argmax: arrays.position_of_greatest,
     np.argmin: lambda x: arrays.position_of_greatest(-x),
     np.select: _select,
     np.linalg.det: arrays.determinant,
     np.cumsum: arrays.cumulative_sum,
-    np.diff: lambda x: x[..., 1:] - x[..., :-1],
+    np.diff: lambda x: (operator.ne if x.dtype.kind == "b" else operator.sub)(x[..., 1:], x[..., :-1]),
     np.prod: _reducer(Signal.__mul__, 1.0),
     np.min: _reducer(primitives.minimum),
     np.amin: _reducer(primitives.minimum),

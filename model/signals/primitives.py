@@ -77,7 +77,7 @@ def clip(x: SignalLike, low: "SignalLike | None", high: "SignalLike | None") -> 
         high: The upper limit, or None.
     """
     value = Signal(data_of(x))
-    clipped = value if low is None else maximum(value, low)
+    clipped = +value if low is None else maximum(value, low)
     if high is not None:
         # With limits known to be in order both compares can read x, and so run side by side.
         ordered = isinstance(low, int | float) and isinstance(high, int | float) and low <= high

@@ -14,6 +14,7 @@ from bittrue.model.ir.builder import STALE_SIGNAL, Builder
 from bittrue.model.ir.floats import BINARY64, FloatFormat
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import TYPE_OF_NUMBER, Op, Type
+from bittrue.model.signals.limits import MAX_NODES
 
 Element = Node | float | int | bool
 
@@ -51,6 +52,11 @@ def current_format() -> FloatFormat:
 
 def node_of(element: Element) -> Node:
     builder = require_builder()
+    if builder.size > MAX_NODES:
+        raise BlockError(
+            f"written out, it takes over {MAX_NODES:,} operations, which is the limit; "
+            "use bt.loop for a long Python loop, since that stays rolled"
+        )
     if isinstance(element, Node):
         builder.check_usable(element)
         return element

@@ -1,8 +1,9 @@
 """The value that a block computes with: a scalar or an array that behaves like NumPy's."""
 
 import numbers
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Type
 from bittrue.model.ir.ports import DTYPES
 from bittrue.model.signals import scalars
+from bittrue.model.signals.broadcasting import broadcast
+from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.scalars import Element
 
 Plain: TypeAlias = "float | np.number[Any] | np.bool_ | NDArray[Any]"
@@ -22,23 +25,35 @@ Data: TypeAlias = Any  # an Element, or an ndarray of them that has at least one
 NUMPY_FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 
 
+class _NoAttribute(BlockError, AttributeError):
+    pass
+
+
+class _Unhashable(BlockError, TypeError):
+    pass
+
+
 def _operator(operation: Callable[..., Element], *, swap: bool = False) -> Callable[["Signal", SignalLike], "Signal"]:
+    is_sum = operation in (scalars.add, scalars.subtract)
+
     def method(self: "Signal", other: SignalLike) -> "Signal":
         a, b = self._data, data_of(other)
+        if is_sum and type(other) is int and abs(other) >= 2**53 and type_of_signal(self) is not Type.FLOAT:
+            raise BlockError(f"{other} has too many digits to be added to an integer; write it as a float")
         if swap:
             a, b = b, a
         if type(a) is np.ndarray or type(b) is np.ndarray:
-            return Signal(_broadcast(operation, [a, b]))
+            return Signal(broadcast(operation, [a, b]))
         return Signal(operation(a, b))
 
     return method
 
 
-def _in_place(operator: Callable[..., "Signal"]) -> Callable[["Signal", SignalLike], "Signal"]:
+def _in_place(operation: Callable[..., "Signal"]) -> Callable[["Signal", SignalLike], "Signal"]:
     def method(self: "Signal", other: SignalLike) -> "Signal":
         if type(self._data) is not np.ndarray:
-            return operator(self, other)
-        self[...] = operator(self, other)
+            return operation(self, other)
+        self[...] = operation(self, other)
         return self
 
     return method
@@ -63,14 +78,20 @@ def spelled(function: Callable[..., Any]) -> str:
 def _numpy(function: Callable[..., Any], args: Sequence[Any], options: dict[str, Any]) -> Any:
     if function not in NUMPY_FUNCTIONS:
         raise BlockError(f"{spelled(function)} does not work on signals; write it with the functions that do")
-    if "out" in options:
+    out = options.pop("out", None)
+    out = out[0] if isinstance(out, tuple) else out
+    if out is not None and not isinstance(out, Signal):
         raise BlockError("a NumPy array cannot take signals in place; start from bt.zeros, bt.eye or bt.array")
     try:
-        return NUMPY_FUNCTIONS[function](*args, **options)
+        result = NUMPY_FUNCTIONS[function](*args, **options)
     except TypeError as error:
-        if error.__traceback__ and error.__traceback__.tb_next:  # raised inside, and not by the call itself
+        if isinstance(error, BlockError):
             raise
-        raise BlockError(f"{spelled(function)} on signals {str(error).partition('() ')[2]}") from None
+        raise BlockError(f"{spelled(function)} on signals {str(error).rpartition('() ')[2]}") from error
+    if out is None:
+        return result
+    out[...] = result
+    return out
 
 
 class Signal:
@@ -107,18 +128,20 @@ class Signal:
     def transpose(self, *axes: Any) -> "Signal":
         return from_objects(objects_of(self).transpose(*axes))
 
-    def reshape(self, *shape: Any) -> "Signal":
-        return from_objects(objects_of(self).reshape(*shape))
+    def reshape(self, *shape: Any, **options: Any) -> "Signal":
+        return from_objects(objects_of(self).reshape(*shape, **options))
 
-    def copy(self) -> "Signal":
-        return Signal(self._data.copy()) if type(self._data) is np.ndarray else Signal(self._data)
+    def copy(self, order: Any = "C") -> "Signal":
+        return Signal(self._data.copy(order)) if type(self._data) is np.ndarray else Signal(self._data)
 
-    def flatten(self) -> "Signal":
-        return Signal(objects_of(self).flatten())
+    def flatten(self, order: Any = "C") -> "Signal":
+        return Signal(objects_of(self).flatten(order))
 
-    def astype(self, dtype: Any) -> "Signal":
+    def astype(self, dtype: Any, *, copy: bool = True) -> "Signal":
         """To int: toward zero and saturating, with NaN as 0. To bool: whether it differs from 0."""
         target = type_of_dtype(dtype)
+        if not copy and target is type_of_signal(self):
+            return self
         return elementwise(lambda element: scalars.convert(element, target), self)
 
     ravel = _like(np.ravel)
@@ -166,6 +189,9 @@ class Signal:
     __rfloordiv__ = _like(np.floor_divide, swap=True)
     __matmul__ = _like(np.matmul)
     __rmatmul__ = _like(np.matmul, swap=True)
+    __divmod__ = _like(np.divmod)
+    __rdivmod__ = _like(np.divmod, swap=True)
+    __trunc__ = _like(np.trunc)
     __round__ = _like(np.round)
     __floor__ = _like(np.floor)
     __ceil__ = _like(np.ceil)
@@ -176,15 +202,17 @@ class Signal:
     __ifloordiv__ = _in_place(__floordiv__)
     __imod__ = _in_place(__mod__)
     __ipow__ = _in_place(__pow__)
+    __imatmul__ = _in_place(__matmul__)
     __iand__ = _in_place(__and__)
     __ior__ = _in_place(__or__)
     __ixor__ = _in_place(__xor__)
     __lshift__ = __rshift__ = __rlshift__ = __rrshift__ = _no_bits
-    __copy__ = copy
-    __hash__ = None  # type: ignore[assignment]
+
+    def __copy__(self) -> "Signal":
+        return self.copy("K")
 
     def __deepcopy__(self, memo: Any) -> "Signal":
-        return self.copy()
+        return self.copy("K")
 
     def __format__(self, spec: str) -> str:
         advice = "a signal has no value to print while the block is traced; assign it to a bt.Probe() to see it"
@@ -194,7 +222,7 @@ class Signal:
         return elementwise(scalars.negate, self)
 
     def __pos__(self) -> "Signal":
-        return self.copy()
+        return self.copy("K")
 
     def __abs__(self) -> "Signal":
         return elementwise(scalars.absolute, self)
@@ -211,25 +239,22 @@ class Signal:
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, key: Any) -> "Signal":
-        if isinstance(key, Signal) and not key.shape:
-            return _numpy(np.take, (self, key), {"axis": 0})  # type: ignore[no-any-return]
-        return from_objects(objects_of(self)[_constant_key(key)])
+        if holds_signal(key):
+            return _numpy(operator.getitem, (self, key), {})  # type: ignore[no-any-return]
+        return from_objects(objects_of(self)[key])
 
     def __setitem__(self, key: Any, value: SignalLike) -> None:
-        if not self.shape:
-            raise BlockError("a scalar signal has no entries to assign; start from bt.zeros(shape)")
-        if not self._data.flags.writeable:
-            raise BlockError("an input, or anything of the block in derivative(), is read-only; change a .copy() of it")
-        given = as_signal(value)
-        if isinstance(key, Signal) and key.dtype.kind == "b" and key.shape == self.shape and not given.shape:
-            key, given = ..., elementwise(scalars.select, key, given, self)
-        own, new = (scalars.common_type(objects_of(side).flat[:1]) for side in (self, given))
-        if not scalars.widens(new, own):
-            raise BlockError(
-                f"this array holds {own.kind}s, and was given a {new.kind}; "
-                f"make it with dtype={new.kind}, or convert the value with .astype({own.kind})"
-            )
-        self._data[_constant_key(key)] = data_of(given.astype(own.kind))
+        _numpy(operator.setitem, (self, key, value), {})
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if not name.startswith("_") and (hasattr(np.ndarray, name) or hasattr(np.float64, name)):
+                raise _NoAttribute(f"a signal has no .{name}; write it with the functions that work on signals")
+            raise AttributeError(f"a signal has no attribute {name!r}")
+
+    def __hash__(self) -> int:
+        raise _Unhashable("a signal cannot be a key of a dict or a set; use bt.take, bt.where or np.select")
 
     def __bool__(self) -> bool:
         return bool(
@@ -261,7 +286,9 @@ class Signal:
             "NumPy's arrays cannot hold signals or be indexed by them. Build arrays with bt.array([...]), "
             "bt.zeros or bt.eye, and index with bt.take(values, index)"
         )
-        return np.asarray(self._known(advice), dtype=dtype)
+        array = np.asarray(self._known(advice), dtype=dtype)
+        array.flags.writeable = bool(copy)  # it is a copy, so a write would not reach the signal
+        return array
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
         if method != "__call__":
@@ -279,12 +306,6 @@ class Signal:
         if any(type(element) is Node for element in elements):
             raise BlockError(advice)
         return np.array(elements, dtype=self.dtype).reshape(self.shape)
-
-
-def _constant_key(key: Any) -> Any:
-    if any(isinstance(part, Signal) for part in (key if isinstance(key, tuple) else (key,))):
-        raise BlockError("a signal cannot pick entries here; read with bt.take(values, index), and write with bt.where")
-    return key
 
 
 def type_of_dtype(dtype: Any) -> Type:
@@ -310,11 +331,15 @@ def data_of(value: Any) -> Data:
     if isinstance(value, np.matrix):
         raise BlockError("np.matrix gives * another meaning; use an ndarray, and @ for products")
     if isinstance(value, np.ndarray):
+        check_shape(value.shape)
         if value.dtype.kind == "f" and value.ndim:
             return np.asarray(value, dtype=np.float64).astype(object)
         return _of_one_type([data_of(item) for item in value.flat], value.shape)
     if isinstance(value, list | tuple | range):
-        rows = [Signal(data_of(item)) for item in value]
+        rows = []
+        for item in value:
+            rows.append(Signal(data_of(item)))
+            check_shape((len(value), rows[-1].size))
         shapes = list(dict.fromkeys(row.shape for row in rows)) or [()]
         if len(shapes) > 1:
             raise BlockError(f"the entries of an array need one shape, and these have {shapes[0]} and {shapes[1]}")
@@ -363,17 +388,8 @@ def elementwise(operation: Callable[..., Element], *values: SignalLike) -> Signa
     operands = [data_of(value) for value in values]
     for operand in operands:
         if type(operand) is np.ndarray:
-            return Signal(_broadcast(operation, operands))
+            return Signal(broadcast(operation, operands))
     return Signal(operation(*operands))
-
-
-def _broadcast(operation: Callable[..., Element], operands: list[Data]) -> Data:
-    arrays = [np.asarray(operand, dtype=object) for operand in operands]
-    try:
-        together = np.broadcast(*arrays)
-    except ValueError:
-        raise BlockError(f"shapes {' and '.join(str(a.shape) for a in arrays)} do not broadcast together") from None
-    return shaped([operation(*elements) for elements in together], together.shape)._data
 
 
 def holds_signal(value: Any) -> bool:
@@ -385,4 +401,4 @@ def like_arguments(result: Signal, *arguments: Any) -> Any:
     for argument in arguments:
         if type(argument) is Signal or holds_signal(argument):
             return result
-    return np.asarray(result) if result.shape else result._data
+    return np.array(result) if result.shape else result._data

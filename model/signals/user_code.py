@@ -7,13 +7,14 @@ import sys
 from collections.abc import Callable, Iterator
 from types import FrameType
 
-from bittrue.base.errors import BittrueError, BlockError
-from bittrue.model.ir.graph import Node, SourceLine
+from bittrue.base.errors import BLOCK_ERROR_OBSERVER, BittrueError, BlockError
+from bittrue.model.ir.graph import Node, Refusal, SourceLine
 from bittrue.model.ir.ops import Op
 from bittrue.model.signals.scalars import active_builder
 from bittrue.model.signals.signal import Signal, elements_of
 
 _MACHINERY = ("bittrue.model.", "numpy.", "functools.", "contextlib.", "importlib.")
+_RAISERS = ("bittrue.base.errors.", "bittrue.model.signals.signal.")
 _MATH_LIBRARY = "bittrue.model.signals.elementary."
 
 
@@ -84,6 +85,32 @@ def describe(source: SourceLine) -> str:
 
 
 @contextlib.contextmanager
+def without_caught_refusals() -> Iterator[None]:
+    """Code that goes on after a refusal takes a path that it would not take on numbers."""
+    made: list[tuple[BlockError, str, SourceLine | None]] = []
+
+    def observe(error: BlockError) -> None:
+        caller = sys._getframe(1)
+        while caller.f_back and _module(caller).startswith(_RAISERS):
+            caller = caller.f_back
+        user: FrameType | None = caller
+        while user and (_module(user).startswith(("bittrue.", *_MACHINERY))):
+            user = user.f_back
+        made.append((error, _module(caller), SourceLine(user.f_code.co_filename, user.f_lineno) if user else None))
+
+    token = BLOCK_ERROR_OBSERVER.set(observe)
+    try:
+        yield
+    finally:
+        BLOCK_ERROR_OBSERVER.reset(token)
+    for error, caller, source in made:
+        # A traceback starts at the frame that caught it. Where C caught it, as hasattr() does, blame C's caller.
+        catcher = _module(error.__traceback__.tb_frame) if error.__traceback__ else caller
+        if not (caller if catcher.startswith(_RAISERS) else catcher).startswith("bittrue."):
+            raise Refusal(f"{error}. The code caught this error, and went on as it would not with numbers", source)
+
+
+@contextlib.contextmanager
 def pointing_at_the_user(subject: str) -> Iterator[None]:
     """Turns whatever the user's code raises into one message that shows their line."""
     try:
@@ -99,6 +126,8 @@ def pointing_at_the_user(subject: str) -> Iterator[None]:
             if entered and not ours and not installed and not _module(frame).startswith(_MACHINERY):
                 source = SourceLine(frame.f_code.co_filename, traceback.tb_lineno)
             traceback = traceback.tb_next
+        if isinstance(error, Refusal):
+            source = error.source or source
         if isinstance(error, BittrueError) and (source is None or getattr(error, "_located", False)):
             raise
         # NumPy replaces the error of an object that it failed to convert with a vaguer one.

@@ -10,15 +10,24 @@ from bittrue.model.definition.declarations import Declaration, Input, Probe, Sta
 from bittrue.model.definition.part_outputs import PartOutputs
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Type
-from bittrue.model.signals import scalars
+from bittrue.model.signals import aliases, scalars
 from bittrue.model.signals.loops import conformed, starting_value
 from bittrue.model.signals.primitives import where
-from bittrue.model.signals.signal import Signal, SignalLike, as_signal, elements_of, read_only, type_of_signal
+from bittrue.model.signals.signal import (
+    Signal,
+    SignalLike,
+    as_signal,
+    elements_of,
+    objects_of,
+    read_only,
+    type_of_signal,
+)
 from bittrue.model.tracing import runge_kutta
 from bittrue.model.tracing.delay_line import Ring
 from bittrue.model.tracing.monitors import CURRENT_SAMPLE, warn_if
 from bittrue.model.tracing.plan import Plan, SignalType
 from bittrue.model.tracing.sample import Gate, Sample, StateCell, both
+from bittrue.model.tracing.sharing import Sharing, keep
 
 
 def run_sample(plan: Plan, sample: Sample, inputs: Mapping[str, Signal]) -> dict[str, Signal]:
@@ -78,6 +87,7 @@ class Activation:
             for name, part in (() if plan.wired else plan.parts.items())
         }
         self._block = _stand_in(plan.block, _activation=self, **self._parts)
+        self._sharing = Sharing(plan.block, self._cells) if sample.keeps_objects else None
         self.assigns_state = False
         self._integrating = False
         self._between: dict[str, Signal] | None = None  # the outputs that between_samples() has assigned
@@ -87,8 +97,11 @@ class Activation:
         """Without `integrate`, the caller moves the continuous states."""
         self._take(inputs)
         self.sample.gate, around, self.sample.part = self.gate, self.sample.part, self.plan.path
-        if self._block.step() is not None:  # type: ignore[func-returns-value]
-            raise BlockError(f"step() of {self.plan.title} returns a value; assign it to an output instead")
+        with aliases.tracking():
+            if self._block.step() is not None:  # type: ignore[func-returns-value]
+                raise BlockError(f"step() of {self.plan.title} returns a value; assign it to an output instead")
+            if self._sharing:
+                self._sharing.check_arrays()
         outputs = {name: self._publish(name, self._ports) for name in self.plan.outputs}
         if integrate and self.plan.continuous != () and not self.sample.rehearsed:
             self._integrate()
@@ -103,7 +116,7 @@ class Activation:
                 key = self.plan.key(declaration.name)
                 self.sample.probes[key] = shown
                 self.sample.probe_units[key] = str(self.plan.setting(declaration.unit))
-        self.plan.keep_constants(self._block)
+        self._keep_cached()
         return outputs
 
     def read(self, name: str) -> Signal:
@@ -131,12 +144,35 @@ class Activation:
         if isinstance(declaration, State) and name in self._cells:
             self.assigns_state = True
             self._check_writable(name)
-            self._cells[name].assign(as_signal(value))
+            cell = self._cells[name]
+            if value is not cell.value:  # as it is after +=
+                cell.assign(as_signal(value))
+                self._note_copy(name, value, cell.value)
             return
         self._check_exists(name)
         if self._between is None:
             self._check_writable(name)
-        (self._ports if self._between is None else self._between)[name] = starting_value(value)
+        ports = self._ports if self._between is None else self._between
+        if value is not ports.get(name) or not as_signal(value).shape:
+            ports[name] = starting_value(value)
+            self._note_copy(name, value, ports[name])
+
+    def _note_copy(self, name: str, value: SignalLike, copy: Signal) -> None:
+        if copy.shape and isinstance(value, Signal) and value.shape and (tracked := aliases.current()):
+            tracked.copied(objects_of(value), objects_of(copy), name)
+        if self._sharing:
+            self._sharing.assigned(name, value)
+
+    def note_cached(self, name: str, value: object) -> None:
+        if self._sharing:
+            self._sharing.cached(name, value)
+
+    def _keep_cached(self) -> None:
+        self.plan.keep_constants(self._block)
+        if self._sharing:
+            self._sharing.keep_cached(self._block, ["_activation", *self._parts])
+            for name, part in self._parts.items():
+                keep(part, self.plan.parts[name].block, {"_step_part"})
 
     def _check_exists(self, name: str) -> None:
         if name not in self.plan.outputs:
@@ -254,9 +290,10 @@ class Activation:
         cached, sample = set(vars(self._block)), self.sample
         outer = sample.elapsed, sample.gate, sample.part
         sample.elapsed, sample.gate, sample.part, self._integrating = elapsed, self.gate, self.plan.path, True
-        yield
+        with aliases.tracking():
+            yield
         sample.elapsed, sample.gate, sample.part = outer
-        self.plan.keep_constants(self._block)
+        self._keep_cached()
         # A property first cached in one stage may have read the states, which the next stage moves.
         for name in vars(self._block).keys() - cached - vars(self.plan.block).keys():
             del vars(self._block)[name]

@@ -15,6 +15,7 @@ from bittrue.model.definition.parameters import parameters_of
 from bittrue.model.ir.graph import Memory
 from bittrue.model.ir.ops import INT_MAX, Type
 from bittrue.model.ir.ports import DEFAULT_FORMAT, Port, element_names, port_format
+from bittrue.model.signals.limits import MAX_DELAY, check_shape
 from bittrue.model.signals.loops import starting_value
 from bittrue.model.signals.signal import Signal, type_of_dtype, type_of_signal
 
@@ -48,7 +49,7 @@ class Plan:
         self.slower = _whole_multiple(self.title, self.period, outer_period)
         self.ticks = outer_ticks * self.slower  # samples of the run in one period
         self.block = copy.copy(block)
-        vars(self.block)["_period"] = self.period
+        vars(self.block).update(_period=self.period, _identity=object())
         self.wired = block._wired
         try:
             self.block.validate()
@@ -86,6 +87,11 @@ class Plan:
             self._fitted[key] = Plan(*self._arguments, dict(key))
         return self._fitted[key]
 
+    @property
+    def variants(self) -> list["Plan"]:
+        """Those that `fitted` has made."""
+        return list(self._fitted.values())
+
     def _inherited(self, name: str, given: SignalType) -> SignalType:
         return SignalType(given.shape, self.type(self.declared_inputs[name]) or given.type)
 
@@ -102,6 +108,7 @@ class Plan:
         shape = tuple(written) if isinstance(written, tuple | list) else (written,)
         if not all(isinstance(length, numbers.Integral) and int(length) > 0 for length in shape):
             raise BlockError(f"the shape of {declaration.name} must be whole numbers above 0, not {written!r}")
+        check_shape(shape, declaration.name)
         return tuple(map(int, shape))
 
     def type(self, declaration: PortDeclaration) -> Type | None:
@@ -134,9 +141,12 @@ class Plan:
 
     def _line(self, line: DelayLine) -> tuple[list[Memory], Signal]:
         length = self.setting(line.length)
-        if not isinstance(length, numbers.Integral) or not 1 <= int(length) <= 2**24:
-            raise BlockError(f"the length of {line.attribute} must be a whole number from 1 to 2**24, not {length!r}")
         initial = starting_value(self.setting(line.initial), Type.FLOAT)
+        longest = MAX_DELAY // max(initial.size, 1)
+        if not isinstance(length, numbers.Integral) or not 1 <= int(length) <= longest:
+            raise BlockError(
+                f"the length of {line.attribute} must be a whole number from 1 to {longest:,}, not {length!r}"
+            )
         return [Memory(name, int(length)) for name in element_names(self.key(line.attribute), initial.shape)], initial
 
     def _part(self, name: str, part: Block) -> "Plan":

@@ -51,18 +51,19 @@ class StateCell:
         self.stored = stored
         self._type = type_of_signal(initial)
         self._enable = gate.enable
-        self._start = stored if gate.reset is None else where(gate.reset, initial, stored)
-        self.value = self._start.copy()
+        self.start = stored if gate.reset is None else where(gate.reset, initial, stored)
+        self.value = self.start.copy()
 
     def assign(self, value: Signal) -> None:
         self.value = conformed(value, self.initial.shape, self._type, f"state {self.key}")
 
     def final(self) -> Signal:
-        return self.value if self._enable is None else where(self._enable, self.value, self._start)
+        return self.value if self._enable is None else where(self._enable, self.value, self.start)
 
 
 class Sample:
     rehearsed = False
+    keeps_objects = False  # what the blocks' cached properties hold outlives it, as in plain Python
 
     def __init__(self, dt: float, store: Store) -> None:
         self.dt = dt

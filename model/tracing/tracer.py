@@ -14,16 +14,18 @@ from bittrue.model.definition.declarations import Probe
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.fingerprint import fingerprint
 from bittrue.model.ir.floats import BINARY64, FloatFormat
-from bittrue.model.ir.graph import Graph, Memory, Node, Register, Write, reachable
+from bittrue.model.ir.graph import Graph, Memory, Node, Register, Write, operations_run, reachable
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import Port, element_names, port_format, spans
 from bittrue.model.ir.rewrite import pruned
 from bittrue.model.signals import scalars
+from bittrue.model.signals.limits import MAX_OPERATIONS
 from bittrue.model.signals.signal import Signal, data_of, elements_of, shaped, type_of_signal
-from bittrue.model.signals.user_code import Locator, pointing_at_the_user
+from bittrue.model.signals.user_code import Locator, pointing_at_the_user, without_caught_refusals
 from bittrue.model.tracing.activation import run_sample
 from bittrue.model.tracing.monitors import CURRENT_SAMPLE
 from bittrue.model.tracing.plan import Plan
+from bittrue.model.tracing.purity import PurityCheck
 from bittrue.model.tracing.sample import Sample
 
 DEFAULT_DT = 0.1
@@ -85,16 +87,21 @@ def trace(
 ) -> Traced:
     """`formats` overrides the float ports' own formats, by name or for `EVERY_PORT`."""
     dt = run_period(block, dt)
-    with pointing_at_the_user(type(block).__name__):
-        watched, probes = _trace(Plan(block, dt), dt, fmt, repeats_bodies=False)
-        again, _ = _trace(Plan(block, dt), dt, fmt, repeats_bodies=True)
-        unwatched, again = (pruned(dataclasses.replace(one, monitors=())) for one in (watched, again))
-        if fingerprint(unwatched) != fingerprint(again):
+
+    def run_again(plan: Plan, repeats_bodies: bool) -> bytes:
+        again, _ = _trace(plan, dt, fmt, repeats_bodies=repeats_bodies, keeps_objects=True)
+        return fingerprint(pruned(dataclasses.replace(again, monitors=())))
+
+    with pointing_at_the_user(type(block).__name__), without_caught_refusals():
+        purity = PurityCheck(Plan(block, dt))
+        watched, probes = _trace(Plan(block, dt), dt, fmt)
+        unwatched = pruned(dataclasses.replace(watched, monitors=()))
+        if (operations := operations_run(unwatched.roots)) > MAX_OPERATIONS:
             raise BlockError(
-                "it computes something else each time that its Python runs, and generated code is made from one run. "
-                "Look for a random number, a list or global that it changes, or an array from outside a bt.loop "
-                "that the body changes; use an input, a bt.State, or the loop's carried value instead"
+                f"one sample runs {operations:,} operations, and the limit is {MAX_OPERATIONS:,}; "
+                "give its loops fewer trips, or give it fewer substeps"
             )
+        purity.check(run_again, fingerprint(unwatched))
     inputs, outputs = _reformatted(watched.inputs, watched.outputs[: -probes or None], formats or {})
     watched = dataclasses.replace(watched, inputs=inputs, outputs=outputs + watched.outputs[len(outputs) :])
     results = unwatched.results[: sum(port.size for port in outputs)]
@@ -103,11 +110,14 @@ def trace(
     return Traced(graph, pruned(watched) if probes or watched.monitors else graph, watched)
 
 
-def _trace(plan: Plan, dt: float, fmt: FloatFormat, *, repeats_bodies: bool) -> tuple[Graph, int]:
+def _trace(
+    plan: Plan, dt: float, fmt: FloatFormat, *, repeats_bodies: bool = False, keeps_objects: bool = False
+) -> tuple[Graph, int]:
     locator = Locator(part=lambda: (CURRENT_SAMPLE.get() or sample).part)
     builder = Builder(fmt, locator)
     builder.repeats_bodies = repeats_bodies
     sample = Sample(dt, NodeStore(builder))
+    sample.keeps_objects = keeps_objects
     declared = {name: output for name, output in plan.outputs.items() if not isinstance(output, Probe)}
     if not declared:
         raise BlockError("it has no outputs; declare one with bt.Output()")

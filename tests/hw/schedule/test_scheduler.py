@@ -38,7 +38,7 @@ def test_a_long_loop_stays_rolled_and_a_short_one_is_written_out():
         return computing(lambda a: bt.loop(trips, lambda k, total: total + bt.take(np.arange(4.0), k) * a, a), ())
 
     assert len(program_of(summing(1000)).rows) == len(program_of(summing(100_000)).rows)
-    assert program_of(computing(lambda a: bt.loop(10**9, lambda k, last: a, 0.0), ())).repeats[0].trips == 10**9
+    assert program_of(computing(lambda a: bt.loop(2**24, lambda k, last: a, 0.0), ())).repeats[0].trips == 2**24
     rolled, written_out = (program_of(summing(8), goal=goal) for goal in (AREA, BALANCED))
     assert (len(rolled.repeats), len(written_out.repeats)) == (1, 0)
     assert written_out.cycles < rolled.cycles / 2
