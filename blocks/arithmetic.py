@@ -167,7 +167,7 @@ class Sign(Elementwise):
 class MinMax(bt.Block):
     """The least or the greatest of its inputs.
 
-    With one input, it picks among that input's entries. A NaN is passed over, unless all are NaN.
+    With one input, it picks among that input's entries. A NaN is passed over unless all are NaN, and the run is not ok.
 
     Args:
         function: Which of the two it gives.

@@ -9,6 +9,8 @@ import numpy as np
 
 import bittrue.model.language as bt
 from bittrue.base.errors import BlockError
+from bittrue.model.ir.checks import LOST_NAN, SWALLOWED, TEST_FOR_NAN, Check
+from bittrue.model.signals.primitives import checked
 from bittrue.model.signals.scalars import current_format
 
 Builtin = Callable[..., Any]
@@ -131,8 +133,9 @@ RELATIONS: dict[str, Builtin] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-# Unlike the language's own, these pass over a NaN on either side.
+_PASSED_OVER = Check(LOST_NAN, lambda y, a: a != a and y == y, SWALLOWED, "min or max of {}", TEST_FOR_NAN)
+# Unlike the language's own, these pass over a NaN on either side. The comparison shows that for b, and the check for a.
 EXTREMES: dict[str, Builtin] = {
-    "min": lambda a, b: bt.where((b < a) | (a != a), b, a),
-    "max": lambda a, b: bt.where((b > a) | (a != a), b, a),
+    "min": lambda a, b: checked(_PASSED_OVER, bt.where((b < a) | (a != a), b, a), a),
+    "max": lambda a, b: checked(_PASSED_OVER, bt.where((b > a) | (a != a), b, a), a),
 }

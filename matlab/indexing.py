@@ -9,6 +9,8 @@ import bittrue.model.language as bt
 from bittrue.matlab import values
 from bittrue.matlab.lexer import MatlabError
 from bittrue.matlab.values import Matrix, Value
+from bittrue.model.ir.checks import index_check
+from bittrue.model.signals.primitives import checked
 
 
 def extents(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
@@ -17,14 +19,13 @@ def extents(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
     return (*shape[: count - 1], math.prod(shape[count - 1 :]))
 
 
-def _moving(index: Value) -> bt.Signal | None:
+def _moving(index: Value, length: int) -> bt.Signal | None:
     """An index that is a signal, counted from 0."""
     if index is None or values.numeric(index).dtype != object or not any(isinstance(i, bt.Signal) for i in index.flat):
         return None
     if index.size > 1 or index.item().dtype.kind == "b":
         raise MatlabError("an index that depends on a signal must be a single number")
-    position: bt.Signal = index.item() - 1.0
-    return position
+    return checked(index_check(1, length, whole=True), index.item() - 1.0, index.item())
 
 
 def _positions(index: Value, length: int) -> list[int]:
@@ -43,7 +44,7 @@ def read(array: Matrix, indices: Sequence[Value]) -> Matrix:
         return array
     picked = array.reshape(extents(array.shape, len(indices)), order="F")
     for axis, index in enumerate(indices):
-        if (position := _moving(index)) is not None:
+        if (position := _moving(index, picked.shape[axis])) is not None:
             values.spend(100 * picked.size if picked.dtype == object else picked.size)
             table = values.to_signal(picked) if picked.dtype == object else picked
             shape = (*picked.shape[:axis], 1, *picked.shape[axis + 1 :])
@@ -70,7 +71,7 @@ def changed(array: Matrix, indices: Sequence[Value], value: Matrix) -> Matrix:
         raise MatlabError("entries cannot be deleted")
     seen = extents(array.shape, len(indices))
     for axis, index in enumerate(indices):
-        if (position := _moving(index)) is not None:
+        if (position := _moving(index, seen[axis])) is not None:
             for k in range(seen[axis]):
                 fixed = [*indices[:axis], np.array([[k + 1.0]]), *indices[axis + 1 :]]
                 old = read(array, fixed)

@@ -1,4 +1,4 @@
-"""The bit-true model's run, and what it shows about ranges and stability."""
+"""The bit-true model's run, and what it shows about ranges and integration."""
 
 import functools
 from collections.abc import Sequence
@@ -7,23 +7,36 @@ import numpy as np
 
 from bittrue.base.spool import Rows, Spool, stretches
 from bittrue.host.checks.causes.not_finite import origins_of_not_finite
+from bittrue.host.checks.causes.wording import cause_of
+from bittrue.host.checks.integration import IntegrationCheck
 from bittrue.host.checks.ranges import RangeWatch
 from bittrue.host.legs.model_legs import MODEL, ModelLeg
 from bittrue.host.legs.recording import Recording, record
 from bittrue.host.results.findings import Cause, OutOfRange, range_message
 from bittrue.host.results.trace import Trace
 from bittrue.host.setup.job import Job
+from bittrue.host.setup.options import Tolerance
 from bittrue.model.ir.ports import Array
 
 
 class ModelRun:
-    """`model` goes on from earlier inputs, of which there were `first_sample`."""
+    """`model` goes on from earlier inputs. The job of `integration` then has those too, before this job's."""
 
-    def __init__(self, job: Job, *, model: ModelLeg | None = None, first_sample: int = 0) -> None:
-        self._job, self._first_sample = job, first_sample
+    def __init__(
+        self,
+        job: Job,
+        tolerance: Tolerance | None = None,
+        *,
+        model: ModelLeg | None = None,
+        integration: IntegrationCheck | None = None,
+    ) -> None:
+        self._job, self._tolerance = job, tolerance or Tolerance()
         graph, watched, model = job.traced.graph, job.traced.watched, model or ModelLeg(job.traced)
         model.alarms.clear()
+        model.faults.clear()
         self.results = record(MODEL, model, job, Recording(watched, hardware=False)).values
+        self._integration = integration or IntegrationCheck(job, self.results)
+        self._first_sample = len(self._integration.job) - len(job)
         self._inputs, self._probes = Spool(len(graph.arguments)), Spool(len(watched.results) - len(graph.results))
         inputs = RangeWatch(graph.inputs, "input", graph.fmt, through_ports=job.through_ports)
         outputs = RangeWatch(graph.outputs, "output", graph.fmt, through_ports=job.through_ports)
@@ -36,9 +49,25 @@ class ModelRun:
         self.out_of_range = [*inputs.problems, *outputs.problems]
         # A check in derivative() has a monitor for each stage.
         latest_first = sorted(model.alarms.values(), key=lambda alarm: (-alarm.sample, alarm.message))
-        self.alarms = list({alarm.message: alarm for alarm in latest_first}.values())
-        self.unstable = [str(alarm) for alarm in self.alarms if alarm.diverges]
-        self.warnings = [str(alarm) for alarm in self.alarms if not alarm.diverges]
+        self._suspicious = [alarm for alarm in latest_first if alarm.moments]
+        self.alarms = list({alarm.message: alarm for alarm in latest_first if not alarm.moments}.values())
+        self.warnings = list(map(str, self.alarms))
+        self._faults = list(model.faults.values())
+
+    @functools.cached_property
+    def unstable(self) -> list[str]:
+        return list(filter(None, map(self._integration.instability, self._suspicious)))
+
+    @functools.cached_property
+    def integration_errors(self) -> list[str]:
+        """Integration that is stable, but outside the tolerance."""
+        message = None if self.unstable else self._integration.inaccuracy(self._tolerance, self._first_sample)
+        return [message] if message else []
+
+    @functools.cached_property
+    def faults(self) -> list[Cause]:
+        """Wraps, swallowed NaNs and the like, on which a result depends. None are told beside instability."""
+        return [] if self._faults and self.unstable else [cause_of(fault, sample) for sample, fault in self._faults]
 
     def values(self, rows: slice) -> Array:
         return self.results[rows][:, : len(self._job.traced.graph.results)]
@@ -70,7 +99,13 @@ class ModelRun:
             problems = [problem for problem in problems if problem.direction == "input"] + self.nans_in(outputs)
         trace.chosen_formats = self._job.traced.chosen_formats
         trace.unstable = bool(self.unstable)
-        trace.ok = not problems and not self.unstable
+        trace.ok = not (problems or self.unstable or self.faults or self.integration_errors)
         messages = self.unstable or [range_message(problem, self._first_sample) for problem in problems]
-        trace.warnings = (*warnings, *self.warnings, *messages)
+        trace.warnings = (
+            *warnings,
+            *self.warnings,
+            *messages,
+            *(f.message for f in self.faults),
+            *self.integration_errors,
+        )
         return trace

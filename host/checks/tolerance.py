@@ -37,7 +37,9 @@ class PortError(NamedTuple):
 class Band:
     """The tolerance round the true outputs of a whole run. Columns past those of the ports are ignored."""
 
-    def __init__(self, ports: Sequence[Port], truth: Rows, tolerance: Tolerance) -> None:
+    def __init__(self, ports: Sequence[Port], truth: Rows, tolerance: Tolerance, share: float = 1.0) -> None:
+        """`share` narrows it."""
+        self._share = share
         self._ports, self.truth, self._tolerance = list(spans(ports)), truth, tolerance
         self._width = sum(port.size for port in ports)
         low, high = self._extremes(truth)
@@ -69,7 +71,7 @@ class Band:
         around = slice(max(start - _REACH, 0), min(stop + _REACH, len(values)))
         got, true = values[around][:, : self._width], self.truth[around][:, : self._width]
         errors = distance(got, true)
-        allowed = allowance(self._tolerance, true) if self._tolerance.given else self._default
+        allowed = self._share * (allowance(self._tolerance, true) if self._tolerance.given else self._default)
         outside = errors > allowed
         moved = np.zeros_like(outside)
         if outside.any() and len(values) > _REACH:

@@ -69,7 +69,7 @@ def compare(
     legs = {REFERENCE: ReferenceLeg(job.traced), **legs}
     jobs = dict.fromkeys(legs, job) | {REFERENCE: as_given}
     recordings = {name: ran[name] if name in ran else record(name, leg, jobs[name]) for name, leg in legs.items()}
-    expected, band = ModelRun(job), Band(graph.outputs, recordings[REFERENCE].values, tolerance)
+    expected, band = ModelRun(job, tolerance), Band(graph.outputs, recordings[REFERENCE].values, tolerance)
     models: dict[str, Rows | None] = dict.fromkeys(legs, expected.results)
     models[REFERENCE] = true_outputs(job, expected.results) if graph.fmt == BINARY64 else None
     by_leg = {name: comparisons(jobs[name], name, recordings[name], models[name], band) for name in legs}
@@ -101,6 +101,8 @@ def compare(
         comparisons=tuple(found),
         out_of_range=out_of_range,
         unstable=tuple(expected.unstable),
+        faults=tuple(expected.faults),
+        integration_errors=tuple(expected.integration_errors),
         **dataclasses.asdict(tolerance),
         warnings=tuple(notes),
         ports=tuple(uses),
@@ -140,7 +142,7 @@ def judged_trace(
     job: Job, leg: str, recording: Recording, tolerance: Tolerance, *, hardware: bool, warnings: Sequence[str] = ()
 ) -> Trace:
     """One leg's, held against the model as in a comparison. The model in binary64 stands in for the reference."""
-    expected = ModelRun(job)
+    expected = ModelRun(job, tolerance)
     trace = expected.trace(recording.values, hardware=hardware, warnings=[*block_notes(job.traced.block), *warnings])
     band = Band(job.traced.graph.outputs, true_outputs(job, expected.results), tolerance)
     found = comparisons(job, leg, recording, band.truth if leg == REFERENCE else expected.results, band)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from bittrue.base.errors import InputError, LinkError
 from bittrue.base.spool import Rows, Spool, stretches
+from bittrue.host.checks.integration import IntegrationCheck
 from bittrue.host.checks.model_run import ModelRun
 from bittrue.host.checks.precision import unrounded
 from bittrue.host.checks.tolerance import Band
@@ -46,6 +47,7 @@ class Connection:
         self._changes: list[Change] = []
         self._model = ModelLeg(traced, whole=True)
         self._truth: tuple[ModelLeg, Recording] | None = None
+        self._integration = IntegrationCheck(Job(traced, self._given, self._leg.hardware))
         self._warned: dict[object, str] = {}
         self._closed = self._interrupted = False
 
@@ -86,6 +88,7 @@ class Connection:
         warn([*source.warnings, *source.warnings_at(self._graph.dt)], stacklevel=3)
         expected, outputs = self._run(samples)
         trace = expected.trace(outputs, hardware=self._leg.hardware)
+        warn(expected.integration_errors, stacklevel=3)
         if trace.ok and (troubles := self._inaccuracies(trace.steps)):
             trace.ok, trace.warnings = False, (*trace.warnings, *troubles)
             warn(troubles, stacklevel=3)
@@ -192,12 +195,16 @@ class Connection:
             for rows in stretches(len(answers), job.width):
                 self._given.append(given[rows])
                 self._answers.append(answers[rows])
-        expected = ModelRun(job, model=self._model, first_sample=first)
+        self._integration.job = self._record()
+        expected = ModelRun(job, model=self._model, integration=self._integration)
         self._interrupted = False
 
-        # Each kind of trouble is told once, when it first shows.
-        troubles: dict[object, str] = {alarm.diverges or alarm.message: str(alarm) for alarm in expected.alarms}
+        troubles: dict[object, str] = {alarm.message: str(alarm) for alarm in expected.alarms}
+        troubles |= {(fault.kind, fault.file, fault.line, fault.part): fault.message for fault in expected.faults}
+        if "unstable" not in self._warned and expected.unstable:
+            troubles["unstable"] = "\n".join(expected.unstable)
         troubles |= {(problem.port, problem.cause): range_message(problem, first) for problem in expected.out_of_range}
+        # Each kind of trouble is told once, when it first shows.
         fresh = [message for kind, message in troubles.items() if kind not in self._warned]
         self._warned.update(troubles)
         warn(fresh, stacklevel=4)

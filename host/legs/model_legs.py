@@ -6,7 +6,9 @@ from bittrue.base.spool import Rows, stretches
 from bittrue.host.legs.base import Leg, LegOutputs
 from bittrue.host.legs.recording import Recording, record
 from bittrue.host.setup.job import Change, Inputs, Job, TracedBlock
-from bittrue.model.ir.interpreter import Alarm, Interpreter, Observer
+from bittrue.model.ir.evaluator import Observer
+from bittrue.model.ir.faults import Fault
+from bittrue.model.ir.interpreter import Alarm, Interpreter
 from bittrue.model.ir.ops import Number
 from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.tracing.reference import Reference
@@ -29,6 +31,10 @@ class ModelLeg(Leg):
     @property
     def alarms(self) -> dict[object, Alarm]:
         return self._interpreter.alarms
+
+    @property
+    def faults(self) -> dict[object, tuple[int, Fault]]:
+        return self._interpreter.faults
 
     def run(self, inputs: Inputs) -> LegOutputs:
         return self._each_sample(self._interpreter.step, inputs.floats, len(self._traced.watched.results))

@@ -84,4 +84,6 @@ def _cases(report: Result) -> Iterator[JunitCase]:
     for port in report.formats:
         problems = [range_message(problem) for problem in report.out_of_range if problem.port == port]
         yield case("range", f"{port} is in range", problems and problems + origins)
+    yield case("range", "every operation is in range", [fault.message for fault in report.faults])
     yield case("range", "integration is stable", list(report.unstable))
+    yield case("integration", "is accurate", list(report.integration_errors))

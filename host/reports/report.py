@@ -20,6 +20,8 @@ class Report(Result):
         traces: Each leg's `Trace`, by the leg's name.
         comparisons: For each output on each leg: the samples that differ, the first of them, and the worst error.
         out_of_range: The ports that saturated or were NaN.
+        faults: The integer wraps, indices out of bounds, swallowed NaNs and the like, each with its sample and line.
+        integration_errors: Where integration is outside the tolerance, with the substeps that would do.
         remedies: What to change where an output is not accurate.
         causes: The operations where a leg left the model, or a NaN or an infinity arose.
         not_run: The targets that could not run, each with the reason.

@@ -36,6 +36,8 @@ def findings(report: Result) -> Iterator[str]:
         if c.first_mismatch:
             yield "\n".join(mismatch_lines(c, exact=True))
     yield from report.unstable or map(range_message, report.out_of_range)
+    yield from (fault.message for fault in report.faults)
+    yield from report.integration_errors
     for c in report.comparisons:
         if c.first_inaccurate and not c.first_mismatch and c.output not in told and not report.unstable:
             told.add(c.output)

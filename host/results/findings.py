@@ -69,9 +69,9 @@ class PortUse:
 
 @dataclass(frozen=True)
 class Cause:
-    """Where a leg leaves the model, or a NaN or an infinity arises. `operation` is None if none can be named."""
+    """Where a leg leaves the model, a NaN or an infinity arises, or a check fails. `operation` may be None."""
 
-    kind: str  # "mismatch", "nan" or "infinity"
+    kind: str  # "mismatch", "nan" or "infinity"; or "wrap", "saturation", "swallowed_nan", "index" or "domain"
     leg: str
     sample: int
     message: str

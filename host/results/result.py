@@ -33,6 +33,8 @@ class Result:
     chosen_formats: Mapping[str, str] = field(default_factory=dict)  # for those that were "auto"
     binary32: Binary32 | None = None
     causes: tuple[Cause, ...] = ()
+    faults: tuple[Cause, ...] = ()  # wraps, indices out of bounds, swallowed NaNs and the like
+    integration_errors: tuple[str, ...] = ()  # outside the tolerance
     remedies: tuple[str, ...] = ()  # what to change where an output is not accurate
     unmet: tuple[str, ...] = ()  # the expected outputs that did not come
     repeat: Mapping[str, Any] = field(default_factory=dict)
@@ -45,13 +47,16 @@ class Result:
 
     @property
     def in_range(self) -> bool:
-        """No input or output saturated, no output is NaN, and no integration ran away."""
-        return not self.out_of_range and not self.unstable
+        """No input or output saturated, no output is NaN, there are no `faults`, and no integration ran away."""
+        return not (self.out_of_range or self.faults or self.unstable)
 
     @property
     def accurate(self) -> bool:
-        """Every leg is within the tolerance of the block in binary64, on the stimulus as it was given."""
-        return not any(comparison.first_inaccurate for comparison in self.comparisons)
+        """Every leg is within the tolerance of the block in binary64, on the stimulus as it was given.
+
+        So is the error of integration.
+        """
+        return not self.integration_errors and not any(c.first_inaccurate for c in self.comparisons)
 
     @property
     def met(self) -> bool:

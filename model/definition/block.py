@@ -49,6 +49,7 @@ class Timing(NamedTuple):
     default_dt: float | None = None
     stop_time: float | None = None  # of the last sample, where nothing else sets a run's length
     max_step: float | None = None  # of its integration, which takes more substeps where that needs them
+    fixed_step: float | None = None  # a period at which its integration is part of the model, and is not judged
 
 
 class _PeriodUnknown(BlockError):
@@ -106,16 +107,17 @@ class Block(_Described):
     """The base class of every block. An instance is an immutable description; runs hold the state.
 
     Annotated fields are keyword-only parameters. `Input`, `Output` and `State` declare the rest, and `step` computes.
-    The class statement takes three keywords, in seconds: `default_dt` (the period of a run that sets none),
-    `stop_time` (the end of a run that sets none) and `max_step` (the longest step of its integration).
+    The class statement takes four keywords, in seconds: `default_dt` (the period of a run that sets none),
+    `stop_time` (the end of a run that sets none), `max_step` (the longest step of its integration) and `fixed_step`
+    (a period at which its integration is part of the model, and so is neither refined nor judged).
 
     Args:
         sample_time: Its period in seconds: a whole multiple of the period around it, or 0 to inherit that.
-        substeps: Runge-Kutta steps in each period, for continuous states.
+        substeps: Runge-Kutta steps in each period, for continuous states. None chooses them from the block's dynamics.
     """
 
     sample_time: float = 0.0
-    substeps: int = 1
+    substeps: int | None = None
     _timing: ClassVar[Timing] = Timing()
     _wired: ClassVar[bool] = False  # its parts are joined by wires, and not called from step()
 
@@ -254,7 +256,7 @@ def _initialize(block: Block, positional: tuple[Any, ...], given: dict[str, Any]
             vars(block)[name] = parameter.coerce(value)
         if not math.isfinite(block.sample_time):
             raise InputError(f"sample_time must be finite, not {block.sample_time}")
-        if not 1 <= block.substeps <= MAX_TRIPS:
+        if block.substeps is not None and not 1 <= block.substeps <= MAX_TRIPS:
             raise InputError(f"substeps must be a whole number from 1 to {MAX_TRIPS:,}, not {block.substeps}")
         with contextlib.suppress(_PeriodUnknown):  # each run validates again, and knows dt
             block.validate()

@@ -24,7 +24,7 @@ class Diagram(Block):
 
     Args:
         sample_time: Its period in seconds: a whole multiple of the period around it, or 0 to inherit that.
-        substeps: Runge-Kutta steps in each period, for continuous states.
+        substeps: Runge-Kutta steps in each period, for continuous states. None chooses them from the dynamics.
     """
 
     _wired: ClassVar[bool] = True
@@ -67,10 +67,11 @@ class Diagram(Block):
         name: str = "Diagram",
         description: str = "",
         sample_time: float = 0.0,
-        substeps: int = 1,
+        substeps: int | None = None,
         default_dt: float | None = None,
         stop_time: float | None = None,
         max_step: float | None = None,
+        fixed_step: float | None = None,
     ) -> "Diagram":
         """A diagram without a class of its own.
 
@@ -86,9 +87,11 @@ class Diagram(Block):
             default_dt: The period of a run that sets none.
             stop_time: The time of the last sample, in a run that sets no length.
             max_step: The longest step of its integration.
+            fixed_step: A period at which its integration is part of the model, and so is neither refined nor judged.
         """
         ports: list[tuple[str, PortDeclaration]] = [*_declared(inputs, Input), *_declared(outputs, Output)]
-        recipe = name, description, dict(parts), dict(wires), ports, Timing(default_dt, stop_time, max_step)
+        timing = Timing(default_dt, stop_time, max_step, fixed_step)
+        recipe = name, description, dict(parts), dict(wires), ports, timing
         return _assembled(recipe, {"sample_time": sample_time, "substeps": substeps})
 
 

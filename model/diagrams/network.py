@@ -2,7 +2,7 @@
 
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bittrue.base.errors import BlockError
 from bittrue.model.diagrams.flattening import Flat, Member, Tap
@@ -10,10 +10,10 @@ from bittrue.model.diagrams.ordering import Element, ExecutionOrder, Turn
 from bittrue.model.diagrams.shapes import surveys
 from bittrue.model.diagrams.survey import fed
 from bittrue.model.diagrams.wires import ENABLE, RESET
+from bittrue.model.ir.graph import Integration
 from bittrue.model.signals.loops import conformed
 from bittrue.model.signals.primitives import where
 from bittrue.model.signals.signal import Signal
-from bittrue.model.tracing import runge_kutta
 from bittrue.model.tracing.activation import Activation, current
 from bittrue.model.tracing.plan import Plan, SignalType
 from bittrue.model.tracing.sample import DryRun, Gate, Sample, both
@@ -27,7 +27,7 @@ class Domain:
     members: list[Member]
     again: list[Member]  # those that run again in each stage, in order
     following: set[Member]  # those with an input that moves within the sample
-    substeps: int
+    integration: Integration
 
 
 class Network:
@@ -68,9 +68,7 @@ class Network:
                 again.append(leaf)
                 needed.update(need for element in wanted for need in needs[element] if need in moving)
         following = {leaf for leaf in (*members, *again) if not needed.isdisjoint(self.order.inputs(leaf))}
-        askers = {member for leaf in members for member in leaf.lineage if member.domain is head}
-        substeps = max((member.plan.substeps for member in askers), default=1)
-        return Domain(head, members, again[::-1], following, substeps)
+        return Domain(head, members, again[::-1], following, _integration(head, members))
 
     def run(self, sample: Sample, inputs: Mapping[str, Signal]) -> dict[str, Signal]:
         run = _Run(self, sample, inputs)
@@ -83,6 +81,17 @@ class Network:
             run.integrate(domain)
         sample.gate = run.outer
         return {name: run.values[tap] for name, tap in self.flat.outputs.items()}
+
+
+def _integration(head: Member, members: list[Member]) -> Integration:
+    """It takes the most substeps that any part, or a diagram around one, asks for."""
+    asked = [[member.plan.integration for member in leaf.lineage if member.domain is head] for leaf in members]
+    return replace(
+        head.plan.integration,
+        substeps=max((one.substeps for own in asked for one in own), default=1),
+        automatic=any(all(one.automatic for one in own) for own in asked),
+        fixed=all(any(one.fixed for one in own) for own in asked),
+    )
 
 
 class _Run:
@@ -111,7 +120,7 @@ class _Run:
             return _tapped(leaf, self._activation(leaf, dry_run, pinned).run(self._inputs(leaf, values)))
 
     def integrate(self, domain: Domain) -> None:
-        sample, plan = self._sample, domain.head.plan
+        sample = self._sample
         activations = {leaf: self._activations[leaf] for leaf in domain.members}
         start = []
         for activation in activations.values():
@@ -146,15 +155,15 @@ class _Run:
             for leaf in domain.members:
                 own = following(leaf).rates(elapsed)
                 enable = activations[leaf].gate.enable
-                # What stands still must not look stiff.
+                # What stands still must not look stiff; but it needs its substeps for when it runs.
                 gated = any(ENABLE in member.gates for member in leaf.lineage[: leaf.lineage.index(domain.head)])
-                found += [where(enable, rate, 0.0) for rate in own] if enable is not None and gated else own
+                if enable is not None and gated and not sample.linearizing:
+                    own = [where(enable, rate, 0.0) for rate in own]
+                found += own
             return found
 
-        sample.gate, sample.continuous = self._gate(domain.head), True
-        memo = sample.cell(plan.key("#stiffness"), Signal(0.0), sample.gate)
-        title = f"the part {plan.title}" if plan.path else plan.title
-        move((sample.solver or runge_kutta.integrate)(title, rates, start, plan.period, domain.substeps, memo))
+        sample.gate = self._gate(domain.head)
+        move(sample.integrate(domain.integration, rates, start, sample.gate))
 
     def _activation(self, leaf: Member, sample: Sample, pinned: Mapping[str, Signal] | None = None) -> Activation:
         assert leaf.scope

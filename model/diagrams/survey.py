@@ -13,9 +13,9 @@ from bittrue.model.signals import scalars
 from bittrue.model.signals.signal import Signal, elements_of
 from bittrue.model.signals.user_code import pointing_at_the_user
 from bittrue.model.tracing.activation import Activation, current
+from bittrue.model.tracing.node_store import NodeStore, leaves
 from bittrue.model.tracing.plan import Plan, SignalType
 from bittrue.model.tracing.sample import DryRun, Gate, Sample
-from bittrue.model.tracing.tracer import NodeStore, leaves
 
 
 @dataclass(frozen=True)

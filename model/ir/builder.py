@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from bittrue.base.errors import BlockError
 from bittrue.model.ir import arithmetic
+from bittrue.model.ir.checks import Check, checks_of
 from bittrue.model.ir.floats import BINARY64, FloatFormat
 from bittrue.model.ir.graph import Function, Loop, Memory, Monitor, Node, Refusal, SourceLine, Table
 from bittrue.model.ir.ops import TYPE_OF_NUMBER, Number, Op, Type
@@ -24,6 +25,7 @@ class Builder:
         self.fmt = fmt
         self.open_loops: list[Loop] = []
         self.monitors: list[Monitor] = []
+        self.checked = False  # keeps what the bit-true model checks
         self.repeats_bodies = False  # runs each loop's body twice, to bring out any side effect
         self._locate = locate
         self._operations = arithmetic.operations(fmt)
@@ -48,7 +50,10 @@ class Builder:
 
     def apply(self, op: Op, *args: Node) -> Node:
         if all(arg.op is Op.CONST for arg in args):
-            return self.constant(self._operations[op](*(arg.detail for arg in args)))
+            operands = [arg.detail for arg in args]
+            result = self._operations[op](*operands)
+            if not (self.checked and any(check.fails(result, *operands) for check in checks_of(op, args))):
+                return self.constant(result)
         simpler = RULES[op](self, *args) if op in RULES else None
         return simpler or self._shared(op, arithmetic.OPERATIONS[op].result or args[0].type, args)
 
@@ -69,6 +74,12 @@ class Builder:
 
     def call(self, function: Function, args: Sequence[Node]) -> Node:
         return self._shared(Op.CALL, function.result.type, tuple(args), function)
+
+    def check(self, check: Check, value: Node, *operands: Node) -> Node:
+        args = (value, *operands)
+        if not self.checked or (all(a.op is Op.CONST for a in args) and not check.fails(*(a.detail for a in args))):
+            return value
+        return self._shared(Op.CHECK, value.type, args, check)
 
     def open_loop(self, trips: int) -> Loop:
         loop = Loop(trips, self._count)

@@ -110,7 +110,23 @@ class Monitor:
     level: Node
     limit: float
     describe: Callable[[float], str]
-    diverges: bool = False  # the outputs mean nothing once it has tripped
+    integration: tuple[str, ...] | None = None  # the path of the one that it suggests is unstable
+
+
+@dataclass(frozen=True)
+class Integration:
+    """Continuous states that are integrated together: those of a block, or of a diagram's parts."""
+
+    path: tuple[str, ...]
+    title: str
+    period: float
+    substeps: int
+    automatic: bool  # none were given, so it may take more
+    fixed: bool  # the model prescribes this step, and so its error is part of the model
+
+    @property
+    def step(self) -> float:
+        return self.period / self.substeps
 
 
 @dataclass(frozen=True)
@@ -126,7 +142,12 @@ class Graph:
     registers: tuple[Register, ...] = ()
     writes: tuple[Write, ...] = ()
     monitors: tuple[Monitor, ...] = ()
-    continuous: bool = False
+    integrations: tuple[Integration, ...] = ()
+    checked: bool = False  # the bit-true model looks for wraps, lost NaNs and the like
+
+    @property
+    def continuous(self) -> bool:
+        return bool(self.integrations)
 
     @property
     def roots(self) -> list[Node]:

@@ -1,171 +1,133 @@
 """The bit-true model: the graph, evaluated in its own float format."""
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from bittrue.model.ir import arithmetic
-from bittrue.model.ir.floats import FloatFormat
-from bittrue.model.ir.graph import Function, Graph, Loop, Memory, Node, bodies, reachable
-from bittrue.model.ir.ops import INT_MAX, INT_MIN, Number, Op
+from bittrue.model.ir.evaluator import Evaluator, Observer, evaluator
+from bittrue.model.ir.faults import CheckFailed, Fault, Tainted, stopping, tainting, untainted
+from bittrue.model.ir.graph import Graph, Monitor
+from bittrue.model.ir.ops import Number, Op
+from bittrue.model.ir.rewrite import live_nodes
 from bittrue.model.ir.snapshot import Snapshot
 
-Step = Callable[[], None]
-# Takes a node and its operation, and gives what is to run in the operation's place.
-Observer = Callable[[Node, Callable[..., Any]], Callable[..., Any]]
 
-
-class _Evaluator:
-    """Holds a value for each node, and the steps that refresh them."""
-
-    def __init__(
-        self,
-        roots: Sequence[Node],
-        fmt: FloatFormat,
-        memories: Mapping[Memory, list[float]],
-        observer: Observer | None = None,
-    ) -> None:
-        nodes = reachable(roots)
-        self.values: dict[Node, Any] = {node: node.detail for node in nodes if node.op is Op.CONST}
-        self.wrapped: set[Node] = set()
-        self._fmt = fmt
-        self._memories = memories
-        self._observer = observer
-        self._bodies = bodies(node for node in nodes if node.args)
-        self.steps = [self._step(node) for node in self._bodies[None]]
-
-    def _step(self, node: Node) -> Step:
-        if node.op is Op.LOOP:
-            return self._loop(node, node.detail)
-        values, operation, args = self.values, self._operation(node), node.args
-        operation = self._observer(node, operation) if self._observer else operation
-        a, b = args[0], args[-1]
-
-        def unary() -> None:
-            values[node] = operation(values[a])
-
-        def binary() -> None:
-            values[node] = operation(values[a], values[b])
-
-        def general() -> None:
-            values[node] = operation(*[values[arg] for arg in args])
-
-        return {1: unary, 2: binary}.get(len(args), general)
-
-    def _operation(self, node: Node) -> Callable[..., Any]:
-        match node.op:
-            case Op.TABLE | Op.LOAD:
-                entries = node.detail.values if node.op is Op.TABLE else self._memories[node.detail]
-                return functools.partial(_entry, entries)
-            case Op.CALL:
-                return evaluator_of(node.detail, self._fmt)
-            case Op.RESULT:
-                return lambda carried: carried[node.detail]
-        if (operation := arithmetic.OPERATIONS[node.op]).wraps:
-            return functools.partial(self._wrapping, node, operation.meaning)
-        return arithmetic.operations(self._fmt)[node.op]
-
-    def _wrapping(self, node: Node, operation: Callable[[int, int], int], a: int, b: int) -> int:
-        exact = operation(a, b)
-        if not INT_MIN <= exact <= INT_MAX:
-            self.wrapped.add(node)
-        return arithmetic.wrap(exact)
-
-    def _loop(self, node: Node, loop: Loop) -> Step:
-        values, initials, updates = self.values, loop.initials(node), loop.updates(node)
-        body = [self._step(inner) for inner in self._bodies[loop]]
-
-        def run() -> None:
-            carried = [values[initial] for initial in initials]
-            for trip in range(loop.trips):
-                values[loop.index] = trip
-                values.update(zip(loop.carries, carried, strict=True))
-                for step in body:
-                    step()
-                carried = [values[update] for update in updates]
-            values[node] = carried
-
-        return run
-
-
-def _entry(entries: Sequence[Number], index: int) -> Number:
-    if index < 0:
-        raise IndexError(f"negative index {index}")
-    return entries[index]
-
-
-def evaluator_of(function: Function, fmt: FloatFormat) -> Callable[..., Number]:
-    evaluator = _Evaluator([function.result], fmt, {})
-    values = evaluator.values
-
-    def call(*arguments: Number) -> Number:
-        values.update(zip(function.arguments, arguments, strict=True))
-        for step in evaluator.steps:
-            step()
-        result: Number = values[function.result]
-        return result
-
-    return call
+class Moment(NamedTuple):
+    sample: int
+    level: float
+    steps: list[tuple[Snapshot, Sequence[Number]]]  # the state and the inputs of the sample before, and of this one
+    after: Snapshot
 
 
 @dataclass
 class Alarm:
-    """Something that needs a look, such as a monitor that tripped."""
+    """A monitor that has tripped."""
 
-    message: str
-    sample: int
-    diverges: bool = False
-    level: float = 0.0
+    monitor: Monitor
+    sample: int  # the first in which it did
+    level: float  # the highest since
+    moments: list[Moment] = field(default_factory=list)  # of an integration: the first, and about the worst
+
+    @property
+    def message(self) -> str:
+        return self.monitor.describe(self.level)
 
     def __str__(self) -> str:
         return f"{self.message} (first at sample {self.sample})"
 
 
 class Interpreter:
+    """With an `observer`, it makes none of the graph's checks."""
+
     def __init__(self, graph: Graph, observer: Observer | None = None) -> None:
         self._sample = 0
         self._observer = observer
         self.alarms: dict[object, Alarm] = {}
+        self.faults: dict[object, tuple[int, Fault]] = {}  # the first of each kind on each line, with its sample
         self.replace(graph)
 
     def replace(self, graph: Graph) -> None:
         """Goes on with another graph, from its initial state."""
         self._graph = graph
         self._memories = {memory: [0.0] * memory.length for memory in graph.memories}
-        self._evaluator = _Evaluator(graph.roots, graph.fmt, self._memories, self._observer)
+        self._taints = False
+        if graph.checked and not self._observer:
+            # Neither a monitor's own work nor state that nothing reads can make a result wrong.
+            live = self._live = live_nodes(dataclasses.replace(graph, monitors=()))
+            self._run = self._evaluator(lambda node, meaning: stopping(node, meaning) if node in live else meaning)
+        else:
+            self._run = self._evaluator(self._observer)
         self.reset()
 
     def reset(self, state: Snapshot | None = None) -> None:
         """Returns to the initial state, or to `state` where that has a value."""
         state = state or Snapshot()
-        self._evaluator.values.update((r.node, state.registers.get(r.name, r.initial)) for r in self._graph.registers)
+        self._last_leaves: list[Number] = []
+        self._state = [state.registers.get(register.name, register.initial) for register in self._graph.registers]
         for memory, entries in self._memories.items():
             entries[:] = state.memories.get(memory.name, entries)
 
     def snapshot(self) -> Snapshot:
-        registers = {register.name: self._evaluator.values[register.node] for register in self._graph.registers}
+        registers = {register.name: value for register, value in zip(self._graph.registers, self._state, strict=True)}
         return Snapshot(registers, {memory.name: tuple(entries) for memory, entries in self._memories.items()})
 
     def step(self, inputs: Sequence[Number]) -> list[Number]:
         """`inputs` are already of the ports' types, and rounded to the graph's format."""
-        graph, values = self._graph, self._evaluator.values
-        values.update(zip(graph.arguments, inputs, strict=True))
-        for step in self._evaluator.steps:
-            step()
-        outputs = [values[result] for result in graph.results]
-        for monitor in graph.monitors:
-            if (level := values[monitor.level]) > monitor.limit:
-                alarm = self.alarms.setdefault(monitor.describe, Alarm("", self._sample, monitor.diverges))
-                alarm.level = max(alarm.level, level)
-                alarm.message = monitor.describe(alarm.level)
-        while self._evaluator.wrapped:
-            node = self._evaluator.wrapped.pop()
-            place = f" in {node.source.file}, line {node.source.line}" if node.source else ""
-            message = f"an integer passes 32 bits and wraps{place}; if a float was meant, write 2.0 for 2"
-            self.alarms.setdefault(message, Alarm(message, self._sample))
+        graph, leaves = self._graph, [*inputs, *self._state]
+        try:
+            values = self._run(leaves)
+        except CheckFailed:
+            self._start_tainting()
+            values = self._run(leaves)
+        if self._taints and Tainted in map(type, values):
+            values = self._note_faults(values)
+        outputs = len(graph.results)
+        position = outputs + len(graph.registers)
+        self._state = values[outputs:position]
         for write in graph.writes:
-            self._memories[write.memory][values[write.index]] = values[write.value]
-        values.update([(register.node, values[register.update]) for register in graph.registers])
+            self._memories[write.memory][values[position]] = values[position + 1]
+            position += 2
+        for monitor in graph.monitors:
+            if (level := values[position]) > monitor.limit:
+                self._trip(monitor, level, leaves)
+            position += 1
         self._sample += 1
-        return outputs
+        self._last_leaves = leaves
+        return values[:outputs]
+
+    def _trip(self, monitor: Monitor, level: float, leaves: list[Number]) -> None:
+        alarm = self.alarms.setdefault(monitor.describe, Alarm(monitor, self._sample, level))
+        alarm.level = max(alarm.level, level)
+        if monitor.integration is not None and (not alarm.moments or level > 2 * alarm.moments[-1].level):
+            after, count = self.snapshot(), len(self._graph.arguments)
+            steps: list[tuple[Snapshot, Sequence[Number]]] = [
+                (Snapshot(dict(zip(after.registers, one[count:], strict=True)), after.memories), one[:count])
+                for one in (self._last_leaves, leaves)
+                if one
+            ]
+            alarm.moments[1:] = [Moment(self._sample, level, steps, after)]
+
+    def _evaluator(self, observer: Observer | None) -> Evaluator:
+        graph = self._graph
+        leaves = [*graph.arguments, *(register.node for register in graph.registers)]
+        return evaluator(leaves, graph.roots, graph.fmt, self._memories, observer)
+
+    def _start_tainting(self) -> None:
+        graph, live = self._graph, self._live
+        loaded = {node.detail for node in live if node.op is Op.LOAD}
+        self._matters = [  # for each root
+            *(True for _ in graph.results),
+            *(register.node in live for register in graph.registers),
+            *(write.memory in loaded for write in graph.writes for _ in (write.index, write.value)),
+            *(False for _ in graph.monitors),
+        ]
+        self._run, self._taints = self._evaluator(tainting), True
+
+    def _note_faults(self, values: list[Any]) -> list[Any]:
+        for value, matters in zip(values, self._matters, strict=True):
+            if matters and type(value) is Tainted:
+                source = value.fault.node.source
+                place = value.fault.check.kind, source, getattr(source, "part", ())
+                self.faults.setdefault(place, (self._sample, value.fault))
+        return list(map(untainted, values))

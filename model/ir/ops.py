@@ -77,5 +77,6 @@ class Op(enum.Enum):
     CARRY = enum.auto()  # a loop's value at the start of a trip
     LOOP = enum.auto()  # (initial values..., values at the end of a trip...)
     RESULT = enum.auto()  # (loop): one of its values after the last trip
+    CHECK = enum.auto()  # (value, operands...): the value. Only a graph that is `checked` has any
 
     __hash__ = object.__hash__  # Enum's own hash is a Python call, and these key every hot table

@@ -16,6 +16,11 @@ def pruned(graph: Graph) -> Graph:
     return _copy(graph, inline=False)
 
 
+def unwatched(graph: Graph) -> Graph:
+    """Pruned, and with neither monitors nor checks."""
+    return pruned(dataclasses.replace(graph, monitors=(), checked=False))
+
+
 def rebuilt(graph: Graph, builder: Builder) -> Graph:
     """A pruned copy, to whose nodes `builder` can add."""
     return _copy(graph, inline=False, builder=builder)
@@ -41,7 +46,8 @@ def unrolled(graph: Graph, most_nodes: int) -> Graph:
         graph = pruned(_copy(graph, inline=False, unroll=short))
 
 
-def _live(graph: Graph) -> set[Node]:
+def live_nodes(graph: Graph) -> set[Node]:
+    """Those that the outputs and monitors need, now or in a later sample."""
     loops = {node.detail: node for node in reachable(graph.roots) if node.op is Op.LOOP}
     position = {carry: k for loop in loops for k, carry in enumerate(loop.carries)}
     updates = {register.node: register.update for register in graph.registers}
@@ -64,14 +70,17 @@ def _live(graph: Graph) -> set[Node]:
             case Op.LOAD:
                 written = [write for write in graph.writes if write.memory == node.detail]
                 pending += [*node.args, *(part for write in written for part in (write.index, write.value))]
+            case Op.CHECK if not graph.checked:
+                pending.append(node.args[0])
             case _:
                 pending += node.args
     return live
 
 
 def _copy(graph: Graph, *, inline: bool, builder: Builder | None = None, unroll: _Bodies | None = None) -> Graph:
-    live = _live(graph)
-    copier = _Copier(builder or Builder(graph.fmt), inline, unroll or {})
+    live, builder = live_nodes(graph), builder or Builder(graph.fmt)
+    builder.checked = graph.checked
+    copier = _Copier(builder, inline, unroll or {})
     new = copier.copy(live, {})
     loaded = {node.detail for node in live if node.op is Op.LOAD}
     return dataclasses.replace(
@@ -128,6 +137,8 @@ class _Copier:
                     continue
                 case Op.RESULT:
                     made = results[node.args[0].detail.carries[node.detail]]
+                case Op.CHECK if not self.builder.checked:
+                    made = new[node.args[0]]
                 case _:
                     made = self._operation(node, [new[arg] for arg in node.args])
             if made.op is not Op.CONST:
@@ -157,6 +168,8 @@ class _Copier:
                 return builder.look_up(detail, args[0])
             case Op.LOAD:
                 return builder.load(detail, args[0])
+            case Op.CHECK:
+                return builder.check(detail, *args)
             case Op.CALL if self.inline:
                 bound = dict(zip(detail.arguments, args, strict=True))
                 return self.copy(reachable([detail.result]), bound)[detail.result]

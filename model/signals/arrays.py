@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from bittrue.base.errors import BlockError
+from bittrue.model.ir.checks import index_check
 from bittrue.model.ir.graph import Node
 from bittrue.model.signals import scalars
 from bittrue.model.signals.broadcasting import ADDED_CONDITIONS
 from bittrue.model.signals.limits import check_shape
-from bittrue.model.signals.primitives import clip, look_up, sqrt, where
+from bittrue.model.signals.primitives import checked, clip, look_up, sqrt, where
 from bittrue.model.signals.scalars import Element
 from bittrue.model.signals.signal import (
     Signal,
@@ -94,6 +95,12 @@ def from_the_end(index: SignalLike, length: int) -> Signal:
     """As in Python, a negative index counts from the end."""
     whole = as_signal(index).astype(int)
     return where(whole < 0, whole + length, whole)
+
+
+def in_bounds(picked: Signal, index: SignalLike, length: int, later_axes: int) -> Signal:
+    """The entries that a Python index picked among so many, checked."""
+    index = as_signal(index)
+    return checked(index_check(-length, length - 1), picked, index.reshape(index.shape + (1,) * later_axes))
 
 
 def _pick(row: Any, index: Signal, name: str) -> Element:

@@ -8,7 +8,8 @@ from typing import Any, Protocol, overload
 from numpy.typing import NDArray
 
 from bittrue.model.ir.builder import Builder
-from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.checks import Check
+from bittrue.model.ir.floats import BINARY64, FloatFormat
 from bittrue.model.ir.graph import Function, Node
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.signals import scalars
@@ -42,8 +43,13 @@ def inlined(body: Callable[..., Signal]) -> ElementwiseFunction:
     return apply
 
 
-def function(body: Callable[..., Signal], argument_type: Type = Type.FLOAT) -> ElementwiseFunction:
-    """Like `inlined`, but traced once for each format, and called. It reads `current_format()` for its constants."""
+def function(
+    body: Callable[..., Signal], argument_type: Type = Type.FLOAT, check: Callable[[FloatFormat], Check] | None = None
+) -> ElementwiseFunction:
+    """Like `inlined`, but traced once for each format, and called. It reads `current_format()` for its constants.
+
+    Nothing inside it is checked. `check` gives the check of its result, in the format in which that was computed.
+    """
     names = list(inspect.signature(body).parameters)
 
     @functools.cache
@@ -71,8 +77,11 @@ def function(body: Callable[..., Signal], argument_type: Type = Type.FLOAT) -> E
             raise TypeError(f"{body.__name__}() takes {len(names)} argument(s), and got {len(signals)}")
         elements = [scalars.convert(data_of(signal), argument_type) for signal in signals]
         if not any(isinstance(element, Node) for element in elements):
-            return on_numbers(repr(elements), *elements)
-        builder = scalars.require_builder()
-        return Signal(builder.call(traced(builder.fmt), [scalars.node_of(element) for element in elements]))
+            fmt, result = BINARY64, on_numbers(repr(elements), *elements)
+        else:
+            builder = scalars.require_builder()
+            fmt = builder.fmt
+            result = Signal(builder.call(traced(fmt), [scalars.node_of(element) for element in elements]))
+        return Signal(scalars.checked(check(fmt), data_of(result), *elements)) if check else result
 
     return inlined(call)

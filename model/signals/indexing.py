@@ -10,7 +10,7 @@ import numpy as np
 from bittrue.base.errors import BlockError
 from bittrue.model.signals import aliases, scalars
 from bittrue.model.signals.aliases import Objects
-from bittrue.model.signals.arrays import from_the_end
+from bittrue.model.signals.arrays import from_the_end, in_bounds
 from bittrue.model.signals.primitives import clip, where
 from bittrue.model.signals.signal import (
     Signal,
@@ -77,7 +77,7 @@ def _moving_axes_first(array: Signal, key: Any) -> tuple[Objects, list[Signal]]:
 
 
 def _position(index: Signal, length: int) -> Signal:
-    return clip(from_the_end(index, length), 0, length - 1)
+    return in_bounds(clip(from_the_end(index, length), 0, length - 1), index, length, 0)
 
 
 def _taken(entries: Objects, index: Signal) -> Signal:

@@ -132,15 +132,19 @@ def _select(conditions: Sequence[SignalLike], choices: Sequence[SignalLike], def
     return default
 
 
-def _take(values: SignalLike, indices: SignalLike, axis: int | None = None, mode: str = "clip") -> Signal:
-    if mode != "clip":
-        raise BlockError("np.take on signals clamps its index; leave out mode=")
+def _take(values: SignalLike, indices: SignalLike, axis: int | None = None, mode: str = "raise") -> Signal:
+    if mode not in ("raise", "clip"):
+        raise BlockError('np.take on signals takes the modes "raise" and "clip"; to wrap an index, use %')
     if not isinstance(indices, Signal):
-        return from_objects(np.take(objects_of(values), np.asarray(indices), axis))
+        return from_objects(np.take(objects_of(values), np.asarray(indices), axis, mode=mode))  # type: ignore[call-overload]
     entries = as_signal(values).flatten() if axis is None else as_signal(values)
     if not entries.ndim:
         raise BlockError("a scalar signal has no entries; declare the port with shape=")
-    return arrays.take(entries, arrays.from_the_end(indices, entries.shape[axis or 0]), axis or 0)
+    axis = range(entries.ndim)[axis or 0]
+    if mode == "clip":
+        return arrays.take(entries, indices, axis)
+    picked = arrays.take(entries, arrays.from_the_end(indices, entries.shape[axis]), axis)
+    return arrays.in_bounds(picked, indices, entries.shape[axis], entries.ndim - axis - 1)
 
 
 def _filled(value: float) -> Implementation:

@@ -1,11 +1,13 @@
 """The graph's own operations on signals, and the choices that are defined by compare and select."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from bittrue.base.errors import BlockError
+from bittrue.model.ir.checks import Check
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.signals import scalars
@@ -84,6 +86,13 @@ def clip(x: SignalLike, low: "SignalLike | None", high: "SignalLike | None") -> 
         clipped = where((value if ordered else clipped) > high, high, clipped)
     result: Signal = like_arguments(clipped, x, low, high)
     return result
+
+
+def checked(check: Check, value: Signal, *operands: SignalLike) -> Signal:
+    """The value. A run whose results depend on an entry for which the check fails is not ok."""
+    if not scalars.active_builder():
+        return value
+    return elementwise(functools.partial(scalars.checked, check), value, *operands)
 
 
 def exponent_of(x: Signal) -> Signal:

@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from bittrue.base.errors import BlockError
 from bittrue.model.ir import arithmetic
 from bittrue.model.ir.builder import STALE_SIGNAL, Builder
+from bittrue.model.ir.checks import Check, may_fail
 from bittrue.model.ir.floats import BINARY64, FloatFormat
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import TYPE_OF_NUMBER, Op, Type
@@ -68,7 +69,21 @@ def apply(op: Op, *elements: Element) -> Element:
         if type(element) is Node:
             return require_builder().apply(op, *map(node_of, elements))
     result: Element = _PLAIN[op](*elements)
+    if (builder := _ACTIVE.get()) and builder.checked and may_fail(op, result, *elements):
+        # Only a run can tell whether anything depends on it.
+        node = builder.apply(op, *map(node_of, elements))
+        return result if node.op is Op.CONST else node
     return result
+
+
+def checked(check: Check, value: Element, *operands: Element) -> Element:
+    """The value. A run whose results depend on it where the check fails is not ok."""
+    builder = _ACTIVE.get()
+    if not builder or not builder.checked:
+        return value
+    if Node not in map(type, (value, *operands)) and not check.fails(value, *operands):
+        return value
+    return builder.check(check, *map(node_of, (value, *operands)))
 
 
 def type_of(element: Element) -> Type:
@@ -102,7 +117,7 @@ def _on_numbers(float_op: Op, int_op: Op) -> Callable[[Element, Element], Elemen
     plain = _PLAIN[float_op]
 
     def operation(a: Element, b: Element) -> Element:
-        if type(a) is float and type(b) is float:
+        if type(a) is float and type(b) is float and a == a and b == b:
             return plain(a, b)  # type: ignore[no-any-return]
         if type_of(a) is Type.FLOAT or type_of(b) is Type.FLOAT:
             return apply(float_op, convert(a, Type.FLOAT), convert(b, Type.FLOAT))

@@ -401,4 +401,6 @@ def like_arguments(result: Signal, *arguments: Any) -> Any:
     for argument in arguments:
         if type(argument) is Signal or holds_signal(argument):
             return result
+    if Node in map(type, elements_of(result)):  # a check has failed on these numbers
+        return result
     return np.array(result) if result.shape else result._data

@@ -22,7 +22,6 @@ from bittrue.model.signals.signal import (
     read_only,
     type_of_signal,
 )
-from bittrue.model.tracing import runge_kutta
 from bittrue.model.tracing.delay_line import Ring
 from bittrue.model.tracing.monitors import CURRENT_SAMPLE, warn_if
 from bittrue.model.tracing.plan import Plan, SignalType
@@ -238,16 +237,13 @@ class Activation:
         plan, cells = self.plan, self.continuous_cells()
         if not cells:
             return
-        self.sample.continuous = True
-        title = f"the part {plan.title}" if plan.path else plan.title
-        memo = self._cell("#stiffness", Signal(0.0))
         start = [cell.value.astype(float) for cell in cells]
 
         def rates(states: list[Signal], elapsed: Callable[[], Signal]) -> list[Signal]:
             self.move(states)
             return self.rates(elapsed)
 
-        self.move(runge_kutta.integrate(title, rates, start, plan.period, plan.substeps, memo))
+        self.move(self.sample.integrate(plan.integration, rates, start, self.gate))
 
     def move(self, states: Sequence[Signal]) -> None:
         for name, state in zip(self.plan.continuous or (), states, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 from bittrue.base.errors import BlockError
 from bittrue.model.ir.graph import Memory
 from bittrue.model.ir.ops import Type
-from bittrue.model.signals.arrays import from_the_end
+from bittrue.model.signals.arrays import from_the_end, in_bounds
 from bittrue.model.signals.loops import conformed
 from bittrue.model.signals.primitives import clip, minimum, where
 from bittrue.model.signals.signal import Signal, SignalLike, as_signal, data_of, elements_of, holds_signal, shaped
@@ -51,14 +51,14 @@ class Ring:
             self._sample.writes.append((memory, slot, Signal(element)))
 
     def __getitem__(self, ago: "SignalLike | slice") -> Signal:
-        """0 is the newest entry, and -1 the oldest. A signal is truncated, and clamped to the line."""
+        """0 is the newest entry, and -1 the oldest. A signal is truncated."""
         if isinstance(ago, slice):
             ago = range(len(self))[ago]
         if not holds_signal(ago) and not np.all(np.abs(np.add(ago, 0.5)) < len(self)):  # type: ignore[arg-type]
             raise BlockError(f"{self._name} holds {len(self)} entries, so it has none at {ago}")
         index = as_signal(clip(from_the_end(ago, len(self)), 0, len(self) - 1))
         entries = [element for one in elements_of(index) for element in elements_of(self._entry(Signal(one)))]
-        return shaped(entries, index.shape + self._initial.shape)
+        return in_bounds(shaped(entries, index.shape + self._initial.shape), ago, len(self), self._initial.ndim)
 
     def _load(self, slot: Signal) -> Signal:
         return shaped([data_of(self._sample.store.load(one, slot)) for one in self._memories], self._initial.shape)

@@ -12,12 +12,14 @@ from bittrue.model.tracing.sample import Sample
 CURRENT_SAMPLE: ContextVar[Sample | None] = ContextVar("sample", default=None)
 
 
-def watch(level: Signal, limit: float, describe: Callable[[float], str], *, diverges: bool = False) -> None:
+def watch(
+    level: Signal, limit: float, describe: Callable[[float], str], integration: tuple[str, ...] | None = None
+) -> None:
     builder, sample = scalars.active_builder(), CURRENT_SAMPLE.get()
     if builder and sample and not sample.rehearsed:
         if sample.gate.enable is not None:
             level = where(sample.gate.enable, level, 0.0)
-        builder.monitors.append(Monitor(scalars.node_of(data_of(level)), limit, describe, diverges))
+        builder.monitors.append(Monitor(scalars.node_of(data_of(level)), limit, describe, integration))
 
 
 def warn_if(condition: SignalLike, message: str) -> None:

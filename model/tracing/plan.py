@@ -12,7 +12,7 @@ from bittrue.base.errors import BlockError, InputError
 from bittrue.model.definition.block import Block, declared_by, timing_of
 from bittrue.model.definition.declarations import DelayLine, Input, Output, PortDeclaration, State
 from bittrue.model.definition.parameters import parameters_of
-from bittrue.model.ir.graph import Memory
+from bittrue.model.ir.graph import Integration, Memory
 from bittrue.model.ir.ops import INT_MAX, Type
 from bittrue.model.ir.ports import DEFAULT_FORMAT, Port, element_names, port_format
 from bittrue.model.signals.limits import MAX_DELAY, check_shape
@@ -70,12 +70,13 @@ class Plan:
         self.network: Any = None  # a diagram's, once it has been stepped
 
     @property
-    def substeps(self) -> int:
-        return self.substeps_over(self.period)
-
-    def substeps_over(self, period: float) -> int:
-        longest = timing_of(self.block).max_step
-        return max(self.block.substeps, min(math.ceil(period / longest * (1 - 1e-9)), INT_MAX) if longest else 1)
+    def integration(self) -> Integration:
+        """As this block asks for it."""
+        timing, given = timing_of(self.block), self.block.substeps
+        least = min(math.ceil(self.period / timing.max_step * (1 - 1e-9)), INT_MAX) if timing.max_step else 1
+        fixed = given is None and math.isclose(self.period, timing.fixed_step or 0.0, rel_tol=1e-9)
+        title = f"the part {self.title}" if self.path else self.title
+        return Integration(self.path, title, self.period, max(given or 1, least), given is None and not fixed, fixed)
 
     def fitted(self, given: Mapping[str, SignalType]) -> "Plan":
         """The plan for these inputs, which is another only if one that inherits differs from its declaration."""

@@ -13,6 +13,7 @@ from bittrue.model.signals.user_code import pointing_at_the_user
 from bittrue.model.tracing.activation import run_sample
 from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.sample import Sample
+from bittrue.model.tracing.substeps import DefaultSolver
 
 
 class Reference:
@@ -23,7 +24,7 @@ class Reference:
 
     def replace(self, block: Block) -> None:
         """Goes on with another block, and keeps the state by name."""
-        self._plan = Plan(block, self._dt)
+        self._plan, self._solver = Plan(block, self._dt), DefaultSolver(block, self._dt)
         self._inputs = list(zip(self._plan.inputs, spans(self._plan.inputs.values()), strict=True))
         self._outputs = [name for name, output in self._plan.outputs.items() if not isinstance(output, Probe)]
 
@@ -38,7 +39,7 @@ class Reference:
         return self._entries.get((memory, data_of(index)), Signal(0.0))
 
     def step(self, inputs: Sequence[Number]) -> list[Number]:
-        sample = Sample(self._dt, self)
+        sample = Sample(self._dt, self, self._solver)
         signals = {name: shaped(inputs[columns], port.shape) for name, (port, columns) in self._inputs}
         with pointing_at_the_user(self._plan.title), scalars.building(None):
             outputs = run_sample(self._plan, sample, signals)

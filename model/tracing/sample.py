@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from bittrue.base.errors import BlockError
 from bittrue.model.ir.floats import BINARY64
-from bittrue.model.ir.graph import Memory
+from bittrue.model.ir.graph import Integration, Memory
 from bittrue.model.signals import scalars
 from bittrue.model.signals.loops import conformed
 from bittrue.model.signals.primitives import where
@@ -61,11 +61,20 @@ class StateCell:
         return self.value if self._enable is None else where(self._enable, self.value, self.start)
 
 
+States = list[Signal]
+# Takes the states, and a function that gives the time into the period.
+Derivative = Callable[[States, Callable[[], Signal]], States]
+# Gives the states at the end of the period. The cell is its own, from one sample to the next.
+Solver = Callable[[Integration, Derivative, States, StateCell], States]
+
+
 class Sample:
     rehearsed = False
+    linearizing = False
     keeps_objects = False  # what the blocks' cached properties hold outlives it, as in plain Python
 
-    def __init__(self, dt: float, store: Store) -> None:
+    def __init__(self, dt: float, store: Store, solver: Solver | None = None) -> None:
+        """One that integrates nothing needs no solver."""
         self.dt = dt
         self.store = store
         self.cells: dict[str, StateCell] = {}
@@ -75,8 +84,7 @@ class Sample:
         self.gate = Gate()  # of the block that is running
         self.part: tuple[str, ...] = ()  # its path
         self.elapsed: Callable[[], Signal] | None = None  # time into the period, inside derivative()
-        self.continuous = False
-        self.solver: Callable[..., Any] | None = None  # in place of Runge-Kutta, for those who study a diagram
+        self._solver = solver
         self._shared: dict[str, Signal] = {}
         self._stored: dict[str, Signal] = {}
 
@@ -88,6 +96,11 @@ class Sample:
             self._stored[key] = self.store.read(key, initial)
         self.cells[key] = StateCell(key, initial, self._stored[key], gate)
         return self.cells[key]
+
+    def integrate(self, integration: Integration, rates: Derivative, states: States, gate: Gate) -> States:
+        assert self._solver
+        memo = self.cell(".".join((*integration.path, "#stiffness")), Signal(0.0), gate)
+        return self._solver(integration, rates, states, memo)
 
     def settle(self, first: int) -> None:
         """Gates the cells from this one on now, beside their part's held outputs: software then needs one `if`."""

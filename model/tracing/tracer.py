@@ -14,19 +14,21 @@ from bittrue.model.definition.declarations import Probe
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.fingerprint import fingerprint
 from bittrue.model.ir.floats import BINARY64, FloatFormat
-from bittrue.model.ir.graph import Graph, Memory, Node, Register, Write, operations_run, reachable
+from bittrue.model.ir.graph import Graph, Register, Write, operations_run, reachable
 from bittrue.model.ir.ops import Op, Type
-from bittrue.model.ir.ports import Port, element_names, port_format, spans
-from bittrue.model.ir.rewrite import pruned
+from bittrue.model.ir.ports import Port, port_format, spans
+from bittrue.model.ir.rewrite import pruned, unwatched
 from bittrue.model.signals import scalars
 from bittrue.model.signals.limits import MAX_OPERATIONS
-from bittrue.model.signals.signal import Signal, data_of, elements_of, shaped, type_of_signal
+from bittrue.model.signals.signal import type_of_signal
 from bittrue.model.signals.user_code import Locator, pointing_at_the_user, without_caught_refusals
 from bittrue.model.tracing.activation import run_sample
 from bittrue.model.tracing.monitors import CURRENT_SAMPLE
+from bittrue.model.tracing.node_store import NodeStore, leaves, nodes_of
 from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.purity import PurityCheck
-from bittrue.model.tracing.sample import Sample
+from bittrue.model.tracing.sample import Sample, Solver
+from bittrue.model.tracing.substeps import DefaultSolver
 
 DEFAULT_DT = 0.1
 EVERY_PORT = "*"
@@ -35,27 +37,8 @@ EVERY_PORT = "*"
 @dataclasses.dataclass(frozen=True)
 class Traced:
     graph: Graph  # what is exported and built
-    watched: Graph  # the same with its monitors, and its probes as further outputs
+    watched: Graph  # the same with its monitors and checks, and its probes as further outputs
     whole: Graph  # the watched one, with even the state that no output needs
-
-
-class NodeStore:
-    def __init__(self, builder: Builder) -> None:
-        self._builder = builder
-
-    def read(self, key: str, initial: Signal) -> Signal:
-        return leaves(self._builder, Op.STATE, key, initial.shape, type_of_signal(initial))
-
-    def load(self, memory: Memory, index: Signal) -> Signal:
-        return Signal(self._builder.load(memory, scalars.node_of(data_of(index))))
-
-
-def leaves(builder: Builder, op: Op, name: str, shape: tuple[int, ...], type_: Type) -> Signal:
-    return shaped([builder.leaf(op, type_, element) for element in element_names(name, shape)], shape)
-
-
-def _nodes(*signals: Signal) -> tuple[Node, ...]:
-    return tuple(scalars.node_of(element) for signal in signals for element in elements_of(signal))
 
 
 def run_period(block: Block, dt: float | None) -> float:
@@ -87,36 +70,52 @@ def trace(
 ) -> Traced:
     """`formats` overrides the float ports' own formats, by name or for `EVERY_PORT`."""
     dt = run_period(block, dt)
+    solver = DefaultSolver(block, dt)
 
     def run_again(plan: Plan, repeats_bodies: bool) -> bytes:
-        again, _ = _trace(plan, dt, fmt, repeats_bodies=repeats_bodies, keeps_objects=True)
-        return fingerprint(pruned(dataclasses.replace(again, monitors=())))
+        again, _ = _trace(plan, dt, fmt, solver, repeats_bodies=repeats_bodies, keeps_objects=True)
+        return fingerprint(unwatched(again))
 
     with pointing_at_the_user(type(block).__name__), without_caught_refusals():
         purity = PurityCheck(Plan(block, dt))
-        watched, probes = _trace(Plan(block, dt), dt, fmt)
-        unwatched = pruned(dataclasses.replace(watched, monitors=()))
-        if (operations := operations_run(unwatched.roots)) > MAX_OPERATIONS:
+        watched, probes = _trace(Plan(block, dt), dt, fmt, solver)
+        watched = dataclasses.replace(watched, integrations=solver.integrations)
+        bare = unwatched(watched)
+        if (operations := operations_run(bare.roots)) > MAX_OPERATIONS:
             raise BlockError(
                 f"one sample runs {operations:,} operations, and the limit is {MAX_OPERATIONS:,}; "
                 "give its loops fewer trips, or give it fewer substeps"
             )
-        purity.check(run_again, fingerprint(unwatched))
+        purity.check(run_again, fingerprint(bare))
     inputs, outputs = _reformatted(watched.inputs, watched.outputs[: -probes or None], formats or {})
     watched = dataclasses.replace(watched, inputs=inputs, outputs=outputs + watched.outputs[len(outputs) :])
-    results = unwatched.results[: sum(port.size for port in outputs)]
-    graph = dataclasses.replace(unwatched, inputs=inputs, outputs=outputs, results=results)
+    results = bare.results[: sum(port.size for port in outputs)]
+    graph = dataclasses.replace(bare, inputs=inputs, outputs=outputs, results=results)
     graph = pruned(graph) if probes else graph
-    return Traced(graph, pruned(watched) if probes or watched.monitors else graph, watched)
+    return Traced(graph, pruned(watched), watched)
+
+
+@_without_collecting()
+def trace_with(block: Block, dt: float, solver: Solver) -> Graph:
+    """For a block that has been traced already: in binary64 and unpruned, with probes but no monitors or checks."""
+    with pointing_at_the_user(type(block).__name__):
+        graph, _ = _trace(Plan(block, dt), dt, BINARY64, solver)
+    return dataclasses.replace(graph, monitors=(), checked=False)
 
 
 def _trace(
-    plan: Plan, dt: float, fmt: FloatFormat, *, repeats_bodies: bool = False, keeps_objects: bool = False
+    plan: Plan,
+    dt: float,
+    fmt: FloatFormat,
+    solver: Solver,
+    *,
+    repeats_bodies: bool = False,
+    keeps_objects: bool = False,
 ) -> tuple[Graph, int]:
     locator = Locator(part=lambda: (CURRENT_SAMPLE.get() or sample).part)
     builder = Builder(fmt, locator)
-    builder.repeats_bodies = repeats_bodies
-    sample = Sample(dt, NodeStore(builder))
+    builder.repeats_bodies, builder.checked = repeats_bodies, True
+    sample = Sample(dt, NodeStore(builder), solver)
     sample.keeps_objects = keeps_objects
     declared = {name: output for name, output in plan.outputs.items() if not isinstance(output, Probe)}
     if not declared:
@@ -135,7 +134,7 @@ def _trace(
         registers = [
             Register(node.detail, initial.detail, node, update)
             for cell in sample.cells.values()
-            for initial, node, update in zip(*map(_nodes, (cell.initial, cell.stored, cell.final())), strict=True)
+            for initial, node, update in zip(*map(nodes_of, (cell.initial, cell.stored, cell.final())), strict=True)
         ]
         graph = Graph(
             name=type(plan.block).__name__,
@@ -144,12 +143,12 @@ def _trace(
             dt=dt,
             inputs=tuple(plan.inputs.values()),
             outputs=(*outputs, *probes),
-            arguments=_nodes(*inputs.values()),
-            results=_nodes(*(values[name] for name in declared), *sample.probes.values()),
+            arguments=nodes_of(*inputs.values()),
+            results=nodes_of(*(values[name] for name in declared), *sample.probes.values()),
             registers=tuple(registers),
-            writes=tuple(Write(memory, *_nodes(index, value)) for memory, index, value in sample.writes),
+            writes=tuple(Write(memory, *nodes_of(index, value)) for memory, index, value in sample.writes),
             monitors=tuple(builder.monitors),
-            continuous=sample.continuous,
+            checked=True,
         )
     written = set(graph.memories)
     for node in reachable(graph.roots):

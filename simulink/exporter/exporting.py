@@ -71,6 +71,7 @@ class _Exporter:
     def __init__(self, diagram: Block, graph: Graph) -> None:
         plan = Plan(diagram, graph.dt)
         self._network, self._dt = Network(plan), graph.dt
+        self._integrations = graph.integrations
         self._flat = self._network.flat
         self._members = {member.plan: member for member in self._flat.members}
         name = snake_case(graph.name)
@@ -93,7 +94,8 @@ class _Exporter:
 
     def max_step(self) -> str:
         """A fixed-step solver ignores it. It tells an import how finely the block was integrated."""
-        shared = (domain.substeps for domain in self._network.domains if domain.head is self._flat.top)
+        shares = any(domain.head is self._flat.top for domain in self._network.domains)
+        shared = (one.substeps for one in self._integrations if shares and not one.path)
         substeps = max([1, *shared, *self._turbofans])
         if substeps > 1:
             finer = f"divide its fixed step by {substeps} for the same integration"

@@ -20,9 +20,11 @@ from bittrue.model.ir.graph import Memory
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.signals import scalars
 from bittrue.model.tracing.activation import Activation, current
+from bittrue.model.tracing.node_store import NodeStore, leaves
 from bittrue.model.tracing.plan import Plan, SignalType
 from bittrue.model.tracing.sample import Gate, Sample
-from bittrue.model.tracing.tracer import NodeStore, leaves, trace
+from bittrue.model.tracing.substeps import DefaultSolver
+from bittrue.model.tracing.tracer import trace
 
 MAX_STATE = 4096  # numbers; an entry of a delay line costs a choice wherever the line is read or written
 
@@ -58,11 +60,12 @@ class PureFunctions:
     def __init__(self, plan: Plan, given: Mapping[str, SignalType], *, may_share_integration: bool) -> None:
         self._plan = Plan(plan.block, plan.period).fitted(given)
         self._given = given
+        self._solver = DefaultSolver(plan.block, plan.period, given)
         facts = survey(self._plan, given)
         self.outputs = facts.outputs
         builder = Builder(BINARY64)
         with scalars.building(builder):
-            sample = _Sample(plan.period, NodeStore(builder))
+            sample = _Sample(plan.period, NodeStore(builder), self._solver)
             sample.time_given = lambda: leaves(builder, Op.INPUT, "t", (), Type.FLOAT)
             inputs = {name: leaves(builder, Op.INPUT, name, *kind) for name, kind in given.items()}
             self._run(sample, inputs, integrate=False)
@@ -109,7 +112,7 @@ class PureFunctions:
             time = next(pieces) if self.reads_time else bt.array(0.0)
             cells = {key: next(pieces).astype(initial.dtype) for key, initial in self._cells.items()}
             store = _Store(cells, {memory: next(pieces) for memory in self._memories})
-            sample = _Sample(self._plan.period, store)
+            sample = _Sample(self._plan.period, store, self._solver)
             sample.time_given = lambda: time
             typed = {port: value.astype(self._given[port].type.kind) for port, value in given.items()}
             activation, results = self._run(sample, typed, integrate=outputs is None and not self.integrated_outside)

@@ -1,6 +1,5 @@
 """A Simulink model as a diagram."""
 
-import math
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,9 +15,12 @@ from bittrue.matlab.mat_files import read_mat
 from bittrue.matlab.scripts import run_script
 from bittrue.matlab.values import to_python
 from bittrue.model.diagrams.diagram import Diagram
-from bittrue.model.diagrams.linearizing import examine
 from bittrue.model.diagrams.ordering import AlgebraicLoop
 from bittrue.model.diagrams.shapes import Misfits
+from bittrue.model.signals.user_code import pointing_at_the_user
+from bittrue.model.tracing.linearizing import Linearization
+from bittrue.model.tracing.plan import Plan
+from bittrue.model.tracing.substeps import MOST_SUBSTEPS, substeps_for
 from bittrue.simulink.files.document import Document
 from bittrue.simulink.files.reading import SAVED_STRUCT, read_document
 from bittrue.simulink.importer.assembling import Assembly
@@ -27,7 +29,7 @@ from bittrue.simulink.importer.findings import Findings
 from bittrue.simulink.importer.netlist import Scope
 from bittrue.simulink.importer.rates import settle_rates
 from bittrue.simulink.importer.site import Translation
-from bittrue.simulink.importer.solver import MOST_SUBSTEPS, Solver, choose_step, read_solver, substeps_for
+from bittrue.simulink.importer.solver import Solver, choose_step, fewest_substeps, read_solver
 from bittrue.simulink.importer.translation import finish, open_level, translate
 
 _CALLBACKS = ("PreLoadFcn", "PostLoadFcn", "InitFcn", "StartFcn")
@@ -87,7 +89,8 @@ def import_model(path: Path, variables: Mapping[str, Any]) -> Imported:
     max_step = _max_step(assembly, solver, step, findings)
     if findings:
         raise findings.refusal(str(path))
-    diagram = assembly.diagram(**options, stop_time=solver.stop, max_step=max_step)
+    fixed_step = step if solver.trusts_its_step else None
+    diagram = assembly.diagram(**options, stop_time=solver.stop, max_step=max_step, fixed_step=fixed_step)
     return Imported(diagram, findings.notes(), workspace.asked)
 
 
@@ -121,7 +124,10 @@ def _max_step(assembly: Assembly, solver: Solver, step: float, findings: Finding
     """Tries the diagram out, and says how it is integrated."""
     model = assembly.root.path
     try:
-        continuous, fastest = examine(assembly.diagram(), step, linearize=not solver.trusts_its_step)
+        diagram = assembly.diagram()
+        with pointing_at_the_user(type(diagram).__name__):
+            plan = Plan(diagram, step)
+        linear = Linearization(plan, step)
     except AlgebraicLoop as loop:
         paths = [assembly.paths.get(path, "/".join([model, *path])) for path in loop.paths]
         findings.problem(paths[0], f"an algebraic loop: {' -> '.join(paths)}")
@@ -134,7 +140,10 @@ def _max_step(assembly: Assembly, solver: Solver, step: float, findings: Finding
     except InputError as error:
         findings.problem(model, str(error))
         return None
-    substeps = substeps_for(step, fastest) if math.isfinite(fastest) else 1
+    continuous, free = bool(linear.integrations), [] if solver.trusts_its_step else linear.integrations
+    modes = np.concatenate([[0j], *map(linear.starting_modes, free)])
+    fastest = float(np.abs(modes).max())
+    substeps = substeps_for(modes, step, fewest_substeps(step, fastest), solver.stop)
     if substeps > MOST_SUBSTEPS:
         lasts = f"about {1 / fastest:.2g} s, too short to integrate at a step of {step:g} s"
         findings.note("", f"the model has a time constant of {lasts}; lengthen it, or give a --dt of that size")

@@ -22,7 +22,7 @@ _SAMPLES = 1000  # at least, over the run of a variable-step model
 _MOST_SAMPLES = 1_000_000  # that are spent on getting edges onto samples
 _SAMPLES_A_CYCLE = 20  # of a sine
 # A step, in fastest time constants: for accuracy, up to so many substeps; and beyond that only for stability.
-_ACCURATE, _STABLE, _CHEAP_SUBSTEPS, MOST_SUBSTEPS = 0.5, 2.0, 10, 1000
+_ACCURATE, _STABLE, _CHEAP_SUBSTEPS = 0.5, 2.0, 10
 
 
 class Solver(NamedTuple):
@@ -127,6 +127,7 @@ def _round_numbers(near: float) -> list[float]:
     return [float(f"{digit}e{exponent}") for exponent in (power - 1, power) for digit in (1, 2, 5)]
 
 
-def substeps_for(step: float, fastest_rate: float) -> int:
+def fewest_substeps(step: float, fastest_rate: float) -> int:
+    """A variable-step solver is held to a finer tolerance than a block of ours."""
     spanned = step * fastest_rate  # time constants
     return max(1, min(math.ceil(spanned / _ACCURATE - 1e-3), _CHEAP_SUBSTEPS), math.ceil(spanned / _STABLE))

@@ -135,6 +135,17 @@ def test_a_boolean_control_overrides_a_switchs_threshold_even_after_a_delay(mode
     assert y(model(lines, **blocks, one="Constant", two=constant(2), s="Switch", y="Outport"), u=[1, 0, 0]) == [2, 1, 2]
 
 
+def test_only_a_model_that_fixes_its_solver_keeps_its_error(model):
+    blocks = {"c": "Constant", "lag": ("TransferFcn", {"Denominator": "[0.037 1]"}), "y": "Outport"}
+    fixed = model("c>lag lag>y", {"SolverName": "ode4", "FixedStep": "0.1"}, **blocks)
+    got, z = bt.run(fixed, steps=3), -0.1 / 0.037
+    assert (got.ok, got["y"][1]) == (True, pytest.approx(-(z + z**2 / 2 + z**3 / 6 + z**4 / 24)))
+    stiff = model("c>lag lag>y", {"SolverName": "ode15s", "StopTime": "1000"}, **blocks)
+    for got in (bt.run(fixed, dt=0.2, steps=3), bt.run(stiff, steps=3)):
+        assert got.ok
+        np.testing.assert_allclose(got["y"], 1 - np.exp(-got["t"] / 0.037), atol=1e-3)
+
+
 def test_a_model_too_stiff_for_its_step_says_so(model):
     fan = link("aerolibpropulsion2/Turbofan Engine System", tau="1e-07")
     stiff = model("c>b c>b:2 c>b:3 b>y", {"SolverName": "ode45"}, c=constant(0.5), b=fan, y="Outport")

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import bittrue.host
+from bittrue.host.legs.model_legs import MODEL
 from bittrue.host.results.findings import Cause
 from bittrue.model.ir.arithmetic import OPERATIONS
+from bittrue.model.ir.faults import Fault
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op
 
@@ -38,12 +40,27 @@ def _expression(node: Node, operands: Sequence[Any]) -> str:
     return f"{operation_name(node)}({', '.join(shown)})"
 
 
+def cause_of(fault: Fault, sample: int) -> Cause:
+    check, node, operands = fault
+    expression = check.expression.format(*map(repr, operands))
+    words = {"opening": check.trouble, "expression": expression, "closing": f"; {check.remedy}"}
+    return cause_at(node, operands, kind=check.kind, leg=MODEL, sample=sample, **words)
+
+
 def cause_at(
-    node: Node, operands: Sequence[Any], *, kind: str, leg: str, sample: int, opening: str, closing: str = ""
+    node: Node,
+    operands: Sequence[Any],
+    *,
+    kind: str,
+    leg: str,
+    sample: int,
+    opening: str,
+    closing: str = "",
+    expression: str = "",
 ) -> Cause:
     """Its message is the opening, the operation, the closing, and then the user's line."""
     named = f"{node.name} = " if node.name and node.args else ""
-    message = f"{opening} at sample {sample}, in {named}{_expression(node, operands)}{closing}"
+    message = f"{opening} at sample {sample}, in {expression or named + _expression(node, operands)}{closing}"
     if part := ".".join(getattr(node.source, "part", ())):  # a library block's line is the same for all of its kind
         message += f"\n  in the part {part}"
     # Work that bittrue adds to a block has the line that started the tracing.

@@ -87,6 +87,8 @@ def _findings(report: Result) -> Iterator[_Finding]:
     yield from map(_Finding, report.unstable)
     for problem in () if report.unstable else report.out_of_range:
         yield _Finding(range_message(problem), problem.first_sample, problem.port)
+    yield from (_Finding(fault.message, fault.sample) for fault in report.faults)
+    yield from map(_Finding, report.integration_errors)
     yield from (_Finding(cause.message, cause.sample) for cause in report.causes if cause.kind != "mismatch")
     yield from map(_Finding, report.remedies)
 

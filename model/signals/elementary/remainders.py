@@ -7,17 +7,29 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from bittrue.model.ir.checks import DOMAIN, WRAP, Check
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Node
-from bittrue.model.ir.ops import Type
+from bittrue.model.ir.ops import INT_MIN, Type
 from bittrue.model.signals import scalars
 from bittrue.model.signals.elementary.residues import Powers, far_remainder, powers_by_squaring, powers_from_table
 from bittrue.model.signals.elementary.toolkit import digits, in_format, is_float, largest, negated_if, product_and_error
 from bittrue.model.signals.functions import ElementwiseFunction, function, inlined
-from bittrue.model.signals.primitives import floor, where
+from bittrue.model.signals.primitives import checked, floor, where
 from bittrue.model.signals.signal import Signal, SignalLike, data_of, holds_signal
 
 _integer_function = functools.partial(function, argument_type=Type.INT)
+
+_BY_ZERO = Check(
+    DOMAIN,
+    lambda _, x, y: y == 0,
+    "an integer is divided by zero",
+    "the division of {} by {}",
+    "test the divisor first",
+)
+_TOO_LARGE = Check(
+    WRAP, lambda _, x, y: (x, y) == (INT_MIN, -1), "an integer passes 32 bits and wraps", "{} // {}", "use floats"
+)
 
 
 def _unsigned_remainder(dividend: Signal, divisor: Signal, beyond: float) -> Signal:
@@ -101,7 +113,7 @@ def _integer_floor_divide(x: Signal, y: Signal) -> Signal:
 def _mod(x: Signal, y: Signal) -> Signal:
     if is_float(x) or is_float(y):
         return _float_mod(x, y)
-    return where(y == 0, 0, x - _integer_floor_divide(x, y) * y)
+    return checked(_BY_ZERO, where(y == 0, 0, x - _integer_floor_divide(x, y) * y), x, y)
 
 
 @inlined
@@ -138,4 +150,6 @@ def floor_divide(x: Signal, y: Signal) -> Signal:
 
     A float divisor of zero is a division by zero, and -0.0 counts as 0.0. An integer divisor of zero gives 0.
     """
-    return _float_floor_divide(x, y) if is_float(x) or is_float(y) else _integer_floor_divide(x, y)
+    if is_float(x) or is_float(y):
+        return _float_floor_divide(x, y)
+    return checked(_TOO_LARGE, checked(_BY_ZERO, _integer_floor_divide(x, y), x, y), x, y)

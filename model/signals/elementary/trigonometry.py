@@ -2,11 +2,15 @@
 
 They keep their accuracy for |x| up to 1e7 in binary64 and 1e4 in binary32. Beyond that, the angle is off by up to
 one unit in the last place of x, much as x is by its own rounding. From 2**50 and 2**21, where neighbouring numbers
-are a quarter of a radian apart, the result is NaN.
+are a quarter of a radian apart, the result is NaN. A run in which that costs a result half its digits is not ok.
 """
 
+import functools
 import math
+from collections.abc import Callable
 
+from bittrue.model.ir.checks import DOMAIN, Check
+from bittrue.model.ir.floats import BINARY64, FloatFormat
 from bittrue.model.signals.elementary.coefficients import (
     COS_SERIES,
     COT_SERIES,
@@ -22,9 +26,29 @@ from bittrue.model.signals.elementary.toolkit import (
     polynomial,
     sum_and_error,
 )
-from bittrue.model.signals.functions import function
+from bittrue.model.signals.functions import ElementwiseFunction, function
 from bittrue.model.signals.primitives import where
 from bittrue.model.signals.signal import Signal
+
+_REACH = {32: 1e4, 64: 1e7}
+
+
+def _of_an_angle(body: Callable[[Signal], Signal]) -> ElementwiseFunction:
+    exact = getattr(math, body.__name__)
+
+    @functools.cache
+    def check(fmt: FloatFormat) -> Check:
+        reach, error = _REACH[fmt.width], 2.0 ** -((fmt.fraction_bits + 1) // 2)
+        return Check(
+            DOMAIN,
+            lambda y, x: reach < abs(x) < math.inf and not math.isclose(y, exact(x), rel_tol=error, abs_tol=error),
+            f"an angle is too large for {fmt.name}",
+            f"{body.__name__}({{}})",
+            f"keep it under {reach:.0e}, as by wrapping a phase at each turn"
+            + ("" if fmt == BINARY64 else ", or use --float binary64"),
+        )
+
+    return function(body, check=check)
 
 
 def _reduce(x: Signal) -> tuple[Signal, Signal, Signal]:
@@ -52,7 +76,7 @@ def _if_resolved(x: Signal, result: Signal) -> Signal:
     return where(abs(x) < 2.0 ** (digits() - 3), result, math.nan)
 
 
-@function
+@_of_an_angle
 def sin(x: Signal) -> Signal:
     """The sine, within 1 ULP for |x| up to 1e7 (binary32: 1e4).
 
@@ -67,7 +91,7 @@ def sin(x: Signal) -> Signal:
     return where(x == 0.0, x, _if_resolved(x, value))
 
 
-@function
+@_of_an_angle
 def cos(x: Signal) -> Signal:
     """The cosine, within 1 ULP for |x| up to 1e7 (binary32: 1e4).
 
@@ -82,7 +106,7 @@ def cos(x: Signal) -> Signal:
     return _if_resolved(x, value)
 
 
-@function
+@_of_an_angle
 def tan(x: Signal) -> Signal:
     """The tangent, within 2 ULP for |x| up to 1e7 (binary32: 1e4).
 

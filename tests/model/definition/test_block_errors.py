@@ -148,7 +148,7 @@ def test_a_method_that_would_be_ignored_is_refused(name):
 
 
 def test_likely_slips_warn():
-    with pytest.warns(bt.BittrueWarning, match=r"passes 32 bits and wraps in .*test_block_errors.py, line \d+"):
+    with pytest.warns(bt.BittrueWarning, match=r"(?s)passes 32 bits and wraps at .*test_block_errors.py, line \d+"):
         bt.run(computing(lambda a: bt.where(a > 0, 50_000, 20_000) ** 2, ()))
     with pytest.warns(bt.BittrueWarning, match="reads the output y, which is held"):
         bt.run(assigning_y(lambda self: self.kept, derivative=lambda self: {"kept": -self.y}))

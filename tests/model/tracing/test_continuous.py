@@ -105,7 +105,7 @@ def test_a_slower_block_integrates_over_its_own_period():
 @pytest.mark.parametrize(("make", "dt"), [(functools.partial(Lag, tau=1e-4), 0.1), (Spring, 1e-3)])
 def test_a_step_that_is_too_long_gets_advice_that_works(make, dt, float_name):
     with pytest.warns(bt.BittrueWarning, match="too long for the dynamics") as caught:
-        assert not bt.run(make(), "step", dt=dt, float=float_name).ok
+        assert not bt.run(make(substeps=1), "step", dt=dt, float=float_name).ok
     assert len(caught) == 1
     substeps = int(re.search(r"substeps=(\d+)", str(caught[0].message))[1])
     assert bt.run(make(substeps=substeps), {"u": 1.0}, dt=dt, steps=30, float=float_name)["y"][-1] == pytest.approx(

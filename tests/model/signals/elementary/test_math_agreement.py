@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from bittrue.model.ir.evaluator import evaluator_of
 from bittrue.model.ir.floats import BINARY64
-from bittrue.model.ir.interpreter import evaluator_of
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.signals import elementary
 from support.math_cases import cases, integer_cases, special_cases

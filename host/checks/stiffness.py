@@ -1,0 +1,62 @@
+"""Whether a step was really too long for a block's dynamics, where a monitor suggests it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bittrue.host.legs.finer_leg import Refinement, finer_graph
+from bittrue.host.setup.job import TracedBlock
+from bittrue.model.ir.graph import Graph, Integration, operations_run
+from bittrue.model.ir.interpreter import Alarm, Interpreter, Moment
+from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.tracing.linearizing import Linearization, Modes
+from bittrue.model.tracing.plan import Plan
+from bittrue.model.tracing.substeps import is_unstable, substeps_for
+
+_MOST_OPERATIONS = 1e7  # in a trial of one sample
+
+
+class Stiffness(NamedTuple):
+    integration: Integration
+    time_constant: float
+    substeps: float  # that would suit it; infinite if none were found
+
+
+def stiffness_at(moment: Moment, alarm: Alarm, traced: TracedBlock) -> Stiffness | None:
+    """The monitor only estimates. The modes at that moment tell."""
+    graph = traced.graph
+    integration = next((one for one in graph.integrations if one.path == alarm.monitor.integration), None)
+    if integration is None:
+        return None
+    linear = Linearization(Plan(traced.block, graph.dt), graph.dt)
+    first, *later = (linear.modes(integration, state, inputs) for state, inputs in moment.steps)
+    if is_unstable(first, integration.step):
+        return _from_modes(integration, first, 1)
+    inputs = moment.steps[-1][1]
+    later.append(linear.modes(integration, moment.after, inputs))
+    if not _overflowed(graph, moment.after) and not any(is_unstable(modes, integration.step) for modes in later):
+        return None
+    # A state that has run away has modes that the true one never meets. So go there again in shorter steps.
+    factor, work = 4, operations_run(graph.roots)
+    while factor * work <= _MOST_OPERATIONS:
+        model = Interpreter(finer_graph(traced, Refinement(factor, fixed_too=True)))
+        model.reset(moment.steps[0][0])
+        for _, given in moment.steps:
+            model.step(given)
+        modes = linear.modes(integration, model.snapshot(), inputs)
+        if modes.any() and not (_overflowed(graph, model.snapshot()) or is_unstable(modes, integration.step / factor)):
+            return _from_modes(integration, modes, factor)
+        factor *= 4
+    return Stiffness(integration, 0.0, math.inf)
+
+
+def _from_modes(integration: Integration, modes: Modes, factor: int) -> Stiffness:
+    fastest, period = float(np.abs(modes).max()), integration.period
+    least = max(math.ceil(period * fastest), integration.substeps * factor)
+    return Stiffness(integration, min(1 / fastest, integration.step / 2), substeps_for(modes, period, least))
+
+
+def _overflowed(graph: Graph, state: Snapshot) -> bool:
+    finite = (register for register in graph.registers if math.isfinite(register.initial))
+    return not all(math.isfinite(state.registers.get(register.name, 0.0)) for register in finite)
