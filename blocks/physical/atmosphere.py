@@ -59,5 +59,5 @@ class Atmosphere(bt.Block):
         self.speed_of_sound = bt.sqrt(HEAT_RATIO * _AIR_CONSTANT * self.temperature)
 
     def stimulus(self) -> bt.Stimulus:
-        """Every layer, and beyond both ends."""
-        return {"altitude": np.linspace(-2e3, 90e3, 60)}
+        """Every layer, and beyond both ends, in whole metres, which the port holds exactly."""
+        return {"altitude": np.linspace(-2e3, 90e3, 60).round()}

@@ -49,7 +49,7 @@ INERTIA = "estimate_inertia_tensor"
         ([INERTIA, "--stimulus", "absent.csv"], "cannot read absent.csv"),
         ([INERTIA, "--stimulus", "mas=step"], "did you mean 'mass'"),
         ([INERTIA, "--params", "bad.toml"], "bad.toml is not valid TOML"),
-        ([INERTIA, "--params", "bad.mat"], "bad.mat is not a readable MATLAB file"),
+        ([INERTIA, "--params", "bad.mat"], "bad.mat is not a readable .mat file"),
         ([INERTIA, "--format", "inertai=Q8.8"], "did you mean 'inertia'"),
         ([INERTIA, "--steps", "0"], "steps must be"),
         (["mine.py:Forgetful"], "output y is never assigned"),

@@ -36,7 +36,7 @@ def test_verify_runs_every_target(block, cli):
 
 def test_a_missing_toolchain_is_not_run_and_says_how_to_install_it(cli, bare_machine):
     done = cli("verify", PI)
-    assert done.status == 0
+    assert done.status == 1
     for target, package in INSTALLS.items():
         (line,) = (line for line in done.out.splitlines() if line.startswith(f"{target}: "))
         assert line.startswith(f"{target}: not run: ")

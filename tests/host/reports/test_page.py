@@ -58,7 +58,7 @@ def drag(page, canvas, start, stop):
 
 
 def test_a_passing_run(show):
-    report = bt.hil(Pi(), "random", loadable=True, atol=1e-3)
+    report = bt.hil(Pi(), "random", loadable=True, atol=1e-3, format={"setpoint": "float", "measured": "float"})
     page = show(report)
     text = page.inner_text("body")
     assert text.startswith("OK Pi")

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections import Counter
 from pathlib import Path
 
 import junitparser
@@ -38,13 +39,13 @@ class Mine(bt.Block):
     y = bt.Output(format="Q6.26")
 
     def validate(self):
-        if diary := os.environ.get("DIARY"):
-            print(self.gain, file=open(diary, "a"))
         if self.mood == "picky":
             raise ValueError("no")
 
     def step(self):
         print(end=" ")
+        if diary := os.environ.get("DIARY"):
+            print(self.gain, file=open(diary, "a"))
         if self.mood == "deadly":
             os.kill(os.getpid(), signal.SIGKILL)
         if self.mood == "stuck":
@@ -87,7 +88,7 @@ def test_a_grid_ends_with_its_table_and_the_worst_cases(cli, project):
     again = cli(*shlex.split(commands[0])[1:])
     assert (again.status, rows[5]["problem"] in again.out) == (1, True)
     summary, (suite,) = json.loads(Path("grid/sweep.json").read_text()), junitparser.JUnitXml.fromfile("grid/junit.xml")
-    assert (summary["version"], summary["worst"], suite.tests, suite.failures) == (1, [5, 4], 6, 1)
+    assert (summary["version"], summary["worst"], suite.tests, suite.failures) == (2, [5, 4], 6, 1)
 
 
 def test_a_case_that_fails_hangs_or_kills_its_worker_is_a_row(cli, project):
@@ -121,7 +122,9 @@ def test_a_killed_sweep_resumes_with_nothing_lost_or_repeated(cli, project, monk
 
     monkeypatch.setenv("DIARY", os.path.abspath("diary"))
     resumed = cli(*arguments, "--out", "killed")
-    run_again = set(Path("diary").read_text().split())
+    run_again = {
+        gain for gain, steps in Counter(Path("diary").read_text().split()).items() if steps > 5
+    }  # not only traced
     monkeypatch.delenv("DIARY")
     assert run_again == {row["gain"] for row in table_in("killed") if int(row["case"]) not in finished}
     assert (
