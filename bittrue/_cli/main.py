@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs, so that --help and list start at once."""
 
 import logging
+import math
+import os
 import signal
 import sys
 import warnings
@@ -25,6 +27,8 @@ from bittrue.base.log import log
 
 if TYPE_CHECKING:
     from bittrue.host.results.trace import Trace
+
+_LEAST_ADDRESS_SPACE = 150  # MiB
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -132,17 +136,24 @@ def _fail(message: object, status: int) -> int:
     return status
 
 
-def _address_cap() -> str:
-    """Under one, a library that cannot be mapped fails in words of its own."""
+def _address_cap() -> float:
+    """In MiB."""
     if sys.platform != "win32":
         import resource
 
         if (cap := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-            return f"; the address space is capped at {cap >> 20:,} MiB, so raise `ulimit -v`"
-    return ""
+            return cap >> 20
+    return math.inf
 
 
 def _status(arguments: list[str] | None) -> int:
+    capped = ""
+    if (cap := _address_cap()) < math.inf:
+        capped = f"; the address space is capped at {cap:,} MiB, so raise `ulimit -v`"
+        # OpenBLAS reserves room for a thread on each core, and ends the process with status 1 if it cannot.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        if cap < _LEAST_ADDRESS_SPACE:
+            return _fail(f"NumPy cannot load{capped}", TOOL_FAILED)
     try:
         status = cli.main(arguments, prog_name="bittrue", standalone_mode=False) or 0
         sys.stdout.flush()  # where a full disk shows
@@ -155,11 +166,11 @@ def _status(arguments: list[str] | None) -> int:
     except BittrueError as error:
         return _fail(error, BAD_INPUT if isinstance(error, InputError) else TOOL_FAILED)
     except MemoryError:
-        return _fail(f"out of memory{_address_cap()}", TOOL_FAILED)
+        return _fail(f"out of memory{capped}", TOOL_FAILED)
     except (OSError, ImportError) as error:
-        if isinstance(error, ImportError) and not _address_cap():
+        if isinstance(error, ImportError) and not capped:
             raise
-        return _fail(f"{error}{_address_cap()}", TOOL_FAILED)
+        return _fail(f"{str(error).strip().splitlines()[-1]}{capped}", TOOL_FAILED)
 
 
 def main(arguments: list[str] | None = None) -> None:

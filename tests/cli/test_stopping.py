@@ -75,3 +75,11 @@ def test_a_full_disk_gives_one_message_and_status_3(options):
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     (line,) = done.stderr.splitlines()
     assert (done.returncode, "No space left" in line) == (3, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux keeps to this limit")
+def test_a_cap_on_address_space_gives_one_message_and_status_3():
+    command = ["sh", "-c", 'ulimit -v 100000; exec "$0" -m bittrue run gain', sys.executable]
+    done = subprocess.run(command, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, "ulimit -v" in line) == (3, True)
