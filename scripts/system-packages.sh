@@ -34,6 +34,7 @@ version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 if [ "$1" = test ]; then
     has c++ || has g++ || has clang++ || need g++
     has gcc || need gcc
+    has clang || need clang
     has rustc || need rustc
     has javac || need default-jdk-headless
     has octave-cli || need octave

@@ -13,9 +13,11 @@ from bittrue.model.ir.graph import Graph, Node
 from bittrue.model.ir.ops import INT_MIN, Number, Op
 
 _LIBM = {Op.SQRT: "sqrt", Op.ABS: "fabs", Op.FLOOR: "floor"}
+_PRODUCTS = (Op.MUL, Op.DIV)  # a compiler may turn a division by a power of two into a product
 
 
 class CRoutine(BraceRoutine):
+    module: "C"
     CALLEES: ClassVar[Mapping[Op, str]] = {
         Op.TO_INT: "to_int32",
         Op.EXPONENT: "exponent_of",
@@ -24,6 +26,24 @@ class CRoutine(BraceRoutine):
         Op.ISUB: "wrapping_sub",
         Op.IMUL: "wrapping_mul",
     }
+
+    def __init__(self, module: "C", places: Mapping[Node, str]) -> None:
+        super().__init__(module, places)
+        self._factors: set[Node] = set()  # which only a product reads
+
+    def operand_of(self, node: Node, position: int) -> str:
+        if node.op in _PRODUCTS and node.args[position] in self.inlined:
+            self._factors.add(node.args[position])
+        return super().operand_of(node, position)
+
+    def is_wrapped(self, node: Node) -> bool:
+        return self.module.GUARDS_PRODUCTS and node.op in _PRODUCTS and node not in self._factors
+
+    def finish(self, node: Node, text: str) -> str:
+        if not self.is_wrapped(node):
+            return text
+        self.module.helpers.add("unfused")
+        return f"unfused({text})"
 
     def call(self, node: Node) -> str:
         if node.op is Op.TO_FLOAT:
@@ -43,7 +63,8 @@ class C(BraceModule):
     TEMPLATES = "c"
     HEADER_SUFFIX = "h"
     RESERVED = c_names.KEYWORDS | c_names.MACROS | c_names.CALLED
-    OWN_VARIABLES = words("in out state")
+    OWN_VARIABLES = words("in out state unfused")
+    GUARDS_PRODUCTS: ClassVar[bool] = True
     TYPES: ClassVar[Mapping[str, str]] = {"binary64": "double", "binary32": "float", "int": "int32_t", "bool": "bool"}
     INPUT, OUTPUT, state_prefix = "in->", "out->", "state->"
 

@@ -24,7 +24,7 @@ class Cpp(C):
     TEMPLATES = "cpp"
     HEADER_SUFFIX = "hpp"
     RESERVED = C.RESERVED | words("Inputs Outputs State")
-    OWN_VARIABLES = words("in out")
+    OWN_VARIABLES = words("in out unfused")
     INPUT, OUTPUT, state_prefix = "in.", "out.", "state_."
 
     def sources(self) -> Files:

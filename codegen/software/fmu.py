@@ -31,6 +31,16 @@ class _Variable(NamedTuple):
     type: str
 
 
+class _Arithmetic(C):
+    """The C from which the GUID is made. It lacks what may change with no change in the state or its meaning."""
+
+    GUARDS_PRODUCTS = False
+
+    def sources(self) -> Files:
+        mark = f"{MARK} {bittrue_version()}"
+        return {name: text.replace(mark, f"{MARK} 0.1.0", 1) for name, text in super().sources().items()}
+
+
 class Fmu:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
@@ -51,7 +61,8 @@ class Fmu:
             for k, (name, port, place) in enumerate(zip(_names(ports), element_ports(ports), places, strict=True))
         ]
         self.sources = module.sources()
-        digest = hashlib.sha256(repr((self.sources, self._variables)).encode()).digest()
+        # Users' saved states begin with the GUID, so it must stay the same from one release to the next.
+        digest = hashlib.sha256(repr((_Arithmetic(graph).sources(), self._variables)).encode()).digest()
         self._guid = f"{{{uuid.UUID(bytes=digest[:16])}}}"
         self.sources[f"{self.name}_fmi.c"] = module.render("fmu/wrapper", variables=self._variables, guid=self._guid)
 
@@ -74,7 +85,7 @@ class Fmu:
         members: Mapping[str, bytes] = {
             "modelDescription.xml": description.encode(),
             **{f"sources/{name}": text.encode() for name, text in self.sources.items()},
-            _library_path(self.name): library,
+            **dict.fromkeys(_library_paths(self.name), library),
         }
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
@@ -100,7 +111,11 @@ def _names(ports: tuple[Port, ...]) -> list[str]:
     return names
 
 
-def _library_path(name: str) -> str:
-    systems = {"Darwin": ("darwin", "dylib"), "Windows": ("win", "dll")}
-    system, suffix = systems.get(platform.system(), ("linux", "so"))
-    return f"binaries/{system}{64 if sys.maxsize > 2**32 else 32}/{name}.{suffix}"
+def _library_paths(name: str) -> list[str]:
+    system = platform.system().lower()
+    short, suffix = {"darwin": ("darwin", "dylib"), "windows": ("win", "dll")}.get(system, ("linux", "so"))
+    folders = [f"{short}{64 if sys.maxsize > 2**32 else 32}"]
+    # The standard keeps those names for x86, but they are where FMPy looks on any processor.
+    if platform.machine().lower() in ("arm64", "aarch64"):
+        folders.append(f"aarch64-{system}")
+    return [f"binaries/{folder}/{name}.{suffix}" for folder in folders]

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import subprocess
 
 import numpy as np
@@ -13,7 +14,7 @@ from bittrue.model.signals import primitives
 from support.agreement import same_bits
 from support.blocks import Lorenz, Mixed, computing, dense_inertia
 from support.random_blocks import EDGES
-from support.toolchains import FLOATS, TARGETS, verified
+from support.toolchains import FLOATS, STRICT, TARGETS, verified
 
 both_floats = pytest.mark.parametrize("float_name", FLOATS)
 
@@ -58,6 +59,57 @@ def test_the_vectorizer_fuses_nothing(float_name):
     """GCC turns this pattern into one instruction even with -ffp-contract=off."""
     block = computing(lambda a, b, c: [p + c[k] if k % 2 else p - c[k] for k, p in enumerate(a * b)], *[(8,)] * 3)
     verified(block, on=["c", "cpp"], float=float_name)
+
+
+def fusable(a, b, c):
+    """Each way in which a product may reach a sum. A quarter of a tiny number rounds, so that is one too."""
+    tiny = np.finfo(np.float32).tiny
+    sums = [a * b + c, c - a * b * c, -(a * b) + c, bt.where(a > 0, a * b, b * c) + a, a * tiny / 4 + b * tiny]
+    return [*sums, bt.loop(3, lambda i, x: (x + c) * a, b), bt.exp(a) + bt.sin(b)]
+
+
+@pytest.mark.parametrize(
+    ("contract", "float_name"),
+    [
+        ("fast", "binary32"),
+        *(pytest.param(*case, marks=pytest.mark.full) for case in [("fast", "binary64"), *(("on", f) for f in FLOATS)]),
+    ],
+)
+def test_clang_is_exact_with_contraction(contract, float_name, monkeypatch):
+    for compiler, variable, name in [("CC", "CFLAGS", "clang"), ("CXX", "CXXFLAGS", "clang++")]:
+        monkeypatch.setenv(compiler, name)
+        monkeypatch.setenv(variable, f"{STRICT[variable]} -ffp-contract={contract}")
+    verified(computing(fusable, (), (), ()), on=["c", "cpp"], float=float_name, format="float")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "processor",
+    [
+        "x86_64-linux -mfma",
+        "arm64-apple-macos",
+        "thumbv7em-none-eabihf -mcpu=cortex-m7",
+        "riscv64 -march=rv64gc -mabi=lp64d",
+        "powerpc64le-linux",
+    ],
+)
+def test_clang_fuses_nothing_for_any_processor(processor, tmp_path):
+    bt.export(computing(fusable, (), (), ()), "c", tmp_path, steps=1)
+    (tmp_path / "math.h").write_text(
+        "double fabs(double), floor(double); int ilogb(double);\n"
+        '#define INFINITY __builtin_inf()\n#define NAN __builtin_nan("")\n'
+    )
+    (tmp_path / "string.h").write_text("#define memcpy __builtin_memcpy\n#define memset __builtin_memset\n")
+
+    def fused():
+        options = f"--target={processor} -ffreestanding -I. -O3 -ffp-contract=fast -w -S -o -".split()
+        assembly = subprocess.check_output(["clang", *options, "computing.c"], cwd=tmp_path, text=True)
+        return re.findall(r"^\t(?:v?fn?m(?:add|sub)|fml[as]|vfn?m[as]|x[sv]n?m(?:add|sub))\S*", assembly, re.MULTILINE)
+
+    assert fused() == []
+    source = tmp_path / "computing.c"
+    source.write_text(source.read_text().replace("#ifdef __clang__", "#if 0"))
+    assert fused()
 
 
 @pytest.mark.parametrize("option", ["-ffast-math", "-Ofast", "-ffinite-math-only", "-freciprocal-math"])

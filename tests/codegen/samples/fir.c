@@ -36,6 +36,24 @@ static const double TAPS[3] = {
     0.25, 0.5, 0.25
 };
 
+/* Clang's -ffp-contract=fast overrides the pragmas above, so it must not see that a value is a product. */
+#ifdef __clang__
+static double unfused(double product)
+{
+#if defined(__SSE2_MATH__)
+    __asm__("" : "+x"(product));
+#elif defined(__aarch64__)
+    __asm__("" : "+w"(product));
+#else
+    volatile double stored = product;
+    product = stored;
+#endif
+    return product;
+}
+#else
+#define unfused(product) (product)
+#endif
+
 static int32_t wrapping_add(int32_t a, int32_t b)
 {
     return (int32_t)((uint32_t)a + (uint32_t)b);
@@ -70,7 +88,7 @@ void fir_step(fir_state *state, const fir_inputs *in, fir_outputs *out)
         } else {
             t_1 = 0.0;
         }
-        total = total + TAPS[k] * t_1;
+        total = total + unfused(TAPS[k] * t_1);
     }
     out->y = total;
     state->past[next_past_newest] = in->x;

@@ -38,6 +38,24 @@ const double TAPS[3] = {
     0.25, 0.5, 0.25
 };
 
+/* Clang's -ffp-contract=fast overrides the pragmas above, so it must not see that a value is a product. */
+#ifdef __clang__
+double unfused(double product)
+{
+#if defined(__SSE2_MATH__)
+    __asm__("" : "+x"(product));
+#elif defined(__aarch64__)
+    __asm__("" : "+w"(product));
+#else
+    volatile double stored = product;
+    product = stored;
+#endif
+    return product;
+}
+#else
+#define unfused(product) (product)
+#endif
+
 int32_t wrapping_add(int32_t a, int32_t b)
 {
     return static_cast<int32_t>(static_cast<uint32_t>(a) + static_cast<uint32_t>(b));
@@ -79,7 +97,7 @@ Fir::Outputs Fir::step(const Inputs &in) noexcept
         } else {
             t_1 = 0.0;
         }
-        total = total + TAPS[k] * t_1;
+        total = total + unfused(TAPS[k] * t_1);
     }
     out.y = total;
     state_.past[next_past_newest] = in.x;

@@ -32,6 +32,24 @@
 
 #include "pi.h"
 
+/* Clang's -ffp-contract=fast overrides the pragmas above, so it must not see that a value is a product. */
+#ifdef __clang__
+static double unfused(double product)
+{
+#if defined(__SSE2_MATH__)
+    __asm__("" : "+x"(product));
+#elif defined(__aarch64__)
+    __asm__("" : "+w"(product));
+#else
+    volatile double stored = product;
+    product = stored;
+#endif
+    return product;
+}
+#else
+#define unfused(product) (product)
+#endif
+
 void pi_init(pi_state *state)
 {
     memset(state, 0, sizeof *state);
@@ -41,7 +59,7 @@ void pi_init(pi_state *state)
 void pi_step(pi_state *state, const pi_inputs *in, pi_outputs *out)
 {
     const double error = in->setpoint - in->measured;
-    const double t = state->integral + 0.05 * error;
+    const double t = state->integral + unfused(0.05 * error);
     double next_integral;
     if (t > 10.0) {
         next_integral = 10.0;
@@ -50,6 +68,6 @@ void pi_step(pi_state *state, const pi_inputs *in, pi_outputs *out)
     } else {
         next_integral = t;
     }
-    out->command = 2.0 * error + next_integral;
+    out->command = unfused(2.0 * error) + next_integral;
     state->integral = next_integral;
 }

@@ -32,6 +32,28 @@
 
 #include "pi.hpp"
 
+namespace {
+
+/* Clang's -ffp-contract=fast overrides the pragmas above, so it must not see that a value is a product. */
+#ifdef __clang__
+double unfused(double product)
+{
+#if defined(__SSE2_MATH__)
+    __asm__("" : "+x"(product));
+#elif defined(__aarch64__)
+    __asm__("" : "+w"(product));
+#else
+    volatile double stored = product;
+    product = stored;
+#endif
+    return product;
+}
+#else
+#define unfused(product) (product)
+#endif
+
+} // namespace
+
 #if __cplusplus < 201703L
 constexpr double Pi::dt;
 #endif
@@ -45,7 +67,7 @@ Pi::Outputs Pi::step(const Inputs &in) noexcept
 {
     Outputs out;
     const double error = in.setpoint - in.measured;
-    const double t = state_.integral + 0.05 * error;
+    const double t = state_.integral + unfused(0.05 * error);
     double next_integral;
     if (t > 10.0) {
         next_integral = 10.0;
@@ -54,7 +76,7 @@ Pi::Outputs Pi::step(const Inputs &in) noexcept
     } else {
         next_integral = t;
     }
-    out.command = 2.0 * error + next_integral;
+    out.command = unfused(2.0 * error) + next_integral;
     state_.integral = next_integral;
     return out;
 }
