@@ -8,6 +8,10 @@ from bittrue.codegen.printing.printer import indented
 from bittrue.hw.tops.hdl_names import is_reserved
 
 
+def _assignments(values: dict[str, str]) -> list[str]:
+    return [f"{name} <= {value};" for name, value in values.items()]
+
+
 class Example:
     def __init__(self, top: Interface) -> None:
         self._top = top
@@ -29,7 +33,8 @@ class Example:
         return (
             f"How to instantiate {self._top.name}; copy what you need. Pulse {self._sample} for a cycle while "
             f"{self._ready} is high. The block's own outputs change while it works, so registers take them when it is "
-            f"done, and hold them until the next results. {self._trouble} tells whether any saturated or was NaN."
+            f"done, and hold them until the next results. {self._trouble} tells whether any saturated or was NaN. "
+            "All are zero from power-on and from a reset, until the first results."
         )
 
     def _connections(self, high: str) -> dict[str, str]:
@@ -38,15 +43,17 @@ class Example:
         return {"clk": "clk", "rst": "rst", **handshake, **data}
 
     def _updates(self, either: str) -> list[str]:
-        values = self._fresh | {self._trouble: f" {either} ".join(self._flags)}
-        return [f"{name} <= {value};" for name, value in values.items()]
+        return _assignments(self._fresh | {self._trouble: f" {either} ".join(self._flags)})
 
     def verilog(self, *, system: bool) -> str:
         wire, register, always = ("logic", "logic", "always_ff") if system else ("wire", "reg", "always")
         ports = [verilog.declared(f"input {wire}", width, name) for name, width in self._inputs.items()]
         ports.append(f"output {wire} {self._ready}")
-        ports += [verilog.declared(f"output {register}", width, name) for name, width in self._registers.items()]
-        taking = [f"if ({self._done}) begin", *indented(self._updates("|")), "end"]
+        zeros = {name: verilog.literal(0, width) for name, width in self._registers.items()}
+        for name, width in self._registers.items():
+            ports.append(f"{verilog.declared(f'output {register}', width, name)} = {zeros[name]}")
+        clearing = ["if (rst) begin", *indented(_assignments(zeros))]
+        taking = [*clearing, f"end else if ({self._done}) begin", *indented(self._updates("|")), "end"]
         body = [
             [f"{verilog.declared(wire, width, name)};" for name, width in self._wires.items()],
             verilog.instance(self._top.name, self._instance, self._connections("1'b1")),
@@ -57,8 +64,11 @@ class Example:
 
     def vhdl(self) -> str:
         ports = [f"{name} : in {vhdl.type_of(width)}" for name, width in self._inputs.items()]
-        ports += [f"{name} : out {vhdl.type_of(width)}" for name, width in {self._ready: 1, **self._registers}.items()]
-        taking = [f"if {self._done} then", *indented(self._updates("or")), "end if;"]
+        ports.append(f"{self._ready} : out {vhdl.type_of(1)}")
+        zeros = {name: "(others => '0')" if width > 1 else "'0'" for name, width in self._registers.items()}
+        ports += [f"{name} : out {vhdl.type_of(width)} := {zeros[name]}" for name, width in self._registers.items()]
+        clearing = ["if rst = '1' then", *indented(_assignments(zeros))]
+        taking = [*clearing, f"elsif {self._done} = '1' then", *indented(self._updates("or")), "end if;"]
         clocked = ["if rising_edge(clk) then", *indented(taking), "end if;"]
         body = [
             vhdl.instance(self._top.name, self._instance, self._connections("'1'")),

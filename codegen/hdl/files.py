@@ -12,7 +12,7 @@ from bittrue.codegen.hdl.netlist.hierarchy import circuit_of
 from bittrue.codegen.hdl.ports_page import ports_page
 from bittrue.codegen.hdl.text import comment
 from bittrue.codegen.hdl.verilog import verilog_text
-from bittrue.codegen.hdl.vhdl import vhdl_text
+from bittrue.codegen.hdl.vhdl import comment_text, vhdl_text
 from bittrue.codegen.printing.printer import INDENT, header, header_line
 from bittrue.hw.design import Design
 from bittrue.hw.fast.engine import design_of
@@ -27,7 +27,7 @@ _COMMANDS = {
         "iverilog -g2012 -o {bench}.vvp {files} && vvp {bench}.vvp",
         "verilator --binary --top-module {bench} {files} && obj_dir/V{bench}",
     ],
-    "vhdl": ["ghdl -a --std=08 {files} && ghdl --elab-run --std=08 {bench}"],
+    "vhdl": ["ghdl -a {files} && ghdl --elab-run {bench}"],
 }
 
 _design_of = functools.lru_cache(maxsize=1)(design_of)  # one export may ask for all three languages
@@ -75,4 +75,4 @@ def hdl_text(circuit: HdlModule, language: str) -> str:
 
 
 def _comment(language: str, lines: list[str]) -> str:
-    return comment("--" if language == "vhdl" else "//", lines)
+    return comment("--", map(comment_text, lines)) if language == "vhdl" else comment("//", lines)

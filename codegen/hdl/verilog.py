@@ -26,6 +26,7 @@ _INFIX = {
     ExprKind.AT_LEAST: ">=",
 }
 _PREFIX = {ExprKind.NOT: "~", ExprKind.ANY: "|", ExprKind.ALL: "&", ExprKind.PARITY: "^"}
+_MOST_TRIPS = 4096  # Quartus stops a loop at 5,000
 _SHORT = 90  # characters of a choice that stays on one line
 
 # Verilator warns of a port that is named like a word of C++, such as `reference`, and then handles it well.
@@ -98,11 +99,13 @@ class _Printer:
         keyword = "logic" if self._system else "reg"
         lines = [f"{self._attributes(memory)}{declared(keyword, memory.width, name)} [0:{depth - 1}];"]
         filling = packed(f"{name}[{k}] = {literal(word, memory.width)};" for k, word in enumerate(words))
-        if len(words) < depth:
-            row = f"{name}_row"
-            lines += [] if self._system else [f"integer {row};"]
-            loop = f"for ({'int ' if self._system else ''}{row} = {len(words)}; {row} < {depth}; {row} = {row} + 1)"
-            filling += [loop, f"{INDENT}{name}[{row}] = {literal(0, memory.width)};"]
+        row = f"{name}_row"
+        if len(words) < depth and not self._system:
+            lines.append(f"integer {row};")
+        for first in range(len(words), depth, _MOST_TRIPS):
+            start = f"int {row} = {first}" if self._system else f"{row} = {first}"
+            filling.append(f"for ({start}; {row} < {min(first + _MOST_TRIPS, depth)}; {row} = {row} + 1)")
+            filling.append(f"{INDENT}{name}[{row}] = {literal(0, memory.width)};")
         return [*lines, "initial begin", *indented(filling), "end"]
 
     def _process(self, process: Process) -> list[str]:

@@ -39,7 +39,10 @@ register reject rem report restrict_guarantee rol ror select severity shared sig
 std_logic_vector subtype then to transport unaffected units variable view vmode vpkg vprop vunit when work
 """
 # A signal with one of these names would hide what the VHDL calls.
-_VHDL_CALLS = "falling_edge last_address mux nonzero resize rising_edge shift_left shift_right to_integer"
+_VHDL_CALLS = """
+bt_all bt_any bt_at_least bt_at_most bt_equal bt_greater bt_less bt_parity bt_unequal falling_edge last_address mux
+nonzero resize rising_edge shift_left shift_right to_integer
+"""
 _LANGUAGES = frozenset(f"{_VERILOG} {_VHDL} {_VHDL_CALLS}".split())
 _TOP = frozenset(["clk", "rst", "elaborate", "metadata", "signature", "src_loc", *HANDSHAKE])
 

@@ -32,9 +32,10 @@ def export(folder, block, language, **options):
 
 
 def simulate(folder, files, top):
+    """VHDL must pass as 1993's and as 2008's. It runs as the first, since `bittrue sim` runs it as the second."""
     if files[0].endswith(".vhd"):
-        assert run(folder, "ghdl", "-a", "--std=08", *files) == ""
-        return attempt(folder, "ghdl", "--elab-run", "--std=08", top)
+        assert [run(folder, "ghdl", "-a", f"--std={year}", *files) for year in ("93", "08")] == ["", ""]
+        return attempt(folder, "ghdl", "--elab-run", "--std=93", top)
     generation = "-g2012" if files[0].endswith(".sv") else "-g2005"
     assert run(folder, "iverilog", generation, "-Wall", "-s", top, "-o", "sim.vvp", *files) == ""
     return attempt(folder, "vvp", "sim.vvp")
@@ -61,7 +62,7 @@ def verilator_findings(folder, files, *options):
 
 def synthesize_vhdl(folder, files, top):
     """GHDL's netlist as Verilog, and its notes."""
-    command = ["ghdl", "--synth", "--std=08", "--out=verilog", *files, "-e", top]
+    command = ["ghdl", "--synth", "--std=93", "--out=verilog", *files, "-e", top]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout, done.stderr

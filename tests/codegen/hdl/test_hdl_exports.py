@@ -57,7 +57,7 @@ def test_the_bench_fails_a_wrong_design(tmp_path, language, fault):
     elif fault == "latency":
         bench.write_text(re.sub(r"(LATENCY[^=]*= \d+)", r"\1 + 1", bench.read_text(), count=1))
     elif fault == "silence":
-        hdl_tools.replace_in(source, "out_valid <= engine_done", "out_valid <= " + ("'0'" if vhdl else "1'b0"))
+        hdl_tools.replace_in(source, "<= engine_done;", "<= '0';" if vhdl else "<= 1'b0;")
     else:
         hdl_tools.replace_in(source, flag + "engine_nan", flag + ("'X'" if vhdl else "1'bx"))
     assert verdict(tmp_path, names).startswith("FAILED")
@@ -88,7 +88,7 @@ def test_a_slow_blocks_bench_is_short_unless_steps_are_given(tmp_path):
     assert samples(steps=9) == 9
 
 
-# Each feeds one sample to the example, and prints what it holds a good while later.
+# Each prints the example's outputs in every cycle. The second sample is cut off by a reset.
 EXAMPLE_BENCHES = {
     "verilog": """
         module bench;
@@ -97,28 +97,32 @@ EXAMPLE_BENCHES = {
             wire [31:0] command;
             integer k;
             pi_example dut (clk, rst, sample, 32'h50000, 32'h0, ready, command, out_of_range);
-            initial begin
-                for (k = 0; k < 200; k = k + 1) begin
-                    rst = k == 0; sample = k == 50; #1 clk = 1; #1 clk = 0;
-                end
-                $display("held %h %b %b", command, out_of_range, ready);
+            initial for (k = 0; k < 400; k = k + 1) begin
+                rst = k == 0 || k >= 200 && k < 210 || k == 255; sample = k == 50 || k == 250;
+                #1 $display("held %0d %b %b", command, out_of_range, ready); clk = 1; #1 clk = 0;
             end
         endmodule
     """,
     "vhdl": """
-        library ieee; use ieee.std_logic_1164.all;
+        library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;
         entity bench is end;
         architecture test of bench is
             signal clk, rst, sample, ready, out_of_range : std_logic := '0';
             signal command : std_logic_vector(31 downto 0);
         begin
-            dut : entity work.pi_example port map (clk, rst, sample, 32x"50000", 32x"0", ready, command, out_of_range);
+            dut : entity work.pi_example
+                port map (clk, rst, sample, x"00050000", x"00000000", ready, command, out_of_range);
             process begin
-                for k in 0 to 199 loop
-                    rst <= '1' when k = 0 else '0'; sample <= '1' when k = 50 else '0';
-                    wait for 1 ns; clk <= '1'; wait for 1 ns; clk <= '0';
+                for k in 0 to 399 loop
+                    rst <= '0'; sample <= '0';
+                    if k = 0 or (k >= 200 and k < 210) or k = 255 then rst <= '1'; end if;
+                    if k = 50 or k = 250 then sample <= '1'; end if;
+                    wait for 1 ns;
+                    assert not is_x(command) severity failure;
+                    report "held " & integer'image(to_integer(signed(command))) & " " &
+                        std_logic'image(out_of_range)(2) & " " & std_logic'image(ready)(2);
+                    clk <= '1'; wait for 1 ns; clk <= '0';
                 end loop;
-                report "held " & to_hstring(command) & " " & to_string(out_of_range) & " " & to_string(ready);
                 wait;
             end process;
         end;
@@ -127,13 +131,25 @@ EXAMPLE_BENCHES = {
 
 
 @in_each_language
-def test_the_example_runs_a_sample_and_holds_its_result(tmp_path, language):
+def test_the_example_holds_its_result_and_is_zero_from_a_reset(tmp_path, language):
     source, example, _, _ = hdl_tools.export(tmp_path, Pi(), language)
     bench = tmp_path / f"bench{SUFFIXES[language]}"
     bench.write_text(EXAMPLE_BENCHES.get(language, EXAMPLE_BENCHES["verilog"]))
     status, printed = hdl_tools.simulate(tmp_path, [source, example, bench.name], "bench")
     assert status == 0
-    assert f"held {int(10.25 * 2**24):08x} 0 1" in printed.lower()
+    held = re.findall(r"held (\d+) 0 ([01])", printed)
+    assert (len(held), held[199]) == (400, (str(int(10.25 * 2**24)), "1"))
+    assert {command for command, _ in held[:52] + held[201:]} == {"0"}
+
+
+@pytest.mark.parametrize("language", ["verilog", pytest.param("systemverilog", marks=pytest.mark.full)])
+def test_no_loop_is_too_long_for_quartus(tmp_path, language):
+    names = hdl_tools.export(tmp_path, bt.Delay(samples=9000), language, steps=3)
+    loops = re.findall(r"for \((?:int )?\w+ = (\d+); \w+ < (\d+);", text_in(tmp_path)(names[0]))
+    assert len(loops) == text_in(tmp_path)(names[0]).count("for (")
+    assert max(int(stop) - int(start) for start, stop in loops) < 5000
+    assert {row for start, stop in loops for row in range(int(start), int(stop))} >= set(range(9000))
+    assert verdict(tmp_path, names) == "PASSED: 3 samples"
 
 
 @in_each_language
@@ -168,7 +184,7 @@ def test_exports_are_the_same_in_every_byte(tmp_path):
         subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
     first, second = ({path.name: path.read_bytes() for path in (tmp_path / seed).iterdir()} for seed in "12")
     assert first == second
-    assert len(first) == 10
+    assert len(first) == 11  # with the folder's record
 
 
 @pytest.mark.parametrize("name", ["pi.vhd", "pi_example.vhd", "pi_tb.vhd", "pi_ports.md"])

@@ -24,7 +24,7 @@ module bench;
     wire [{top}:0] y;
     circuit dut (.clk(clk), .rst(rst), .x(x), .y(y));
     task cycle(input reset, input [{top}:0] word);
-        begin rst = reset; x = word; #1 $display("y=%h", y); clk = 1; #1 clk = 0; #1; end
+        begin rst = reset; x = word; #1 $display("y=%b", y); clk = 1; #1 clk = 0; #1; end
     endtask
     initial begin #1; {cycles} end
 endmodule
@@ -36,12 +36,18 @@ entity bench is end;
 architecture test of bench is
     signal clk, rst : std_logic := '0';
     signal x, y : std_logic_vector({top} downto 0) := (others => '0');
+    function image(bits : std_logic_vector) return string is
+        variable digits : string(1 to bits'length);
+    begin
+        for k in digits'range loop digits(k) := std_logic'image(bits(bits'length - k))(2); end loop;
+        return digits;
+    end;
 begin
     dut : entity work.circuit port map (clk => clk, rst => rst, x => x, y => y);
     process
         procedure cycle(reset : std_logic; word : std_logic_vector) is
         begin
-            rst <= reset; x <= word; wait for 1 ns; report "y=" & to_hstring(y);
+            rst <= reset; x <= word; wait for 1 ns; report "y=" & image(y);
             clk <= '1'; wait for 1 ns; clk <= '0'; wait for 1 ns;
         end;
     begin {cycles} wait; end process;
@@ -75,7 +81,7 @@ def in_hdl(folder, circuit, language, stimulus):
     (folder / files[1]).write_text(frame.format(top=BITS - 1, cycles="\n".join(call.format(*one) for one in stimulus)))
     status, printed = hdl_tools.simulate(folder, files, "bench")
     assert status == 0, printed[-2000:]
-    return [int(word, 16) for word in re.findall(r"y=(\w+)", printed)]
+    return [int(word, 2) for word in re.findall(r"y=(\w+)", printed)]
 
 
 def check(folder, make, seed=0):
