@@ -1,5 +1,6 @@
 """A function block that checks the exported one, a sample each cycle, so that no watchdog minds."""
 
+import math
 from collections.abc import Callable, Iterable
 
 from bittrue.codegen.plc.st_routine import StRoutine, for_loop, if_then
@@ -22,30 +23,41 @@ def bench_units(module: Module, vectors: Vectors) -> list[Pou]:
     functions = Functions(f"{graph.name[:24]}_Test", graph.fmt)
     routine = StRoutine(module, {}, functions)
 
+    def entry(port: Port, prefix: str, type_: Type, values: Iterable[Number]) -> str:
+        """The one for this sample and element, in a table of the values."""
+        index = "o_sample"
+        for axis, length in enumerate(port.shape):
+            index = f"({index}) * {length} + v_i{axis}" if axis else f"{index} * {length} + v_i0"
+        return routine.entry(Table(prefix + ports[port.name], type_, tuple(values)), index)
+
     def each_element(some: Iterable[Port], rows: list[list[Number]], use: Callable[..., list[str]]) -> list[str]:
         lines = []
         for port, columns in spans(some):
-            table = Table(ports[port.name], port.type, tuple(value for row in rows for value in row[columns]))
-            counters, index = [f"v_i{axis}" for axis in range(len(port.shape))], "o_sample"
-            for counter, length in zip(counters, port.shape, strict=True):
-                index = f"({index} * {length} + {counter})"
-                routine.variables[counter] = Type.INT
-            element = f"s_block.{ports[port.name]}" + (f"[{', '.join(counters)}]" if counters else "")
-            body = use(port, element, routine.entry(table, index[1:-1] if counters else index))
+            counters = [f"v_i{axis}" for axis in range(len(port.shape))]
+            routine.variables |= dict.fromkeys(counters, Type.INT)
+            element = module.element(f"s_block.{ports[port.name]}", counters)
+            body = use(port, element, [value for row in rows for value in row[columns]])
             for counter, length in reversed(list(zip(counters, port.shape, strict=True))):
                 body = for_loop(counter, length, body)
             lines += body
         return lines
 
-    def check(port: Port, got: str, expected: str) -> list[str]:
-        if port.type is not Type.FLOAT:
-            return if_then(f"{got} <> {expected}", ["o_done := TRUE;"])
-        routine.variables |= {"v_got": Type.FLOAT, "v_expected": Type.FLOAT}
-        differs = "(v_got <> v_expected) AND ((v_got = v_got) OR (v_expected = v_expected))"  # and not both NaN
-        return [f"v_got := {got};", f"v_expected := {expected};", *if_then(differs, ["o_done := TRUE;"])]
+    def give(port: Port, element: str, values: list[Number]) -> list[str]:
+        return [f"{element} := {entry(port, '', port.type, values)};"]
+
+    def check(port: Port, got: str, values: list[Number]) -> list[str]:
+        """A PLC may stop at a NaN, so none is made here, and an output is tested for one only where it must be one."""
+        nans = list(map(math.isnan, values))
+        numbers = (0.0 if is_nan else value for value, is_nan in zip(values, nans, strict=True))
+        as_number = if_then(f"NOT ({got} = {entry(port, '', port.type, numbers)})", ["o_done := TRUE;"])
+        if not any(nans):
+            return as_number
+        as_nan = if_then(f"{got} = {got}", ["o_done := TRUE;"])
+        expects_nan = entry(port, "nan_", Type.BOOL, nans)
+        return [f"IF {expects_nan} THEN", *indented(as_nan), "ELSE", *indented(as_number), "END_IF;"]
 
     sample = [
-        *each_element(graph.inputs, vectors.inputs, lambda _, element, value: [f"{element} := {value};"]),
+        *each_element(graph.inputs, vectors.inputs, give),
         "s_block();",
         *each_element(graph.outputs, vectors.outputs, check),
         "IF NOT o_done THEN",
@@ -59,5 +71,8 @@ def bench_units(module: Module, vectors: Vectors) -> list[Pou]:
         "VAR": [PouVariable("s_block", module.class_name)],
         "VAR_TEMP": routine.temporaries(),
     }
-    description = bench_header(graph, len(vectors), _USAGE.format(name=name))
+    usage = _USAGE.format(name=name)
+    if any(math.isnan(value) for row in vectors.rows() for value in row):
+        usage += "\nThe samples hold NaN, so turn the task's floating-point exceptions off."
+    description = bench_header(graph, len(vectors), usage)
     return [*functions.units, Pou(name, None, description, sections, if_then("NOT o_done", sample))]

@@ -36,13 +36,15 @@ class StRoutine(ModuleRoutine):
     INFIX = operators(
         *INTEGER_OPERATORS,
         ("DIV", "/"),
-        ("EQ IEQ", "="),
-        ("NE INE", "<>"),
+        ("EQ IEQ NE", "="),  # see `finish`
+        ("INE", "<>"),
         ("AND", "AND"),
         ("OR", "OR"),
         ("XOR", "XOR"),
     )
     PREFIX = {Op.NEG: "-", Op.NOT: "NOT "}  # noqa: RUF012
+    # A PLC may stop at a comparison with NaN. The last three are functions that compare.
+    FAULTING = (*ModuleRoutine.FAULTING, Op.LT, Op.LE, Op.EQ, Op.NE, Op.FLOOR, Op.TO_INT, Op.EXPONENT)
     CALLEES: ClassVar[Mapping[Op, str]] = {
         Op.ABS: "magnitude",
         Op.FLOOR: "floor",
@@ -96,6 +98,10 @@ class StRoutine(ModuleRoutine):
             literal = f"{self._real}#{untyped(abs(value), self.fmt)}"
             return f"(-{literal})" if value < 0 else literal
         return self._named(value)
+
+    def finish(self, node: Node, text: str) -> str:
+        """Beckhoff documents that <> is false for a NaN, as every other comparison is."""
+        return f"NOT ({text})" if node.op is Op.NE else text
 
     def operand_of(self, node: Node, position: int) -> str:
         """Every operation gets brackets, since vendors rank some operators differently."""

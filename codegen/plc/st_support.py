@@ -22,12 +22,8 @@ NaN has no literal. The argument is 0.0.
 {name} := x / x;
 """,
     "magnitude": """
-Some compilers' ABS leaves a negative zero as it is.
-IF x = {real}#0.0 THEN
-    {name} := {real}#0.0;
-ELSE
-    {name} := ABS(x);
-END_IF;
+Some compilers' ABS leaves a negative zero as it is. Adding zero mends that, and compares no NaN.
+{name} := ABS(x) + {real}#0.0;
 """,
     "floor": """
 Adding the first power of two that has no fraction bits rounds to a whole number.
@@ -52,6 +48,32 @@ IF ABS(x) < {real}#2147483648.0 THEN
 ELSIF x > {real}#0.0 THEN
     {name} := 2147483647;
 ELSIF x < {real}#0.0 THEN
+    {name} := (-2147483647) - 1;
+ELSE
+    {name} := 0;
+END_IF;
+""",
+    "truncate_lreal": """
+Toward zero, saturating. NaN gives 0. CODESYS's TRUNC takes a REAL, so it works on two parts that fit one.
+size := ABS(x);
+IF size < LREAL#2147483648.0 THEN
+    high := TRUNC(LREAL_TO_REAL(size / LREAL#256.0));
+    IF DINT_TO_LREAL(high) * LREAL#256.0 > size THEN
+        high := high - 1;
+    END_IF;
+    size := size - DINT_TO_LREAL(high) * LREAL#256.0;
+    low := TRUNC(LREAL_TO_REAL(size));
+    IF DINT_TO_LREAL(low) > size THEN
+        low := low - 1;
+    END_IF;
+    IF x < LREAL#0.0 THEN
+        {name} := -(high * 256 + low);
+    ELSE
+        {name} := high * 256 + low;
+    END_IF;
+ELSIF x > LREAL#0.0 THEN
+    {name} := 2147483647;
+ELSIF x < LREAL#0.0 THEN
     {name} := (-2147483647) - 1;
 ELSE
     {name} := 0;
@@ -129,6 +151,8 @@ class Functions:
 
 def _support_function(kind: str, name: str, fmt: FloatFormat) -> Pou:
     real = type_name(Type.FLOAT, fmt)
+    if kind == "truncate" and fmt != BINARY32:
+        kind = "truncate_lreal"
     # The largest shift comes twice, to reach the subnormal numbers.
     shifts = [1 << k for k in (fmt.exponent_bits - 2, *range(fmt.exponent_bits - 2, -1, -1))]
     coarse = [2.0**n for n in range(fmt.min_exponent, fmt.max_exponent + 1, _POWER_STEP)]
@@ -148,6 +172,7 @@ def _support_function(kind: str, name: str, fmt: FloatFormat) -> Pou:
     variables = {
         "floor": [PouVariable("shifter", real), PouVariable("whole", real)],
         "exponent": [PouVariable("size", real), PouVariable("found", "DINT"), PouVariable("k", "DINT")],
+        "truncate_lreal": [PouVariable("size", real), PouVariable("high", "DINT"), PouVariable("low", "DINT")],
         "power_of_two": [PouVariable("above_lowest", "DINT")],
     }
     text = _FUNCTIONS[kind].format(
@@ -164,4 +189,6 @@ def _support_function(kind: str, name: str, fmt: FloatFormat) -> Pou:
     description, *body = text.strip().splitlines()
     argument = PouVariable("n", "DINT") if kind == "power_of_two" else PouVariable("x", real)
     sections = {"VAR_INPUT": [argument], "VAR": variables.get(kind, []), "VAR CONSTANT": constants.get(kind, [])}
-    return Pou(name, "DINT" if kind in ("truncate", "exponent") else real, [description], sections, body)
+    return Pou(
+        name, "DINT" if kind in ("truncate", "truncate_lreal", "exponent") else real, [description], sections, body
+    )

@@ -85,6 +85,7 @@ class Routine(abc.ABC):
 
     INFIX: ClassVar[Mapping[Op, str]]
     PREFIX: ClassVar[Mapping[Op, str]]
+    FAULTING: ClassVar[tuple[Op, ...]] = (Op.SQRT, Op.CALL)  # like divisions, these never leave their guards
     RANKS: ClassVar[Mapping[Op, int]] = {Op[name]: rank for rank, names in _RANKS.items() for name in names.split()}
 
     def __init__(self, fmt: FloatFormat, namer: Namer, places: Mapping[Node, str]) -> None:
@@ -172,7 +173,7 @@ class Routine(abc.ABC):
         return UNARY if node.op in self.PREFIX else self.RANKS.get(node.op, LOOSE) if node.op in self.INFIX else WHOLE
 
     def _lay_out(self, used: Sequence[Node], kept: Sequence[Node], *, wary: bool) -> list[Statement]:
-        layout = StatementLayout(used, kept, self.may_inline, wary=wary)
+        layout = StatementLayout(used, kept, self.may_inline, self.FAULTING, wary=wary)
         self.inlined, self._aliases, self.used = layout.inlined, layout.aliases, layout.nodes
         self.reassigned = layout.reassigned
         return layout.statements

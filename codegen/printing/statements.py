@@ -6,7 +6,7 @@ goes before it. An operation that can fault never leaves its guard: where two gu
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bittrue.model.ir.graph import Loop, Node, reachable
@@ -84,7 +84,13 @@ class StatementLayout:
     """
 
     def __init__(
-        self, used: Sequence[Node], kept: Sequence[Node], may_inline: Callable[[Node], bool], *, wary: bool = False
+        self,
+        used: Sequence[Node],
+        kept: Sequence[Node],
+        may_inline: Callable[[Node], bool],
+        faulting: Container[Op],
+        *,
+        wary: bool = False,
     ) -> None:
         roots = [*used, *kept]
         nodes = reachable(roots)
@@ -93,7 +99,7 @@ class StatementLayout:
         self._may_inline = may_inline
         self._results_read: dict[Node, dict[int, list[_Scope]]] = defaultdict(dict)
         self._groups = _select_groups(nodes)
-        self._hazards = _hazards(nodes, roots, wary)
+        self._hazards = _hazards(nodes, roots, faulting, wary)
         self._branches: dict[tuple[_Scope, Node], tuple[_Scope, _Scope]] = {}
         self._bodies: dict[tuple[_Scope, Node], _Scope] = {}
         self._unguarded: set[Node] = set()
@@ -224,7 +230,7 @@ def _select_groups(nodes: list[Node]) -> dict[Node, Node]:
     return groups
 
 
-def _hazards(nodes: list[Node], roots: list[Node], wary: bool) -> set[Node]:
+def _hazards(nodes: list[Node], roots: list[Node], faulting: Container[Op], wary: bool) -> set[Node]:
     """Nodes that run only under a guard, and could fault or need one that could. `wary` expects infinities."""
     always = set(roots)
     for node in reversed(nodes):
@@ -234,7 +240,7 @@ def _hazards(nodes: list[Node], roots: list[Node], wary: bool) -> set[Node]:
     for node in nodes:
         divides = node.op is Op.DIV and not (node.args[1].op is Op.CONST and node.args[1].detail)
         may_meet_infinity = wary and node.type is Type.FLOAT and node.op in (Op.ADD, Op.SUB, Op.MUL)
-        faults = divides or may_meet_infinity or node.op in (Op.SQRT, Op.CALL)
+        faults = divides or may_meet_infinity or node.op in faulting
         if node not in always and (faults or not hazards.isdisjoint(node.args)):
             hazards.add(node)
     return hazards

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bittrue.sim.software.st import layout
 from bittrue.sim.software.st.arithmetic import DINT_MAX, DINT_MIN
 from bittrue.sim.software.st.program import (
+    FLOATS,
     Constant,
     DataType,
     Expression,
@@ -20,6 +21,7 @@ from bittrue.sim.software.st.program import (
 )
 
 _DEEPEST_EXPRESSION = 20  # Python's parser gives up on deep parentheses
+_COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 _WITHOUT_EFFECTS = {
     "=": "({0} == {1})",
     "<>": "({0} != {1})",
@@ -119,6 +121,13 @@ class Lowering:
         operator, line = operation.operator, operation.line
         if operation.type is DataType.DINT and operator in ("+", "-", "*", "/", "MOD", "NEG", "ABS"):
             return self._integer_operation(operation, operands, into)
+        if operator in _COMPARISONS and operation.operands[0].type in FLOATS:
+            operands = [self._spill(operand) if operand.depth else operand for operand in operands]
+            varying = [
+                code for code, one in zip(operands, operation.operands, strict=True) if not isinstance(one, Constant)
+            ]
+            if varying:
+                self.lines.append(f"if {' or '.join(f'{x.text} != {x.text}' for x in varying)}: unordered({line})")
         if operator in _WITHOUT_EFFECTS:
             return self._inline(_WITHOUT_EFFECTS[operator], operands)
         if operator in ("DINT_TO_REAL", "LREAL_TO_REAL"):

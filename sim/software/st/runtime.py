@@ -19,7 +19,7 @@ class Runtime:
 
     def namespace(self) -> dict[str, object]:
         """All the names that translated code uses without defining them."""
-        methods = (self.invalid, self.by_zero, self.root, self.saturate, self.divide, self.modulo)
+        methods = (self.invalid, self.unordered, self.by_zero, self.root, self.saturate, self.divide, self.modulo)
         functions = (*methods, self.bad_index, self.trips, arithmetic.wrap, math.sqrt, abs, int, float, list, range)
         return {function.__name__: function for function in functions} | {
             "__builtins__": {},
@@ -31,6 +31,9 @@ class Runtime:
         """Called for each NaN result. One that merely came from an operand traps nowhere."""
         if left == left and right == right and line not in self.warnings:
             self._warn(line, f"invalid operation: {left} {operator} {right} is NaN")
+
+    def unordered(self, line: int) -> None:
+        self._warn(line, "comparison with NaN")
 
     def by_zero(self, line: int, dividend: float, zero: float) -> float:
         self._warn(line, "division by zero")
