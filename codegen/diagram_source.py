@@ -20,12 +20,12 @@ _LIBRARY = {(entry.module, entry.class_name) for entry in LIBRARY.values()}
 _WIDTH = 108  # of a value that stays on its line
 
 
-def diagram_files(block: Block, dt: float) -> Files:
+def diagram_files(block: Block, dt: float, title: str) -> Files:
     if not isinstance(block, Diagram):
         raise InputError(
             f"--to block writes a Simulink model or a diagram as Python, and {type(block).__name__} is neither"
         )
-    writer = _Writer()
+    writer = _Writer(title)
     name = writer.write(Plan(block, dt), timing_of(block)._replace(default_dt=dt)._asdict())
     summary = one_line(type(block).__doc__ or "") or f"The diagram {name}."
     body = "\n\n\n".join(writer.classes)
@@ -43,7 +43,8 @@ def _docstring(text: str) -> str:
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, title: str) -> None:
+        self._title = title  # of the outermost diagram
         self.classes: list[str] = []
         self.needs_math = self.needs_numpy = False
         self._names = Namer(words("True False None").__contains__)
@@ -53,7 +54,7 @@ class _Writer:
         """Returns its class's name. Inner diagrams that are alike share a class."""
         block = plan.block
         assert isinstance(block, Diagram)
-        wanted = pascal_case(type(block).__name__)
+        wanted = pascal_case(self._title if timing else type(block).__name__)
         name = self._names.claim(wanted) if timing else ""
         ports = [port for port in declared_by(block).values() if isinstance(port, PortDeclaration)]
         attributes = port_attributes(port.name for port in ports)

@@ -16,6 +16,7 @@ _OTHERS = "fmu, simulink, or block (a model as an editable Python diagram)"
 @shared.block_options
 @click.option("--to", "target", required=True, multiple=True, metavar="TARGET[,...]", help=f"{_TARGETS}, {_OTHERS}.")
 @click.option("--out", type=Path, default=".", metavar="DIR", help="Where to write.  [default: here]")
+@click.option("--name", metavar="NAME", help="Name the files and the code in them.  [default: the block's class]")
 @shared.stimulus_options
 @shared.json_option
 def export(as_json: bool, **options: Any) -> None:

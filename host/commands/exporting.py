@@ -1,5 +1,6 @@
 """A block as source files, as an FMU, or as an Amaranth component."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Unpack
@@ -7,10 +8,12 @@ from typing import Any, Unpack
 from bittrue.base import files
 from bittrue.base.errors import InputError
 from bittrue.codegen.hdl.languages import SUFFIXES
-from bittrue.codegen.printing.printer import MARK
+from bittrue.codegen.printing.module import Files
 from bittrue.codegen.printing.vectors import Vectors
 from bittrue.codegen.software.fmu import Fmu
 from bittrue.codegen.targets import TARGETS
+from bittrue.host.commands.export_folder import ExportFile, write_export
+from bittrue.host.commands.export_origin import origin_of
 from bittrue.host.commands.runner import warn
 from bittrue.host.setup.job import TracedBlock, prepare
 from bittrue.host.setup.keywords import CompileKeywords, JobKeywords, with_options
@@ -25,7 +28,6 @@ from bittrue.sim.software.toolchains import shared_library
 FMU, SIMULINK, BLOCK = "fmu", "simulink", "block"
 _BENCH_SAMPLES = 200  # at most, unless the user says how many
 _BENCH_OPERATIONS = 10**7  # likewise; the model takes a second or two over that many
-_MARKED_BYTES = 140  # at the start of a text, and at the end of an archive
 
 
 @with_options
@@ -34,44 +36,43 @@ def export(
     target: str | Sequence[str],
     out: files.PathLike,
     *,
+    name: str | None = None,
     stimulus: StimulusLike = None,
     **keywords: Unpack[JobKeywords],
 ) -> list[Path]:
-    """Writes a block as source files, and returns their paths. It replaces no file that it did not write.
+    """Writes a block as source files, and returns their paths.
+
+    It replaces only an earlier export of the same block that nobody has edited. If another file is in the way, or
+    writing fails, the folder stays as it was.
 
     Args:
         block: An instance of a `bt.Block`.
         target: One or more of the ten code targets, "fmu", "simulink" for a model, or "block" for a diagram or an
             imported model as Python.
         out: The folder to write to.
+        name: The name of the files, and of the class, functions or module in them. By default it is that of the
+            block's class, so two blocks of one class need it to share a folder or a program.
         stimulus: The inputs, as for `bt.run`. Each test bench holds their first `steps` samples.
     """
     options = RunOptions(keywords)
     targets = target_names(target, [*TARGETS, FMU, SIMULINK, BLOCK])
     files.check_writable(Path(out), folder=True)
+    if name is not None and not (isinstance(name, str) and any(map(str.isalnum, name))):
+        raise InputError(f"an export's name needs a letter or a digit, and {name!r} has none")
     traced, samples, notes = prepare(block, stimulus, options)
-    coded = [one for one in targets if one not in (SIMULINK, BLOCK)]
-    held = (
-        _bench_vectors(traced, samples, coded, options.stimulus.steps, notes if stimulus is not None else [])
-        if coded
-        else {}
-    )
-    made = {name: data for one in held for name, data in _files_of(traced, one, held[one]).items()}
-    for name, text in _drawn(traced, targets, len(samples), notes):
-        if made.setdefault(name, text.encode()) != text.encode():
-            raise InputError(f"two of these targets would write {name}; export them to different folders")
-    paths = {Path(out, name): data for name, data in made.items()}
-    for path, data in paths.items():
-        if path.exists() and not _is_ours(path, data):
-            raise (
-                files.not_ours(path)
-                if BLOCK not in targets
-                else InputError(f"{path} exists, and may hold edits; move it, or use another folder")
-            )
-    for path, data in paths.items():
-        files.write_bytes(path, data)
+    if name:
+        traced = traced.with_graph(dataclasses.replace(traced.graph, name=name))
+    made: dict[str, ExportFile] = {}
+    if coded := [one for one in targets if one not in (SIMULINK, BLOCK)]:
+        held = _bench_vectors(traced, samples, coded, options.stimulus.steps, notes if stimulus is not None else [])
+        made = {file: ExportFile(one, data) for one in held for file, data in _files_of(traced, one, held[one]).items()}
+    for one, texts in _drawn(traced, targets, len(samples), notes):
+        for file, text in texts.items():
+            if made.setdefault(file, ExportFile(one, text.encode())).data != text.encode():
+                raise InputError(f"two of these targets would write {file}; export them to different folders")
+    notes += write_export(Path(out), made, origin_of(block, traced.graph.name, Path(out)))
     warn(notes)
-    return list(paths)
+    return [Path(out, file) for file in made]
 
 
 def _bench_vectors(
@@ -92,20 +93,20 @@ def _bench_vectors(
     return held
 
 
-def _drawn(traced: TracedBlock, targets: Sequence[str], steps: int, notes: list[str]) -> Iterator[tuple[str, str]]:
+def _drawn(traced: TracedBlock, targets: Sequence[str], steps: int, notes: list[str]) -> Iterator[tuple[str, Files]]:
     """The targets that are made from the block's parts, and not from its graph. They load the whole library."""
     if BLOCK in targets:
         from bittrue.codegen.diagram_source import diagram_files
 
-        yield from diagram_files(traced.block, traced.graph.dt).items()
+        yield BLOCK, diagram_files(traced.block, traced.graph.dt, traced.graph.name)
     if SIMULINK in targets:
         from bittrue.simulink.exporter.exporting import simulink_files
 
         model = simulink_files(traced.block, traced.graph, steps)
-        notes += model.notes + ["a Simulink model computes in double, whatever --float says"] * (
-            traced.graph.fmt != BINARY64
-        )
-        yield from model.files.items()
+        notes += model.notes
+        if traced.graph.fmt != BINARY64:
+            notes.append("a Simulink model computes in double, whatever --float says")
+        yield SIMULINK, model.files
 
 
 def _files_of(traced: TracedBlock, target: str, vectors: Vectors) -> dict[str, bytes]:
@@ -114,11 +115,6 @@ def _files_of(traced: TracedBlock, target: str, vectors: Vectors) -> dict[str, b
         return {f"{fmu.name}.fmu": fmu.archive(shared_library(fmu.build_files()))}
     options = {"goal": traced.goal} if target in SUFFIXES else {}
     return {name: text.encode() for name, text in TARGETS[target](traced.graph, vectors, **options).items()}
-
-
-def _is_ours(path: Path, new: bytes) -> bool:
-    data = files.read_bytes(path) if path.is_file() else b""
-    return data == new or MARK.encode() in (data[-_MARKED_BYTES:] if path.suffix == ".fmu" else data[:_MARKED_BYTES])
 
 
 @with_options

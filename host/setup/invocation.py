@@ -82,6 +82,11 @@ class BlockName:
 _NAMES: "weakref.WeakKeyDictionary[Block, BlockName]" = weakref.WeakKeyDictionary()
 
 
+def name_given(block: Block) -> str | None:
+    """The name by which a command line loaded it."""
+    return _NAMES[block].name if block in _NAMES else None
+
+
 def name_of(block: Block) -> BlockName | None:
     """None for a block that no file defines, as in a notebook, or whose parameters no option can spell."""
     if block in _NAMES:
