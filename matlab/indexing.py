@@ -94,6 +94,8 @@ def changed(array: Matrix, indices: Sequence[Value], value: Matrix) -> Matrix:
             f"a value of size {values.size_text(value)} does not fit {'x'.join(map(str, counts))} entries"
         )
     result = np.full(grown, 0.0).astype(np.result_type(array, value) if array.size else value.dtype)
+    if array.size and array.dtype.kind in "fc":  # as in MATLAB, the array keeps its class
+        result = values.like([array], values.widened(result))
     result[tuple(map(slice, seen))] = array.reshape(seen, order="F")
     result[np.ix_(*positions)] = value.reshape(counts if value.size > 1 else (1,) * len(counts), order="F")
     return values.trimmed(result.reshape(shape, order="F"))

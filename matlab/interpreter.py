@@ -8,12 +8,13 @@ import numpy as np
 
 import bittrue.model.language as bt
 from bittrue.base.identifiers import words
-from bittrue.matlab import indexing, library, values
+from bittrue.matlab import indexing, library, structs, values
 from bittrue.matlab.lexer import MatlabError
 from bittrue.matlab.parser import FunctionDefinition, Tree, assigned_in, names_in, parse_expression
 from bittrue.matlab.values import Value
 
 Variables = dict[str, Value]
+Pins = Mapping[tuple[str, ...], Value]  # by a variable's name and fields
 
 _MAX_CALLS = 20  # deep
 _LEFT = ("#return", "#break", "#continue")  # kept as variables, since a signal may decide them
@@ -39,12 +40,12 @@ def bounded() -> Iterator[None]:
 
 
 def evaluate(text: str, workspace: Mapping[str, Value]) -> Value:
-    """One expression. The error names every variable that it lacks."""
+    """One expression, with any singles as doubles at the end. The error names every variable that it lacks."""
     tree = parse_expression(text)
     if tree.kind == "number":
         return np.array([[tree.detail]])
     with bounded():
-        return Frame(workspace).checked(tree)
+        return values.widened(_usable(structs.parameter_value(Frame(workspace).checked(tree)), text))
 
 
 def is_known(name: str) -> bool:
@@ -60,6 +61,7 @@ class Frame:
         self.workspace = workspace  # read where a name is no variable of its own; it may hold errors
         self.variables: Variables = {}
         self.kept: Variables = {}  # what persistent variables start from
+        self.pins: Pins = {}  # values that stand, whatever is assigned
         self._functions = functions or {}
         self._depth = depth
         self._ends: list[int] = []
@@ -113,6 +115,9 @@ class Frame:
             case "cell":
                 rows = [list(map(self.value, row.children)) for row in children]
                 return [row[k] for k in range(max(map(len, rows), default=0)) for row in rows if k < len(row)]
+            case "field" | "index" if self._makes_parameter(tree):
+                arguments = children[1:] if tree.kind == "index" else ()
+                return _guarded("Simulink.Parameter", structs.parameter_object, *map(self.value, arguments))
             case "field":
                 return self._field(tree)
             case "cell_index":
@@ -129,11 +134,18 @@ class Frame:
             left = _guarded(symbol, values.BINARY[symbol], left, self.value(operand))
         return left
 
+    def _makes_parameter(self, tree: Tree) -> bool:
+        callee = tree.children[0] if tree.kind == "index" else tree
+        is_dotted = callee.kind == "field" and callee.children[0].kind == "name"
+        return is_dotted and f"{callee.root}.{callee.detail}" in structs.PARAMETER_CLASSES
+
     def _field(self, tree: Tree) -> Value:
         path, inner = [tree.detail], tree.children[0]
         while inner.kind == "field":
             path, inner = [inner.detail, *path], inner.children[0]
         name, struct = ".".join([inner.root or "", *path]), self.value(tree.children[0])
+        if tree.detail == "Value" and isinstance(struct, np.ndarray):  # a Simulink.Parameter of an earlier file
+            return struct
         if not isinstance(struct, dict):
             raise MatlabError(f"{name.rpartition('.')[0]} is not a struct, so it has no {tree.detail}")
         if tree.detail not in struct:
@@ -179,7 +191,8 @@ class Frame:
             function, arguments = casts[0], list(arguments[0].children[1:])
         given = list(map(self.value, arguments))
         if count == 1:
-            return [_guarded(name, function, *given)]
+            result = _guarded(name, function, *given)
+            return [result if name in library.KEEPING_CLASS else values.like(given, result)]
         if name == "size" and len(given) == 1:
             return library.sizes(given[0], count)
         if name == "log2" and count == 2:
@@ -228,6 +241,8 @@ class Frame:
             case "assign":
                 *targets, source = children
                 results = [self.checked(source)] if len(targets) == 1 else self.results(source, len(targets))
+                if source.kind == "name" and structs.is_parameter_object(results[0]):
+                    raise MatlabError(f"two names would share one Simulink.Parameter; take {source.detail}.Value")
                 for target, result in zip(targets, results, strict=True):
                     self._assign(target, result)
             case "if":
@@ -248,7 +263,7 @@ class Frame:
 
     def _assign(self, target: Tree, value: Value) -> None:
         if target.kind == "name":
-            self.variables[target.detail] = value
+            self.variables[target.detail] = pinned(target.detail, value, self.pins)
         elif target.kind == "cell_index":
             raise MatlabError("a cell cannot be assigned")
         elif target.kind != "ignored":
@@ -265,6 +280,8 @@ class Frame:
                 self._assign(holder, _guarded("=", indexing.changed, array, indices, values.numeric(value)))
             elif isinstance(old, dict) or old is None or (isinstance(old, np.ndarray) and not old.size):
                 self._assign(holder, {**(old if isinstance(old, dict) else {}), target.detail: value})
+            elif target.detail == "Value" and isinstance(old, np.ndarray):
+                self._assign(holder, value)
             else:
                 raise MatlabError(f"{holder.root} is not a struct")
 
@@ -315,6 +332,13 @@ class Frame:
             if self._left(_LEFT[:2]) is True:
                 break
         self.variables.pop("#break", None)
+
+
+def pinned(name: str, value: Value, pins: Pins) -> Value:
+    for (root, *fields), pin in pins.items():
+        if root == name and not (fields and isinstance(value, MatlabError)):
+            value = structs.with_field(value, fields, pin)
+    return value
 
 
 def merged(condition: bt.Signal, if_true: Variables, if_false: Variables) -> Variables:

@@ -18,14 +18,23 @@ _LARGEST_MATRIX = 300  # rows, for work that grows with their cube
 
 
 def _shape(arguments: tuple[Value, ...]) -> tuple[int, ...]:
-    if any(isinstance(argument, str) and argument not in ("double", "logical") for argument in arguments):
-        raise MatlabError("arrays are of class double or logical")
+    if any(isinstance(argument, str) and argument not in ("double", "single", "logical") for argument in arguments):
+        raise MatlabError("arrays are of class double, single or logical")
     lengths = [max(n, 0) for one in arguments if not isinstance(one, str) for n in whole_numbers(one, "sizes")] or [1]
     return values.reserve(lengths * 2 if len(lengths) == 1 else lengths)
 
 
 def _filled(entry: Any) -> Builtin:
-    return lambda *arguments: values.trimmed(np.full(_shape(arguments), entry))
+    return lambda *arguments: _of_class(arguments, values.trimmed(np.full(_shape(arguments), entry)))
+
+
+def _of_class(arguments: tuple[Value, ...], array: Matrix) -> Value:
+    return values.as_single(array) if any(isinstance(one, str) and one == "single" for one in arguments) else array
+
+
+def _limit(name: str) -> Builtin:
+    classes: dict[str, Any] = {"double": np.float64, "single": np.float32}
+    return lambda kind="double": _one(getattr(np.finfo(classes.get(kind, np.int_)), name))
 
 
 def _one(number: Any) -> Matrix:
@@ -56,7 +65,7 @@ def _through_signals(function: Builtin) -> Builtin:
 
     def on_constants(*arrays: Matrix) -> Matrix:
         values.spend(100 * max(array.size for array in arrays))
-        return np.asarray(function(*map(bt.array, arrays)))
+        return np.asarray(function(*(bt.array(values.widened(array)) for array in arrays)))
 
     return entrywise(on_constants, function)
 
@@ -92,7 +101,8 @@ def fraction_and_exponent(x: Value) -> tuple[Value, Value]:
 def whole(bits: int, *, signed: bool) -> Builtin:
     """`double(int32(x))` and the like. Integer classes themselves are not kept."""
     low, high = (-(2.0 ** (bits - 1)), 2.0 ** (bits - 1) - 1) if signed else (0.0, 2.0**bits - 1)
-    return _through_signals(lambda x: bt.where(x != x, 0.0, bt.clip(functions.round_away(x), low, high) + 0.0))
+    cast = _through_signals(lambda x: bt.where(x != x, 0.0, bt.clip(functions.round_away(x), low, high) + 0.0))
+    return lambda x: cast(values.widened(x))
 
 
 def sizes(value: Value, count: int) -> tuple[Value, ...]:
@@ -234,16 +244,16 @@ FUNCTIONS |= {
     **dict.fromkeys(("logical", "boolean"), values.as_logical),
     **{name: entrywise(getattr(np, name)) for name in ("real", "imag", "conj", "angle")},
     "pi": functools.partial(_one, math.pi),
-    "eps": lambda x=None: _one(2.0**-52) if x is None else np.spacing(abs(constant(x) + 0.0)),
-    "realmax": functools.partial(_one, np.finfo(float).max),
-    "realmin": functools.partial(_one, np.finfo(float).tiny),
+    "eps": lambda x="double": _limit("eps")(x) if isinstance(x, str) else np.spacing(abs(constant(x) + 0.0)),
+    "realmax": _limit("max"),
+    "realmin": _limit("tiny"),
     "true": _filled(True),
     "false": _filled(False),
     "zeros": _filled(0.0),
     "ones": _filled(1.0),
-    "eye": lambda *arguments: np.eye(_shape(arguments)[0], _shape(arguments)[1]),
-    "double": values.as_number,
-    "single": entrywise(lambda x: x.astype(np.float32).astype(float)),
+    "eye": lambda *arguments: _of_class(arguments, np.eye(_shape(arguments)[0], _shape(arguments)[1])),
+    "double": lambda x: values.widened(values.as_number(x)),
+    "single": entrywise(values.as_single),
     "round": _through_signals(functions.round_away),
     "fix": entrywise(np.trunc, functions.fix),
     "mod": _mod,
@@ -303,4 +313,20 @@ FUNCTIONS |= {
     "roots": _roots,
     "interp1": _interp1,
 }
+# Their results are no singles just because an argument is.
+KEEPING_CLASS = (
+    "double",
+    "size",
+    "numel",
+    "length",
+    "zeros",
+    "ones",
+    "eye",
+    "inf",
+    "Inf",
+    "nan",
+    "NaN",
+    "reshape",
+    "repmat",
+)
 INTEGER_CLASSES = {f"{prefix}int{bits}": whole(bits, signed=not prefix) for prefix in ("", "u") for bits in (8, 16, 32)}

@@ -4,9 +4,10 @@ import fnmatch
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from bittrue.matlab.interpreter import Frame, bounded, callee_of
+from bittrue.matlab.interpreter import Frame, Pins, bounded, callee_of, pinned
 from bittrue.matlab.lexer import MatlabError
 from bittrue.matlab.parser import Tree, assigned_in, names_in, parse_program
+from bittrue.matlab.structs import parameter_value
 from bittrue.matlab.values import MAX_WORK, WORK, Value
 
 
@@ -16,9 +17,11 @@ class Script(NamedTuple):
     skipped: list[str]  # statements that may have set variables, and were not run
 
 
-def run_script(text: str, workspace: Mapping[str, Value], where: str) -> Script:
+def run_script(text: str, workspace: Mapping[str, Value], where: str, pins: Pins | None = None) -> Script:
+    """Each of `pins` takes the place of what the script assigns there, also in all that it derives from it."""
     program = parse_program(text)
     frame, skipped = Frame(workspace, program.functions), []
+    frame.pins = pins or {}
     if program.functions and not program.script.children:
         raise MatlabError("it is a function, and not a script of assignments")
     with bounded():
@@ -39,7 +42,7 @@ def run_script(text: str, workspace: Mapping[str, Value], where: str) -> Script:
             if frame.variables.pop("#return", None) is not None:
                 break
     sources = (node.children[-1] if node.kind == "assign" else node for node in program.script.children)
-    variables = {name: value for name, value in frame.variables.items() if not name.startswith("#")}
+    variables = {name: parameter_value(value) for name, value in frame.variables.items() if not name.startswith("#")}
     return Script(variables, {name for source in sources for name in names_in(source)}, skipped)
 
 
@@ -48,7 +51,7 @@ def _spoil(frame: Frame, statement: Tree, error: MatlabError) -> None:
         for target in statement.children[:-1]:
             frame.fail(target, error)
     else:
-        frame.variables |= dict.fromkeys(assigned_in(statement), error)
+        frame.variables |= {name: pinned(name, error, frame.pins) for name in assigned_in(statement)}
 
 
 def _clear(variables: dict[str, Value], statement: Tree) -> None:

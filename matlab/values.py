@@ -61,6 +61,31 @@ def padded(array: Matrix, axes: int) -> Matrix:
     return array.reshape(array.shape + (1,) * (axes - array.ndim))
 
 
+def is_single(value: Value) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.char in "fF"
+
+
+def as_single(value: Value) -> Value:
+    """Only doubles change."""
+    if isinstance(value, np.ndarray) and value.dtype.char in "dD":
+        return value.astype(np.float32 if value.dtype.kind == "f" else np.complex64)
+    return value
+
+
+def like(arguments: Iterable[Value], result: Matrix) -> Matrix:
+    """What is computed from a single is single."""
+    return as_single(result) if any(map(is_single, arguments)) else result
+
+
+def widened(value: Value) -> Value:
+    """With doubles in place of singles, for code that would not keep to MATLAB's rule for them."""
+    if isinstance(value, dict):
+        return {name: widened(field) for name, field in value.items()}
+    if isinstance(value, list):
+        return list(map(widened, value))
+    return value.astype(np.promote_types(value.dtype, float)) if is_single(value) else value
+
+
 class CellArray(list[Any]):
     """A cell array among Python values, where a plain list of numbers is a row."""
 
@@ -163,7 +188,10 @@ def entrywise(on_constants: Builtin, on_signals: Builtin | None = None, take: Bu
         except ValueError:
             raise MatlabError(f"sizes {' and '.join(map(size_text, arrays))} do not agree") from None
         if all(array.dtype != object for array in arrays):
-            result: Matrix = on_constants(*map(take, arrays))
+            taken = list(map(take, arrays))
+            # Where one is single, MATLAB makes the others single first, and rounds every step.
+            rounded = as_single if any(map(is_single, taken)) else np.asarray
+            result: Matrix = rounded(on_constants(*map(rounded, taken)))
             return result.real if result.dtype.kind == "c" and not result.imag.any() else result
         spend(_SIGNAL_COST * math.prod(shape))
         columns = (array.flat if array.shape == shape else np.broadcast_to(array, shape).flat for array in arrays)
@@ -234,7 +262,7 @@ def solved(a: Value, b: Value) -> Matrix:
     if object in (a.dtype, b.dtype):
         return from_signal(bt.solve(to_signal(a), to_signal(b)))
     try:
-        return np.linalg.solve(a + 0.0, b + 0.0)
+        return np.linalg.solve(like([b], a + 0.0), like([a], b + 0.0))
     except np.linalg.LinAlgError:
         raise MatlabError("the matrix is singular") from None
 
@@ -300,13 +328,13 @@ def colon(*values: Value) -> Matrix:
         raise MatlabError("a range must be finite")
     if not step or (stop - start) / step < 0:
         return np.zeros((1, 0))
-    slack = 2.0 * np.finfo(float).eps * max(abs(start), abs(stop))
+    slack = 2.0 * float(np.finfo(np.float32 if any(map(is_single, values)) else float).eps) * max(abs(start), abs(stop))
     count = round(min((stop - start) / step, 2.0**53))
     count -= bool(math.copysign(1.0, step) * (start + count * step - stop) > slack)
     last = stop if abs(start + count * step - stop) <= slack else start + count * step
     k = np.arange(reserve([count + 1])[0])
     row = np.where(2 * k < count, start + k * step, last - (count - k) * step)
-    return np.where(2 * k == count, (start + last) / 2, row)[None]
+    return like(values, np.where(2 * k == count, (start + last) / 2, row)[None])
 
 
 def joined(pieces: Sequence[Value], axis: int) -> Value:
@@ -319,6 +347,6 @@ def joined(pieces: Sequence[Value], axis: int) -> Value:
     reserve([sum(array.size for array in arrays)])
     axes = max(axis + 1, *(array.ndim for array in arrays))
     try:
-        return np.concatenate([padded(array, axes) for array in arrays], axis)
+        return like(arrays, np.concatenate([padded(array, axes) for array in arrays], axis))
     except ValueError:
         raise MatlabError(f"sizes {', '.join(dict.fromkeys(map(size_text, arrays)))} cannot be joined") from None

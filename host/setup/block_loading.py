@@ -1,5 +1,6 @@
 """Finds a block by the name that a user gives it, and makes one with their parameters."""
 
+import contextlib
 import importlib
 import importlib.util
 import inspect
@@ -9,7 +10,7 @@ import re
 import sys
 import typing
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -20,7 +21,8 @@ from bittrue.base.errors import BittrueWarning, InputError, nearest, unknown
 from bittrue.base.files import PathLike
 from bittrue.base.identifiers import ascii_name
 from bittrue.blocks.catalog import LIBRARY
-from bittrue.host.setup.parameter_files import Given, gather
+from bittrue.host.setup.fresh_imports import import_from_source
+from bittrue.host.setup.parameter_files import Given, Key, Sources
 from bittrue.model.definition.block import Block, parameter_values
 from bittrue.model.definition.parameters import parameters_of
 from bittrue.model.diagrams.diagram import Diagram
@@ -33,17 +35,39 @@ _EVERY_BLOCKS = ("sample_time", "substeps")
 def load_block(name: str, parameter_files: Sequence[Path] = (), settings: Sequence[str] = ()) -> Block:
     """The block that a command line names. Each of `settings` is NAME=VALUE, and overrides the files."""
     if name.lower().endswith(MODEL_SUFFIXES):
-        return _load_model(Path(name), gather(parameter_files, settings))
-    found, given = _find(name), gather(parameter_files, settings)
+        return _load_model(Path(name), Sources(parameter_files, settings))
+    found, sources = _find(name), Sources(parameter_files, settings)
     cls, base = (type(found), parameter_values(found)) if isinstance(found, Block) else (found, {})
-    values = {}
+    given, parameters, values = sources.gather(), parameters_of(cls), {}
+    _warn(given.notes)
     for key, value in given.values.items():
-        if key in parameters_of(cls) or key not in given.helpers:
+        if key in parameters or key not in given.helpers:
             if isinstance(value, InputError):
                 raise InputError(f"{key} cannot be evaluated: {value}")
-            is_text = key in parameters_of(cls) and _holds_text(parameters_of(cls)[key].annotation)
+            is_text = key in parameters and _holds_text(parameters[key].annotation)
             values[key] = given.quoted.get(key, value) if is_text else value
-    return make_block(cls, values, base)
+    block = make_block(cls, values, base)
+    for setting in (key for key in sources.keys if key[0] not in parameters):
+        if not _reaches(sources, setting, lambda spoiled: _differ(spoiled, given, parameters)):
+            raise InputError(f"{'.'.join(setting)} is set to no effect: no parameter of {cls.__name__} depends on it")
+    return block
+
+
+def _warn(notes: Sequence[str]) -> None:
+    for note in notes:
+        warnings.warn(note, BittrueWarning, stacklevel=4)
+
+
+def _reaches(sources: Sources, setting: Key, notices: Callable[[Given], bool]) -> bool:
+    """A setting counts if an error in its place would show."""
+    try:
+        return notices(sources.gather(spoiled=setting))
+    except InputError:
+        return True
+
+
+def _differ(one: Given, other: Given, names: Collection[str]) -> bool:
+    return any(repr(one.values.get(name)) != repr(other.values.get(name)) for name in names)
 
 
 def _holds_text(annotation: Any) -> bool:
@@ -67,20 +91,31 @@ def load_simulink(
     Raises:
         InputError: The file cannot be read, a variable has no value, or a block is not supported.
     """
-    given = gather([Path(one) for one in ([params] if isinstance(params, str | os.PathLike) else params)])
-    given.values |= variables or {}
-    return _load_model(Path(path), given)
+    paths = [Path(one) for one in ([params] if isinstance(params, str | os.PathLike) else params)]
+    return _load_model(Path(path), Sources(paths, variables=variables))
 
 
-def _load_model(path: Path, given: Given) -> Diagram:
+def _load_model(path: Path, sources: Sources) -> Diagram:
     from bittrue.simulink.importer.importing import import_model  # it loads the whole library
 
+    given = sources.gather()
+    _warn(given.notes)
     diagram, notes, read = import_model(path, given.workspace())
     own = {name: given.values[name] for name in _EVERY_BLOCKS if name in given.values and name not in read}
-    for name in sorted(given.set_by_hand - read - given.helpers - own.keys()):
-        notes.append(f"{path.name} does not use {name}: it is an {unknown('variable', name, sorted(read))}")
-    for note in notes:
-        warnings.warn(note, BittrueWarning, stacklevel=3)
+
+    def notices(spoiled: Given) -> bool:
+        with contextlib.suppress(InputError):
+            return import_model(path, spoiled.workspace()).notes != notes or _differ(spoiled, given, own)
+        return True
+
+    for setting in sources.keys:
+        name = ".".join(setting)
+        if name not in read and name not in own and not _reaches(sources, setting, notices):
+            known = unknown("variable", name, sorted(read))
+            raise InputError(
+                f"{path.name} does not use {name}, nor anything that is computed from it: it is an {known}"
+            )
+    _warn(notes)
     return type(diagram)(**own) if own else diagram
 
 
@@ -148,6 +183,7 @@ def _fitted(value: Any, default: Any) -> Any:
 
 
 def import_place(place: str) -> ModuleType:
+    import_from_source()
     return _import_file(Path(place)) if place.endswith(".py") else _import_module(place)
 
 

@@ -13,18 +13,23 @@ from pathlib import Path
 from typing import Any
 
 from bittrue.base import files
-from bittrue.base.errors import BittrueWarning, InputError
-from bittrue.matlab.interpreter import evaluate
+from bittrue.base.errors import InputError
+from bittrue.matlab.interpreter import Pins, evaluate, pinned
 from bittrue.matlab.lexer import MatlabError
-from bittrue.matlab.mat_files import read_mat
+from bittrue.matlab.mat_files import read_mat_file
 from bittrue.matlab.scripts import run_script
-from bittrue.matlab.values import from_python, to_python
+from bittrue.matlab.structs import with_field
+from bittrue.matlab.values import Value, from_python, to_python
 
 _LARGEST = {".toml": 4 * 2**20, ".json": 16 * 2**20, ".m": 2**20, ".mat": 64 * 2**20}  # bytes
+_MATLAB = (".m", ".mat")
 _MAX_NESTING = 32
 # Text in quotes, which stays; and comments and commas before a closing bracket, which JSON itself does not allow.
 _JSON_EXTRAS = re.compile(r'("(?:[^"\\\n]|\\.)*"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _LAST_COMMAS = re.compile(r'("(?:[^"\\\n]|\\.)*"?)|(?<=[^\s,\[{])(\s*),(?=\s*[\]}])')
+
+
+Key = tuple[str, ...]  # a name and its fields
 
 
 @dataclass
@@ -34,32 +39,105 @@ class Given:
     values: dict[str, Any] = field(default_factory=dict)
     helpers: set[str] = field(default_factory=set)  # those that other values are computed from
     quoted: dict[str, Any] = field(default_factory=dict)  # as written, those whose text was read as numbers
-    set_by_hand: set[str] = field(default_factory=set)
+    from_matlab: dict[str, Value] = field(default_factory=dict)  # with their classes, those of scripts and .mat files
+    notes: list[str] = field(default_factory=list)
 
-    def workspace(self) -> dict[str, Any]:
-        return {name: from_python(value) for name, value in self.values.items()}
+    def workspace(self) -> dict[str, Value]:
+        return {
+            name: from_python(value) for name, value in self.values.items() if name not in self.from_matlab
+        } | self.from_matlab
+
+    def put(self, key: Key, value: Any) -> None:
+        name, *fields = key
+        self.values[name] = with_field(self.values.get(name), fields, value)
+        self.quoted.pop(name, None)
+        if (old := self.from_matlab.pop(name, None)) is not None and fields:
+            self.from_matlab[name] = with_field(old, fields, from_python(value))
 
 
-def gather(paths: Sequence[Path] = (), settings: Sequence[str] = ()) -> Given:
-    """Later files override earlier ones, and each of `settings`, NAME=VALUE, overrides them all."""
-    given = Given()
-    for path in map(Path, paths):
-        for name, value in _read(path, given).items():
-            given.values[name] = _unquoted(value)
-            given.quoted.pop(name, None)
-            if given.values[name] is not value:
-                given.quoted[name] = value
-    for setting in settings:
-        key, equals, text = setting.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"--set takes NAME=VALUE, not {setting!r}")
-        name, *fields = key.strip().split(".")
-        value = parse_value(text, given.workspace() if re.search("[A-Za-z]", text) else {})
-        given.helpers.update([] if isinstance(value, str) else re.findall(r"[A-Za-z]\w*", text))
-        given.values[name] = _with_field(given.values.get(name), fields, value)
-        given.set_by_hand.add(name)
-        given.quoted.pop(name, None)
-    return given
+class Sources:
+    """Parameter files, then `variables`, then settings of the form NAME=VALUE. Each overrides those before it.
+
+    What overrides a script's variable also takes its place within the script, so that what is derived from it follows.
+    Only a later script does not: scripts run one after the other, as in MATLAB.
+    """
+
+    def __init__(
+        self, paths: Sequence[Path], settings: Sequence[str] = (), variables: Mapping[str, Any] | None = None
+    ) -> None:
+        self._files = [(path, _read(path)) for path in map(Path, paths)]
+        self._variables: Pins = {(name,): value for name, value in (variables or {}).items()}
+        self._settings = list(map(_split_setting, settings))
+        self.keys = list(dict.fromkeys(key for key, _ in self._settings))  # of the settings
+
+    def gather(self, spoiled: Key | None = None) -> Given:
+        """With `spoiled`, an error stands in place of that setting, and shows up in all that depends on it."""
+        repeated = len(self.keys) < len(self._settings)
+        # A plain value comes first, so that an expression may use it wherever it stands.
+        settings = sorted(self._settings, key=lambda setting: repeated or bool(self._reads(setting[1])))
+        overrides: dict[Key, Any] = dict(self._variables)
+        for key, text in settings:
+            workspace = self._with(overrides).workspace() if self._reads(text) else {}
+            overrides.pop(key, None)
+            overrides[key] = MatlabError("it is spoiled") if key == spoiled else parse_value(text, workspace)
+        given = self._with(overrides)
+        for key, text in dict(settings).items():
+            if not (reads := self._reads(text)) or isinstance(overrides[key], str):
+                continue
+            given.helpers |= reads
+            if (
+                not spoiled
+                and key[0] not in reads
+                and repr(parse_value(text, given.workspace())) != repr(overrides[key])
+            ):
+                raise InputError(
+                    f"--set {'.'.join(key)}={text} is computed from values that it or a later --set changes; "
+                    "put it after them, or give it as a number"
+                )
+        return given
+
+    def _reads(self, text: str) -> set[str]:
+        names = set(re.findall(r"(?<![\w.])[A-Za-z]\w*", text))
+        own = {key[0] for key in (*self.keys, *self._variables)}
+        known = (set(re.findall(r"[A-Za-z]\w*", held)) if isinstance(held, str) else held for _, held in self._files)
+        return names & own.union(*known) if names else names
+
+    def _with(self, overrides: Mapping[Key, Any]) -> Given:
+        given = Given()
+        for position, (path, held) in enumerate(self._files):
+            if isinstance(held, str):
+                later = (_as_matlab(*file) for file in self._files[position + 1 :] if not isinstance(file[1], str))
+                pins: dict[Key, Value] = {(name,): value for values in later for name, value in values.items()}
+                for key, value in overrides.items():
+                    pins.pop(key, None)
+                    pins[key] = from_python(value)
+                held = _script(path, held, given, pins)
+            for name, value in held.items():
+                plain = to_python(value) if path.suffix.lower() in _MATLAB else value
+                given.values.pop(name, None)
+                given.put((name,), _unquoted(plain))
+                if given.values[name] is not plain:
+                    given.quoted[name] = plain
+                elif path.suffix.lower() in _MATLAB:
+                    given.from_matlab[name] = value
+        for key, value in overrides.items():
+            given.put(key, value)
+        return given
+
+
+def _split_setting(setting: str) -> tuple[Key, str]:
+    key, equals, text = setting.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--set takes NAME=VALUE, not {setting!r}")
+    return tuple(key.strip().split(".")), text
+
+
+def _as_matlab(path: Path, values: Any) -> dict[str, Value]:
+    return (
+        values
+        if path.suffix.lower() in _MATLAB
+        else {name: from_python(_unquoted(one)) for name, one in values.items()}
+    )
 
 
 def _unquoted(value: Any) -> Any:
@@ -74,14 +152,8 @@ def _unquoted(value: Any) -> Any:
     return value
 
 
-def _with_field(struct: Any, fields: list[str], value: Any) -> Any:
-    if not fields:
-        return value
-    known = struct if isinstance(struct, dict) else {}
-    return known | {fields[0]: _with_field(known.get(fields[0]), fields[1:], value)}
-
-
-def _read(path: Path, given: Given) -> dict[str, Any]:
+def _read(path: Path) -> str | dict[str, Any]:
+    """A script's text, or else the values."""
     suffix = path.suffix.lower()
     if suffix not in _LARGEST:
         raise InputError(f"{path}: a parameter file ends in .toml, .json, .mat or .m")
@@ -89,12 +161,14 @@ def _read(path: Path, given: Given) -> dict[str, Any]:
         raise InputError(f"{path} is larger than the {_LARGEST[suffix] >> 20} MB that a {suffix} file may have")
     if suffix == ".mat":
         try:
-            values = to_python(read_mat(files.read_bytes(path)))
+            values = read_mat_file(path)
         except MatlabError as error:
             raise InputError(f"{path} {error}") from None
     else:
         text = files.read_text(path).lstrip("\ufeff").rstrip("\x1a").replace("\xa0", " ")
-        values = _script(path, text, given) if suffix == ".m" else _table(path, text, suffix)
+        if suffix == ".m":
+            return text
+        values = _table(path, text, suffix)
     if not isinstance(values, dict) or not values:
         raise InputError(f"{path} holds no parameters by name")
     return values
@@ -128,16 +202,20 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _script(path: Path, text: str, given: Given) -> Any:
+def _script(path: Path, text: str, given: Given, pins: Pins) -> dict[str, Value]:
+    workspace = given.workspace()
+    workspace |= {key[0]: pinned(key[0], workspace.get(key[0]), pins) for key in pins}
     try:
-        script = run_script(text, given.workspace(), str(path))
+        script = run_script(text, workspace, str(path), pins)
     except MatlabError as error:
         raise InputError(f"{path}{f', line {error.line}' if error.line else ''}: {error}") from None
+    if not script.variables:
+        raise InputError(f"{path} holds no parameters by name")
     if script.skipped:
-        message = f"{path}: only its assignments count, and these were not run: {', '.join(script.skipped)}"
-        warnings.warn(message, BittrueWarning, stacklevel=2)
-    given.helpers |= script.read
-    return to_python(script.variables)
+        given.notes.append(f"{path}: only its assignments count, and these were not run: {', '.join(script.skipped)}")
+    # A helper that this script only sets again has no more effect.
+    given.helpers = (given.helpers - script.variables.keys()) | script.read
+    return script.variables
 
 
 def parse_value(text: str, workspace: Mapping[str, Any] | None = None) -> Any:

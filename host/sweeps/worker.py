@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 
 from bittrue.base.errors import BittrueError, BittrueWarning, InputError, ToolError
 from bittrue.base.log import log
+from bittrue.host.setup.fresh_imports import import_from_source
 from bittrue.host.sweeps.spec import SweepSpec, digest_of
 from bittrue.host.sweeps.variables import Draw
 from bittrue.host.sweeps.worker_bundle import WorkerBundle, noting_files, users_import_path
@@ -73,6 +74,7 @@ def main(scratch: str) -> None:
         pickle.dump(answer, replies)
         replies.flush()
 
+    import_from_source()
     bundle: WorkerBundle = pickle.loads(inbox.get())
     try:
         stamps, root = bundle.stamps(), bundle.unpack()

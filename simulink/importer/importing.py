@@ -81,9 +81,7 @@ def import_model(path: Path, variables: Mapping[str, Any]) -> Imported:
         step = choose_step(solver, netlist, findings)
     if findings:
         raise findings.refusal(str(path))
-    for variable in sorted(workspace.asked & own.keys() & variables.keys()):
-        if to_python(own[variable]) != to_python(variables[variable]):
-            findings.note(variable, "the given values override those in the model's own workspace")
+    _note_overrides(sorted(workspace.asked & own.keys() & variables.keys()), own, variables, findings)
     assembly = Assembly(netlist)
     options = {"name": ascii_name(name), "description": f"The Simulink model {path.name}.", "default_dt": step}
     max_step = _max_step(assembly, solver, step, findings)
@@ -106,13 +104,24 @@ def _model_workspace(document: Document, given: Mapping[str, Any], findings: Fin
         if document.workspace:
             variables = _saved_variables(document.workspace)
         if parameters.get("WSDataSource") == "MATLAB Code":
-            script = run_script(parameters.get("WSMATLABCode", ""), given, "the model's workspace")
+            code, where = parameters.get("WSMATLABCode", ""), "the model's workspace"
+            script = run_script(code, given, where)
             variables |= script.variables
+            if overridden := sorted(script.read & script.variables.keys() & given.keys()):
+                derived = run_script(code, given, where, {(name,): given[name] for name in overridden}).variables
+                variables |= {name: value for name, value in derived.items() if name not in given}
+                _note_overrides(overridden, variables, given, findings)
             if script.skipped:
                 findings.hints.append(f"In its workspace's code, these were not run: {', '.join(script.skipped)}.")
     except MatlabError as error:
         findings.hints.append(f"Its own workspace could not be read: {error}.")
     return variables
+
+
+def _note_overrides(names: list[str], own: Mapping[str, Any], given: Mapping[str, Any], findings: Findings) -> None:
+    for name in names:
+        if to_python(own[name]) != to_python(given[name]):
+            findings.note(name, "the given values override those in the model's own workspace")
 
 
 def _saved_variables(data: bytes) -> dict[str, Any]:

@@ -68,6 +68,29 @@ def test_what_is_outside_the_subset_is_refused(text, words):
         evaluate(text, {})
 
 
+SINGLES = [
+    "single(2^24) + 1 - 2^24", "single(0.1) * 3", "1 / single(3)", "single(1) + 2^-24 + 2^-24", "sqrt(single(2))",
+    "[single(1) 0.1]", "sum([single(2^24) 1 1])", "single([0.1 0.2]) * [0.3; 0.7]", "single(0.1) == 0.1",
+    "double(single(0.1)) * 3", "numel(single(1:3)) / 10", "ones(1, 2, 'single') / 3", "eps('single')", "eps(single(8))",
+    "max(single(0), 0.1)", "mod(single(5.3), 2)", "round(single(2.5)) / 7", "mean(single([1 2 4]))", "-single(0.1)'",
+    "numel(single(0):0.1:1)", "deg2rad(single(30))", "single(3) \\ 1", "realmax('single') * 2", "cumsum(single(v) / 7)",
+]  # fmt: skip
+
+
+@needs_octave
+def test_a_single_computes_in_single_as_in_octave(tmp_path):
+    (tmp_path / "cases.m").write_text(SETUP + "".join(f"\nprintf('%.17g ', {text}); disp('')" for text in SINGLES))
+    lines = subprocess.run(["octave-cli", "cases.m"], cwd=tmp_path, capture_output=True, text=True).stdout.splitlines()
+    workspace = run_script(SETUP, {}, "setup").variables
+    for text, line in zip(SINGLES, lines, strict=True):
+        assert evaluate(text, workspace).ravel().tolist() == list(map(float, line.split())), text
+
+
+def test_an_array_keeps_its_class_when_an_entry_is_assigned():
+    found = run_script("a = single([1 2]); a(2) = 0.1; b = [1 2]; b(1) = single(3);", {}, "script").variables
+    assert (found["a"].dtype, found["b"].dtype) == (np.float32, np.float64)
+
+
 def test_an_endless_script_is_stopped():
     with pytest.raises(MatlabError, match="too much work"):
         run_script("x = 0; while true, x = ones(1000); end", {}, "script")

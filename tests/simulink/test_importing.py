@@ -287,9 +287,9 @@ def test_the_command_line_takes_a_model(cli, tmp_path):
     (tmp_path / "p.m").write_text("p.gain = {1, 60}; p.other = tf(1, [1 1]);")
     given = "--params", "p.m", "--set", "w=2*pi/60", "--stimulus", "u=1"
     assert cli("hil", "m.mdl", *given, "--loadable").status == 0
+    assert float(cli("run", "m.mdl", *given).out.split(",")[-1]) == pytest.approx(2 * np.pi)
     done = cli("run", "m.mdl", *given, "--set", "W=1")
-    assert float(done.out.split(",")[-1]) == pytest.approx(2 * np.pi)
-    assert "does not use W" in done.err
+    assert (done.status, "does not use W" in done.err) == (2, True)
 
 
 MODELS = SHARED / "simulink"

@@ -39,7 +39,7 @@ def test_later_values_win_and_may_read_earlier_ones(tmp_path):
     block = load_block(
         INERTIA, [tmp_path / "a.toml", tmp_path / "b.m"], ["empty_mass=fuel*pi/60", "full_inertia=2*eye(3)"]
     )
-    assert (block.empty_mass, block.full_mass, block.full_inertia[1, 1]) == (2 * math.pi / 60, 5, 2)
+    assert (block.empty_mass, block.full_mass, block.full_inertia[1, 1]) == (math.pi / 30, math.pi / 30 + 2, 2)
 
 
 def test_numbers_and_expressions_in_quotes_are_read(tmp_path):

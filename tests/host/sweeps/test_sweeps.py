@@ -226,11 +226,14 @@ def test_from_python_with_a_block_that_no_file_holds(tmp_path):
 def test_a_simulink_model_and_what_its_import_warns_of(cli):
     diagram = bt.Diagram.of({"gain": bt.Gain(gain=2.0)}, {"gain": "u", "y": "gain"}, inputs="u", outputs="y", name="m")
     (model,) = (path for path in bt.export(diagram, "simulink", ".") if path.suffix in (".slx", ".mdl"))
-    done = cli("sweep", model, "--vary", "Kp=1,2", "--stimulus", "step", "--on", "python", "--workers", 1, "--out", "m")
+    options = "--stimulus", "step", "--on", "python", "--workers", 1
+    assert f"{model.name} does not use Kp" in cli("sweep", model, "--vary", "Kp=1,2", *options, "--out", "no").err
+    Path("p.m").write_text("load data.mat\nn = 1;")
+    done = cli("sweep", model, "--params", "p.m", "--vary", "substeps=1,2", *options, "--out", "m")
     assert [row["y.max"] for row in table_in("m")] == ["2.0", "2.0"]
-    assert f"warning in case 0 and 1 more: {model.name} does not use Kp" in done.out
+    assert "warning in case 0 and 1 more: p.m: only its assignments count" in done.out
     cli(*shlex.split(table_in("m")[0]["command"])[1:], "--out", "one")
-    assert "does not use Kp" in Path("one/report.html").read_text()
+    assert "only its assignments count" in Path("one/report.html").read_text()
 
 
 def test_users_text_stays_text(cli):
