@@ -45,9 +45,10 @@ stimulus_options = _together(
         "--stimulus",
         multiple=True,
         metavar="FILE|[PORT=]KIND",
-        help="A CSV, .xlsx, .npz or .mat file; or step, impulse, ramp, sine, square, chirp, table, random or noise, "
-        "as in sine:amplitude=2,offset=1,frequency=0.5. PORT=NUMBER holds a port, and PORT=column:NAME takes it from "
-        "a column of another name.  [default: the block's own, or random]",
+        help="A CSV, .lvm, .xlsx, .npz, .mat, .wav, .tdms or .mf4 file; or step, impulse, ramp, sine, square, chirp, "
+        "table, random or noise, as in sine:amplitude=2,offset=1,frequency=0.5. PORT=NUMBER holds a port, and "
+        "PORT=column:NAME takes it from a column of another name or a number. 't=column:NAME [UNIT]' names the "
+        "file's times, and t=none ignores them.  [default: the block's own, or random]",
     ),
     click.option("--resample", type=click.Choice(["hold", "linear"]), help="Put the stimulus's times on steps of dt."),
     click.option("--steps", type=int, help="Samples to run.  [default: the stimulus's, a model's stop time, or 60]"),

@@ -83,9 +83,9 @@ class Connection:
             resample: Puts a stimulus with its own times on steps of `dt`: "hold" or "linear".
             seed: Seeds a random stimulus.
         """
-        source = OpenedStimulus(self._traced.block, stimulus, resample)
+        source = OpenedStimulus(self._traced.block, stimulus, resample, self._options.compile.dt)
         samples = source.samples(self._traced.watched, steps, seed)
-        warn([*source.warnings, *source.warnings_at(self._graph.dt)], stacklevel=3)
+        warn(source.warnings, stacklevel=3)
         expected, outputs = self._run(samples)
         trace = expected.trace(outputs, hardware=self._leg.hardware)
         warn(expected.integration_errors, stacklevel=3)

@@ -156,7 +156,7 @@ def prepare(block: Block, stimulus: StimulusLike, options: RunOptions) -> tuple[
     """The traced block, its samples, and any warnings about them."""
     dt, resample, wanted = options.compile.dt, options.stimulus.resample, options.compile.formats
     run_period(block, dt)
-    source = OpenedStimulus(block, stimulus, resample)
+    source = OpenedStimulus(block, stimulus, resample, dt)
     has_period = block.sample_time > 0 or timing_of(block).default_dt
     period = dt if dt is not None or (resample and has_period) else source.dt
     # Until it is chosen, a port has the width that the block declares for it.
@@ -170,7 +170,4 @@ def prepare(block: Block, stimulus: StimulusLike, options: RunOptions) -> tuple[
         log.info("formats chosen from this run: %s", format_options(chosen))
     for note in samples.notes:
         log.info("%s", note)
-    warnings = [*source.warnings, *source.warnings_at(traced.graph.dt)]
-    if source.unused_time and dt is None:
-        warnings.append(f"dt is {traced.graph.dt:g} s; to take it from the column {source.unused_time!r}, name that t")
-    return traced, samples, warnings
+    return traced, samples, source.warnings

@@ -13,10 +13,10 @@ from bittrue.base.errors import InputError, unknown
 from bittrue.base.files import PathLike
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.stimuli.files.base import StimulusFile
-from bittrue.host.stimuli.files.headings import without_unit
+from bittrue.host.stimuli.files.headings import NO_TIME, Wanted
 from bittrue.host.stimuli.files.opening import file_and_sheet, open_stimulus
 from bittrue.host.stimuli.spelling import split_call, split_list, wave_of
-from bittrue.host.stimuli.timing import RESAMPLING, Resampled, Times
+from bittrue.host.stimuli.timing import RESAMPLING, RESAMPLING_ADVICE, EvenGrid, Resampled, Times
 from bittrue.host.stimuli.waves import DEFAULT_STEPS, KINDS, RANDOM, Wave
 from bittrue.model.definition.block import Block, Stimulus, default_steps, input_names
 from bittrue.model.ir.graph import Graph
@@ -27,6 +27,8 @@ from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.tracer import EVERY_PORT
 
 COLUMN = "column"  # as in mass=column:Weight, or currents=column:Ia,Ib,Ic
+TIME = "t"
+_SAME_DT = 1e-3  # relative: a user types few digits
 
 StimulusLike = Mapping[str, Any] | Stimulus | PathLike | None
 
@@ -89,29 +91,41 @@ class Samples:
 class OpenedStimulus:
     """A stimulus that is opened before the block is traced, since its times may set the run's dt."""
 
-    def __init__(self, block: Block, given: StimulusLike, resample: str | None = None) -> None:
+    def __init__(self, block: Block, given: StimulusLike, resample: str | None = None, dt: float | None = None) -> None:
+        """`dt` is the user's own, if they gave one."""
         if resample is not None and resample not in RESAMPLING:
             raise InputError(unknown("way to resample", str(resample), RESAMPLING))
         self._block, self._resample = block, resample
-        self._layers = layers = Layers.of(given)
-        self._columns = {port: name for port, entry in layers.ports.items() if (name := _column_name(entry))}
+        layers = Layers.of(given)
+        self._overrides = {name: entry for name, entry in layers.ports.items() if name != TIME or not layers.file}
+        self._columns = {port: name for port, entry in self._overrides.items() if (name := _column_name(entry))}
         self._file: StimulusFile | None = None
-        self._times: Times | None = None
+        self._timelines: list[Times] = []
         self._base: Any = dict(layers.base) if hasattr(layers.base, "keys") else layers.base  # type: ignore[arg-type]
         self.warnings: list[str] = []
         if path := layers.file:
-            self._file = self._open(path)
-            self._times = self._file.times()
-        elif isinstance(self._base, dict) and "t" in self._base:
-            self._times = _times_of(self._base["t"])
+            self._file = self._open(path, layers.ports.get(TIME))
+            self._timelines = self._file.timelines()
+            may_have_times = not self._timelines and TIME not in layers.ports
+            if may_have_times and (dt is None or resample) and (doubt := self._file.doubt()):
+                raise InputError(doubt)
+        elif isinstance(self._base, dict) and TIME in self._base:
+            self._timelines = [_times_of(self._base[TIME])]
         elif not isinstance(self._base, dict | str | None):
             raise InputError(f"a stimulus is a dict of inputs by name, a file or one of {', '.join(KINDS)}")
         if self._columns and not self._file:
             raise InputError(f"{next(iter(self._columns))} is given a column, and there is no file for all inputs")
-        if resample and not self._times:
+        self.dt = self._period()
+
+    def _period(self) -> float | None:
+        if self._resample and not self._timelines:
             raise InputError("there is nothing to resample: the stimulus has no times, named t or time")
-        self.dt = None if not self._times else self._times.usual_gap() if resample else self._times.period()
-        self.unused_time = self._file.headings.time_like() if self._file and not self._times else None
+        if self._resample:
+            return min(filter(None, (times.usual_gap() for times in self._timelines)), default=None)
+        if len(self._timelines) > 1:
+            first, second = (times.place(0).rpartition(", ")[0] for times in self._timelines[:2])
+            raise InputError(f"{first} has other times than {second}; {RESAMPLING_ADVICE}")
+        return self._timelines[0].period() if self._timelines else None
 
     def samples(self, graph: Graph, steps: int | None, seed: int) -> Samples:
         """`graph` has its probes among its outputs."""
@@ -119,17 +133,17 @@ class OpenedStimulus:
             raise InputError(f"steps must be a whole number from 1 to {INT_MAX}, not {steps!r}")
         if not isinstance(seed, numbers.Integral) or seed < 0:
             raise InputError(f"seed must be a whole number of 0 or more, not {seed!r}")
+        self._check_dt(graph.dt)
         entries = self._entries(graph)
         tables = self._file_tables(graph.inputs)
         tables |= {port: _table(port, entry) for port, entry in entries.items() if _is_given_outright(entry)}
-        length, notes = self._common_length(tables), list(self._file.conversions if self._file else ())
-        if self._resample and self._times:
-            length = self._times.steps_at(graph.dt)
-            for port in (port for port, table in tables.items() if not _is_held(table)):
-                linear = self._resample == "linear" and port.type is Type.FLOAT
-                tables[port] = Resampled.of(tables[port], self._times, graph.dt, linear=linear)
-            count = len(self._times.seconds)
-            notes.append(f"{count:,} samples are resampled ({self._resample}) to {length:,}, {graph.dt:g} s apart")
+        notes = list(self._file.conversions if self._file else ())
+        if self._resample:
+            grid = EvenGrid.over([times.unrounded() for times in self._timelines], graph.dt)
+            tables = {port: self._resampled(port, table, grid) for port, table in tables.items()}
+            counts = " and ".join(f"{len(times.seconds):,}" for times in self._timelines)
+            notes.append(f"{counts} samples are resampled ({self._resample}) to {grid.steps:,}, {graph.dt:g} s apart")
+        length = grid.steps if self._resample else self._common_length(tables, next(iter(self._timelines), None))
         if steps and length and steps > length and self._base is not None:
             raise InputError(f"{steps} steps were asked for, and the stimulus has only {length} samples")
         steps = int(steps or length or default_steps(self._block, graph.dt) or DEFAULT_STEPS)
@@ -142,34 +156,52 @@ class OpenedStimulus:
                 )
         return Samples({port: (made | tables)[port] for port in graph.inputs}, steps, graph.dt, seed, notes)
 
-    def warnings_at(self, dt: float) -> list[str]:
-        if not self.dt or self._resample or np.isclose(self.dt, dt, rtol=1e-3, atol=0):
-            return []
-        apart = f"the stimulus's samples are {self.dt:g} s apart"
-        return [f"{apart}, and are run at dt = {dt:g} s; --resample keeps their times"]
+    def _check_dt(self, dt: float) -> None:
+        if self.dt and not self._resample and not np.isclose(self.dt, dt, rtol=_SAME_DT, atol=0):
+            without = "--stimulus t=none" if self._file else "a stimulus without t"
+            raise InputError(
+                f"the stimulus's samples are {self.dt:g} s apart, and dt is {dt:g} s; --resample hold or --resample "
+                f"linear keeps their times, and {without} runs the same rows at this other pace"
+            )
 
-    def _open(self, path: Path) -> StimulusFile:
+    def _resampled(self, port: Port, table: Rows, grid: EvenGrid) -> Rows:
+        if _is_held(table):
+            return table
+        times = self._file.times_of(port) if self._file else None
+        if not times and len(self._timelines) > 1:
+            raise InputError(f"{port.name} has no times, and those of the other inputs differ")
+        times = times or self._timelines[0]
+        self._common_length({port: table}, times)
+        return Resampled(table, times.unrounded(), grid, linear=self._resample == "linear" and port.type is Type.FLOAT)
+
+    def _open(self, path: Path, time: Any) -> StimulusFile:
         if not os.path.exists(path) and not (path.suffix and path.suffix[1].isalpha()) and len(path.parts) == 1:
             kind = split_call(str(path))[0]
             raise InputError(f"there is no file {path}, and it is an {unknown('stimulus', kind, KINDS)}")
+        if time is not None and not _column_name(time) and not (isinstance(time, str) and time == NO_TIME):
+            raise InputError(f"with a file, t is column:NAME, 'column:NAME [UNIT]' or {NO_TIME}, and not {time!r:.40}")
         # No shape is known yet, so a comma may part several names or be in one.
-        named = [without_unit(name) for text in self._columns.values() for name in (text, *split_list(text))]
-        own = [name for name in input_names(self._block) if name not in self._columns]
-        return open_stimulus(self._base, [*own, *named])
+        named = [name for text in self._columns.values() for name in dict.fromkeys([text, *split_list(text)])]
+        inputs = [name for name in input_names(self._block) if name not in self._columns]
+        own = [name for name in inputs if name not in self._overrides]
+        return open_stimulus(self._base, Wanted([*own, *named], _column_name(time) or time, inputs))
 
     def _entries(self, graph: Graph) -> dict[Port, Any]:
         """Of the inputs that no file gives."""
-        base, overrides = self._base, self._layers.ports
+        base, overrides = self._base, self._overrides
         check_names(overrides, graph.inputs)
         ports = [port for port in graph.inputs if port.name not in overrides]
         if self._file:
             base, ports = {}, []
         elif base is None:
-            base = dict.fromkeys((port.name for port in ports), RANDOM) | self._own(graph)
+            own = self._own(graph)
+            if overrides and (left := [port.name for port in ports if port.name not in own]):
+                self.warnings.append(f"no stimulus is given for {', '.join(left)}, so random numbers stand in")
+            base = dict.fromkeys((port.name for port in ports), RANDOM) | own
         elif isinstance(base, str):
             base = dict.fromkeys((port.name for port in ports), base)
         # A trace is a valid stimulus, so its other columns pass.
-        others = {"t", *(port.name for port in graph.outputs)}
+        others = {TIME, *(port.name for port in graph.outputs)}
         check_names({name: entry for name, entry in base.items() if name not in others}, graph.inputs)
         advice = f'; add "{EVERY_PORT}": None for the block\'s own stimulus there, or "{EVERY_PORT}": a file or kind'
         _check_given(base, ports, advice)
@@ -184,7 +216,7 @@ class OpenedStimulus:
     def _file_tables(self, inputs: Sequence[Port]) -> dict[Port, Rows]:
         if not (file := self._file):
             return {}
-        ports = [port for port in inputs if port.name in self._columns or port.name not in self._layers.ports]
+        ports = [port for port in inputs if port.name in self._columns or port.name not in self._overrides]
         names = {port: self._names_of(port) for port in ports}
         tables = file.values(names)
         for port, table in tables.items():
@@ -200,10 +232,10 @@ class OpenedStimulus:
             raise InputError(f"input {port.name} has {port.size} entries, and is given {len(names)} columns: {text}")
         return names
 
-    def _common_length(self, tables: Mapping[Port, Rows]) -> int | None:
+    def _common_length(self, tables: Mapping[Port, Rows], times: Times | None) -> int | None:
         lengths = {port.name: len(table) for port, table in tables.items() if not _is_held(table)}
-        if self._times:
-            lengths["t"] = len(self._times.seconds)
+        if times:
+            lengths[TIME] = len(times.seconds)
         elif self._file and self._file.steps:
             lengths["the file"] = self._file.steps
         where = f"{self._file.name}: " if self._file else ""

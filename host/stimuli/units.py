@@ -12,14 +12,26 @@ from bittrue.base.errors import InputError
 from bittrue.model.ir.ports import Array
 
 _PURE = ("-", "--", "\N{EN DASH}", "\N{EM DASH}", "1", "none", "dimensionless", "unitless")
-_SECONDS = ("s", "sec", "secs", "second", "seconds")
+_TIME_UNITS = {
+    "s": "s sec secs second seconds sek sekunde sekunden seconde secondes seg segundos secondi \u0441 秒 초",
+    "ms": "ms msec msecs millis millisec millisecond milliseconds millisekunden \u043c\u0441 毫秒 ミリ秒",
+    "us": "us \u03bcs usec usecs \u03bcsec micros microsec microsecond microseconds 微秒",
+    "ns": "ns nsec nanos nanosecond nanoseconds",
+    "ps": "ps psec picosecond picoseconds",
+    "min": "min mins minute minutes minuten 分",
+    "h": "h hr hrs hour hours stunden",
+    "day": "d day days",
+}
+_TIME_SPELLINGS = {spelling: unit for unit, spellings in _TIME_UNITS.items() for spelling in spellings.split()}
+_NOT_TIMES = ("Ns", "PS")  # newton second and horsepower
+_NAMED = {"volt": "V", "volts": "V", "amp": "A", "amps": "A", "ampere": "A"}  # so that they need no library
+_REFERRED = re.compile(r"(psi|m?bar|[khM]?Pa) ?\(?(g|a|abs|gauge)\)?", re.IGNORECASE)  # as psig and bar(a)
+_MEGA_OR_MILLI = ("MV", "MA")
 _LONGEST = 60
 # What engineers mean by a spelling that pint reads otherwise, or not at all. The port's own unit decides.
 _OTHER_READINGS = {
     "C": "degC",
     "F": "degF",
-    "deg C": "degC",
-    "deg F": "degF",
     "g": "standard_gravity",
     "G": "standard_gravity",
     "lb": "lbf",
@@ -29,6 +41,21 @@ _OTHER_READINGS = {
     "kNm": "kN*m",
     "rev": "revolution",
     "kts": "knot",
+    "NM": "N*m",
+    "Ns": "N*s",
+    "Nms": "N*m*s",
+    "Nmm": "N*mm",
+    "Ncm": "N*cm",
+    "oz": "force_ounce",
+    "mg": "millistandard_gravity",
+    "oC": "degC",
+    "fpm": "ft/min",
+    "kmh": "km/h",
+    "U": "revolution",
+    "kgm": "kg*m",
+    "kgK": "kg*K",
+    "mK": "m*K",
+    **{name.upper(): name for name in ("Pa", "hPa", "kPa", "MPa", "kN", "kW", "kV", "Hz", "kHz")},
     **dict.fromkeys(("Vdc", "VDC"), "V"),
     "Adc": "A",  # ADC is a converter's counts
 }
@@ -53,15 +80,45 @@ def is_pure_number(unit: str) -> bool:
     return unit.lower() in _PURE
 
 
+def time_unit(text: str) -> str | None:
+    """The usual symbol, if this is a unit of time."""
+    return None if text in _NOT_TIMES else _TIME_SPELLINGS.get(unicodedata.normalize("NFKC", text).lower())
+
+
 def is_unit(text: str) -> bool:
-    return is_pure_number(text) or text in _SECONDS or any(True for _ in _readings(text))
+    known = is_pure_number(text) or time_unit(text) or _tidy(text) in _NAMED.values()
+    return bool(known) or any(True for _ in _readings(_reference(text)[0]))
+
+
+def is_gauge(unit: str) -> bool:
+    return _reference(unit)[1] == "g"
+
+
+def _reference(unit: str) -> tuple[str, str]:
+    """A pressure's unit without its mark, and "g" for gauge, "a" for absolute or nothing."""
+    match = _REFERRED.fullmatch(unit)
+    return (match[1], match[2][0].lower()) if match else (unit, "")
+
+
+def changes(given: str, wanted: str) -> bool:
+    """Whether the two measure the same thing, in other numbers."""
+    try:
+        return conversion(given, wanted) != Conversion()
+    except InputError:
+        return False
 
 
 def conversion(given: str, wanted: str) -> Conversion:
     """Raises an InputError that says why, if there is no sure way from one to the other."""
-    given, wanted = _tidy(given), _tidy(wanted)
-    if given == wanted or {given, wanted} <= set(_SECONDS) or (is_pure_number(given) and is_pure_number(wanted)):
+    (given, has), (wanted, needs) = _reference(_tidy(given)), _reference(_tidy(wanted))
+    if {has, needs} == {"a", "g"}:
+        raise InputError("one is a gauge pressure, and the other an absolute one")
+    if time_unit(given) and time_unit(wanted):
+        given, wanted = time_unit(given) or given, time_unit(wanted) or wanted
+    if given == wanted or (is_pure_number(given) and is_pure_number(wanted)):
         return Conversion()
+    if given in _MEGA_OR_MILLI:
+        raise InputError(f"it may be m{given[1]} in capitals, or mega{given[1]}; spell it out")
     sources, targets = list(_readings(given)), list(_readings(wanted))
     # Root units keep the radian, so that Hz does not pass for rad/s.
     pair = next(((a, b) for b in targets for a in sources if _root(a) == _root(b)), None)
@@ -79,7 +136,7 @@ def conversion(given: str, wanted: str) -> Conversion:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return _NAMED.get(text.lower()) or " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _readings(text: str) -> Iterator[Any]:
@@ -88,16 +145,27 @@ def _readings(text: str) -> Iterator[Any]:
         return
     import pint  # slow to load
 
-    text = "dimensionless" if is_pure_number(text) else text
-    plain = re.sub(r"(?<=[A-Za-z])(-?\d)\b", r"^\1", unicodedata.normalize("NFKC", text))  # m/s2
-    spellings = [text, plain, _SPELLING.sub(lambda match: _OTHER_READINGS[match[0]], plain)]
-    if plain.isupper() or plain.istitle():
-        spellings.append(plain.lower())
-    for spelling in dict.fromkeys(spellings):
+    for spelling in dict.fromkeys(_spellings("dimensionless" if is_pure_number(text) else text)):
         with contextlib.suppress(Exception):  # pint raises many kinds for what it cannot parse
             unit = pint.Unit(spelling)
             _root(unit)
             yield unit
+
+
+def _spellings(text: str) -> Iterator[str]:
+    """In pint's own grammar."""
+    plain = unicodedata.normalize("NFKC", text.replace("\xba", "\N{DEGREE SIGN}")).replace("\N{MINUS SIGN}", "-")
+    plain = re.sub(r"(?<=[A-Za-z0-9])[-.](?=[A-Za-z])", "*", plain)  # N-m
+    plain = re.sub(r"(?<=[A-Za-z])(-?\d)(?=\b|K)", r"^\1 ", plain).strip()  # m/s2
+    plain = re.sub(r"(?i)\bdeg(?:rees?)?[ _]?([CF])\b", lambda match: f"deg{match[1].upper()}", plain)
+    yield "nautical_mile" if text == "NM" else text
+    forms = [plain, re.sub(r"(?<=[A-Za-z])([smK]\^-)", r" \1", plain)]  # ms-1 may be m/s
+    for form in forms:
+        for spelling in (form, _SPELLING.sub(lambda match: _OTHER_READINGS[match[0]], form)):
+            yield spelling
+            yield re.sub(r"/([^/()]+)$", r"/(\1)", spelling)  # W/m K
+    if (plain.isupper() or plain.istitle()) and not re.search(r"\bN[Mm]\b", plain):  # which are no nanometres
+        yield plain.lower()
 
 
 def _root(unit: Any) -> Any:
@@ -113,11 +181,11 @@ def _between(source: Any, target: Any) -> Conversion:
     with contextlib.suppress(pint.PintError, ArithmeticError, ValueError):
         if not any("decibel" in str(unit) or str(unit) in ("neper", "octave", "decade") for unit in (source, target)):
             offset, end = (float(pint.Quantity(x, source).m_as(target)) for x in (0.0, far))
-            return Conversion(_as_defined((end - offset) / far), _as_defined(offset))
+            return Conversion(as_defined((end - offset) / far), as_defined(offset))
     raise InputError("one is not a multiple of the other")
 
 
-def _as_defined(number: float) -> float:
+def as_defined(number: float) -> float:
     """A foot is 0.3048 m, which a chain of conversions misses in the last bits."""
     short = float(f"{number:.12g}")
     return short if math.isclose(short, number, rel_tol=1e-15) else number

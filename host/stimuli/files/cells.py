@@ -1,7 +1,7 @@
-"""Numbers and times, as they are written in cells."""
+"""Numbers, as they are written in cells."""
 
 import contextlib
-import datetime
+import decimal
 import functools
 import re
 import unicodedata
@@ -22,8 +22,6 @@ _CONDITIONS = {
     **dict.fromkeys(("yes", "on", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), 1.0),
     **dict.fromkeys(("no", "off", "falsch", "faux", "falso", "onwaar"), 0.0),
 }
-_CLOCK = re.compile(r"(?:(.+?),? +)?([0-9]+):([0-5][0-9]):([0-5][0-9](?:[.,][0-9]+)?)(?: ?([AP])M)?")
-_DATE = re.compile(r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ][0-9]{2}:[^AP]*")
 
 
 class BadCell(Exception):
@@ -44,6 +42,13 @@ def is_number(cell: Any) -> bool:
         return True
     text = _tidy(cell)
     return bool(_NUMBER.fullmatch(text.replace(",", ".")) or _GROUPED.fullmatch(text) or text.lower() in _TRUTH)
+
+
+def lone_number(text: str) -> float | None:
+    """Of a cell that has no others beside it to show its decimal mark."""
+    text = _tidy(text)
+    in_doubt = "," in text and _EITHER.fullmatch(text)
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text.replace(",", ".")) and not in_doubt else None
 
 
 def _proven_mark(text: str) -> str | None:
@@ -82,13 +87,18 @@ class Numbers:
                 marks = "".join(mark for mark in ".," if mark in text)
                 if not marks or marks == self._mark:
                     return np.array(list(map(float, [c.replace(",", ".") for c in cells] if marks == "," else cells)))
-        return _each(self._number, cells)
+        return each(self._number, cells)
+
+    def since(self, origin: Any, cells: Sequence[Any]) -> Array:
+        """Differences from the cell `origin`, with all the digits that a double would lose."""
+        first = decimal.Decimal(self._numeral(origin))
+        return each(lambda cell: float(decimal.Decimal(self._numeral(cell)) - first), cells)
 
     def conditions(self, cells: Sequence[Any]) -> Array:
         try:
             return self.column(cells)
         except BadCell:
-            return _each(self._condition, cells)
+            return each(self._condition, cells)
 
     def _condition(self, cell: Any) -> float:
         word = str(cell).strip()
@@ -99,6 +109,9 @@ class Numbers:
         return self._number(cell)
 
     def _number(self, cell: Any) -> float:
+        return float(self._numeral(cell))
+
+    def _numeral(self, cell: Any) -> float | str:
         if isinstance(cell, float):
             return cell
         text = _tidy(cell)
@@ -121,47 +134,14 @@ class Numbers:
             raise BadCell(f"{text[:40]!r} has a {has} in a file with decimal {usual}; use one mark, ungrouped")
         if (grouped := _GROUPED.fullmatch(text)) and grouped[2] != mark:
             text = text.replace(grouped[2], "")
-        return float(text.replace(",", "."))
+        return text.replace(",", ".")
 
 
-def _each(read: Callable[[Any], float], cells: Sequence[Any]) -> Array:
-    values = np.empty(len(cells))
+def each(read: Callable[[Any], Any], cells: Sequence[Any]) -> Array:
+    values: list[Any] = []
     for k, cell in enumerate(cells):
         try:
-            values[k] = read(cell)
+            values.append(read(cell))
         except BadCell as bad:
             raise BadCell(bad.args[0], k) from None
-    return values
-
-
-def is_date(cell: Any) -> bool:
-    return isinstance(cell, str) and bool(_CLOCK.fullmatch(cell.strip()) or _DATE.fullmatch(cell.strip()))
-
-
-class Dates:
-    """Times of day, as seconds since the first. A date that changes must have its year first, and so be in no doubt."""
-
-    def __init__(self) -> None:
-        self._first: Any = None
-        self._day = ""
-
-    def column(self, cells: Sequence[Any]) -> Array:
-        return _each(self._seconds, cells)
-
-    def _seconds(self, cell: Any) -> float:
-        text = str(cell).strip()
-        try:
-            moment: Any
-            if not _DATE.fullmatch(text) and (clock := _CLOCK.fullmatch(text)):
-                day, *parts, half = clock.groups("")
-                if self._first is not None and day != self._day:
-                    raise BadCell(f"{text[:40]!r} is on another day; write the dates as in 2024-03-01")
-                hours, minutes, seconds = (float(part.replace(",", ".")) for part in parts)
-                hours = hours % 12 + 12 * (half == "P") if half else hours
-                self._day, moment = day, datetime.timedelta(hours=hours, minutes=minutes, seconds=seconds)
-            else:
-                moment = datetime.datetime.fromisoformat(text.replace("/", "-"))
-            self._first = moment if self._first is None else self._first
-            return float((moment - self._first).total_seconds())
-        except (ValueError, TypeError, OverflowError):
-            raise BadCell(f"{text[:40]!r} is not a time like the first one") from None
+    return np.array(values, float)

@@ -49,7 +49,8 @@ def text_grids(path: Path) -> list[CellGrid]:
                     raise InputError(f"{path} has a line of over {_LONGEST_LINE:,} characters")
                 if "\0" in line:
                     raise InputError(f"{path} is not a text file")
-                yield line.replace('"', "'") if line.startswith("#") else line  # a comment opens no quotation
+                is_open = line.startswith("#") and line.count('"') % 2  # a comment opens no quotation
+                yield line.replace('"', "'") if is_open else line
 
     def rows(separator: str) -> Iterator[Row]:
         spaced = (line.replace("\t", " ") for line in lines()) if separator == " " else lines()

@@ -339,7 +339,10 @@ def test_arrays():
     for options in ({}, {"oned_as": "column", "do_compression": True}):
         scipy.io.savemat("in.mat", ARRAYS | {"note": "kept out"}, **options)
         assert read("in.mat") == READ
-    scipy.io.savemat("in.mat", {"log": {name.upper(): values for name, values in ARRAYS.items()}})
+    scipy.io.savemat(
+        "in.mat",
+        {"log": {name.upper(): values for name, values in ARRAYS.items() if name != "t"} | {"TIME": ARRAYS["t"]}},
+    )
     assert read("in.mat") == READ
     signals = np.array(
         [(ARRAYS[name][:, None], name) for name in ("setpoint", "measured")], [("values", "O"), ("label", "O")]
