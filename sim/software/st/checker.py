@@ -2,40 +2,31 @@
 
 from collections.abc import Mapping
 
-from bittrue.sim.software.st import syntax
+from bittrue.sim.software.st import program
 from bittrue.sim.software.st.declarations import declare
 from bittrue.sim.software.st.diagnostics import StError
 from bittrue.sim.software.st.expressions import ExpressionChecker, named_arguments
 from bittrue.sim.software.st.flow import AssignmentFlow
+from bittrue.sim.software.st.lexer import Lexeme
 from bittrue.sim.software.st.names import check_new_name
-from bittrue.sim.software.st.program import (
-    Assignment,
-    ChildCall,
-    Conditional,
-    Constant,
-    DataType,
-    Location,
-    Loop,
-    Pou,
-    Role,
-    Statement,
-)
+from bittrue.sim.software.st.parser import Node
+from bittrue.sim.software.st.program import Constant, DataType, Location, Pou, Role, Statement
 
 
-def check(sources: list[syntax.Pou]) -> dict[str, Pou]:
+def check(sources: list[Node]) -> dict[str, Pou]:
     """The units, by their names in upper case."""
-    names: dict[str, syntax.Name] = {}
-    for source in sources:
-        check_new_name(source.name, names.get(source.name.key))
-        names[source.name.key] = source.name
+    names: dict[str, Lexeme] = {}
+    for name in (source.children[0] for source in sources):
+        check_new_name(name, names.get(name.key))
+        names[name.key] = name
     units: dict[str, Pou] = {}
     for source in sources:
-        unit = declare(source, units, names)
-        flow = AssignmentFlow(unit, source.body)
-        unit.body = _StatementChecker(unit, units, flow).block(source.body, source.name.line, "body")
+        unit, body = declare(source, units, names), source.children[-1]
+        flow = AssignmentFlow(unit, body)
+        unit.body = _StatementChecker(unit, units, flow).block(body, source.line, "body")
         if unit.result:
-            flow.read(unit.result, source.name.line)
-        units[source.name.key] = unit
+            flow.read(unit.result, source.line)
+        units[unit.name.key] = unit
     return units
 
 
@@ -45,17 +36,17 @@ class _StatementChecker:
         self._earlier = earlier
         self._expressions = ExpressionChecker(unit, earlier, flow)
 
-    def block(self, body: list[syntax.Statement], line: int, what: str) -> list[Statement]:
-        if not body:
+    def block(self, body: Node, line: int, what: str) -> list[Statement]:
+        if not body.children:
             raise StError(line, f"an empty {what} is not portable")
         statements: list[Statement] = []
-        for source in body:
+        for source in body.children:
             try:
-                if isinstance(source, syntax.Assignment):
+                if source.data == "assignment":
                     statements.append(self._assignment(source))
-                elif isinstance(source, syntax.Conditional):
+                elif source.data == "conditional":
                     statements.append(self._conditional(source))
-                elif isinstance(source, syntax.Loop):
+                elif source.data == "loop":
                     statements.append(self._loop(source))
                 else:
                     statements += self._child_call(source)
@@ -63,56 +54,60 @@ class _StatementChecker:
                 raise StError(source.line, "this is nested too deeply") from None
         return statements
 
-    def _assignment(self, source: syntax.Assignment) -> Assignment:
-        target = self._expressions.place(source.target)
+    def _assignment(self, source: Node) -> program.Assignment:
+        reference, expression = source.children
+        target = self._expressions.place(reference)
         name, role = target.variable.name.text, target.variable.role
         if role in ((Role.OUTPUT,) if target.child else (Role.INPUT, Role.CONSTANT)):
             owner = f" of {target.child.name.text!r}" if target.child else ""
             raise StError(source.line, f"cannot assign to the {role.name.lower()} {name!r}{owner}")
-        value = self._expressions.expect(source.value, target.type, f"a value for {name!r}")
+        value = self._expressions.expect(expression, target.type, f"a value for {name!r}")
         if target.child is None:
             self._flow.write(target.variable, source.line)
         else:
             self._flow.change(target.child, source.line)
-        return Assignment(target, value)
+        return program.Assignment(target, value)
 
-    def _child_call(self, source: syntax.Call) -> list[Statement]:
-        if (callee := self._earlier.get(source.name.key)) and callee.result:
-            raise StError(source.line, f"the result of the function {source.name.text!r} must be used")
-        child = self._expressions.child(source.name)
+    def _child_call(self, source: Node) -> list[Statement]:
+        name, *arguments = source.children
+        if (callee := self._earlier.get(name.key)) and callee.result:
+            raise StError(source.line, f"the result of the function {name.text!r} must be used")
+        child = self._expressions.child(name)
         self._flow.change(child, source.line)
-        inputs = [
-            Assignment(Location(port.type, value.line, child, port, []), self._expressions.argument(value, port))
-            for port, value in named_arguments(source, child.block).items()
-        ]
-        return [*inputs, ChildCall(child)]
+        inputs = []
+        for port, value in named_arguments(name, arguments, child.block).items():
+            target = Location(port.type, value.line, child, port, [])
+            inputs.append(program.Assignment(target, self._expressions.argument(value, port)))
+        return [*inputs, program.ChildCall(child)]
 
-    def _conditional(self, source: syntax.Conditional) -> Conditional:
+    def _conditional(self, source: Node) -> program.Conditional:
         branches = []
         otherwise: list[Statement] = []
         before = self._flow.written
-        on_every_path = before if source.branches[-1].condition else -1
-        for branch in source.branches:
+        on_every_path = -1 if source.children[-1].data == "else_branch" else before
+        for branch in source.children:
             self._flow.written = before
-            if branch.condition is None:
-                otherwise = self.block(branch.body, branch.line, "branch")
+            if branch.data == "else_branch":
+                otherwise = self.block(branch.children[-1], branch.line, "branch")
             else:
-                condition = self._expressions.expect(branch.condition, DataType.BOOL, "a condition")
-                branches.append((condition, self.block(branch.body, branch.line, "branch")))
+                _, test, _, body = branch.children
+                condition = self._expressions.expect(test, DataType.BOOL, "a condition")
+                branches.append((condition, self.block(body, branch.line, "branch")))
             on_every_path &= self._flow.written
         self._flow.written = on_every_path
-        return Conditional(branches, otherwise)
+        return program.Conditional(branches, otherwise)
 
-    def _loop(self, source: syntax.Loop) -> Loop:
-        counter = self._expressions.variable(source.counter)
+    def _loop(self, source: Node) -> program.Loop:
+        name, *limits, body = source.children
+        counter = self._expressions.variable(name)
         if counter.type is not DataType.DINT or counter.bounds or counter.role not in (Role.LOCAL, Role.TEMPORARY):
-            raise StError(source.line, f"the loop counter {source.counter.text!r} must be a DINT in VAR or VAR_TEMP")
+            raise StError(source.line, f"the loop counter {name.text!r} must be a DINT in VAR or VAR_TEMP")
         start, stop, step = (
             self._expressions.expect(limit, DataType.DINT, "a loop's limit") if limit else Constant(DataType.DINT, 1)
-            for limit in (source.start, source.stop, source.step)
+            for limit in limits
         )
         if isinstance(step, Constant) and step.value == 0:
             raise StError(source.line, "a loop with BY 0 never ends")
-        loop = Loop(source.line, counter, start, stop, step, [])
-        with self._flow.inside(loop, source.body):
-            return loop._replace(body=self.block(source.body, source.line, "loop"))
+        loop = program.Loop(source.line, counter, start, stop, step, [])
+        with self._flow.inside(loop, body):
+            return loop._replace(body=self.block(body, source.line, "loop"))

@@ -4,25 +4,14 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 
 from bittrue.base.errors import unknown
-from bittrue.sim.software.st import literals, syntax
+from bittrue.sim.software.st import literals, program
 from bittrue.sim.software.st.arithmetic import quotient, remainder, wrap
 from bittrue.sim.software.st.diagnostics import StError
 from bittrue.sim.software.st.flow import AssignmentFlow
+from bittrue.sim.software.st.lexer import Lexeme
 from bittrue.sim.software.st.names import why_not_callable
-from bittrue.sim.software.st.program import (
-    FLOATS,
-    NUMBERS,
-    Child,
-    Constant,
-    DataType,
-    Expression,
-    FunctionCall,
-    Location,
-    Operation,
-    Pou,
-    Role,
-    Variable,
-)
+from bittrue.sim.software.st.parser import Node
+from bittrue.sim.software.st.program import FLOATS, NUMBERS, Constant, DataType, Expression, Pou, Role, Variable
 
 # The types that the operands may share, and the type of the result where it is another.
 _Signature = tuple[Sequence[DataType], DataType | None]
@@ -61,17 +50,17 @@ class ExpressionChecker:
         self._earlier = earlier
         self._flow = flow
 
-    def expect(self, source: syntax.Expression, type_: DataType, what: str) -> Expression:
+    def expect(self, source: Node, type_: DataType, what: str) -> Expression:
         expression = self._check(source, type_)
         if expression.type is not type_:
             raise StError(source.line, f"type mismatch: {what} must be {type_}, but this is {expression.type}")
         return expression
 
-    def argument(self, source: syntax.Expression, parameter: Variable) -> Expression:
+    def argument(self, source: Node, parameter: Variable) -> Expression:
         _refuse_untyped_argument(source)
         return self.expect(source, parameter.type, f"the input {parameter.name.text!r}")
 
-    def variable(self, name: syntax.Name) -> Variable:
+    def variable(self, name: Lexeme) -> Variable:
         if name.key in self._unit.children:
             raise StError(name.line, f"{name.text!r} is an instance, not a value; name one of its outputs")
         if name.key not in self._unit.variables:
@@ -80,48 +69,50 @@ class ExpressionChecker:
             raise StError(name.line, unknown("variable", name.text, known).partition("; choose from")[0])
         return self._unit.variables[name.key]
 
-    def child(self, name: syntax.Name) -> Child:
+    def child(self, name: Lexeme) -> program.Child:
         if name.key not in self._unit.children:
             known = [child.name.text for child in self._unit.children.values()]
             raise StError(name.line, unknown("function block instance", name.text, known))
         return self._unit.children[name.key]
 
-    def place(self, source: syntax.Reference) -> Location:
-        if source.member is None:
-            child, variable = None, self.variable(source.name)
+    def place(self, source: Node) -> program.Location:
+        first, member, *subscripts = source.children
+        if member is None:
+            child, variable = None, self.variable(first)
         else:
-            child = self.child(source.name)
-            variable = _port(child.block, source.member, (Role.INPUT, Role.OUTPUT))
+            child = self.child(first)
+            variable = _port(child.block, member, (Role.INPUT, Role.OUTPUT))
         name = variable.name.text
-        if variable.bounds and not source.indices:
+        if variable.bounds and not subscripts:
             raise StError(source.line, f"using the whole array {name!r} is not portable; go element by element")
-        if len(source.indices) != len(variable.bounds):
+        if len(subscripts) != len(variable.bounds):
             has = f"{len(variable.bounds)} dimension(s)" if variable.bounds else "no dimensions"
-            raise StError(source.line, f"{name!r} has {has}, but is indexed in {len(source.indices)}")
-        indices = [self.expect(index, DataType.DINT, "an index") for index in source.indices]
+            raise StError(source.line, f"{name!r} has {has}, but is indexed in {len(subscripts)}")
+        indices = [self.expect(index, DataType.DINT, "an index") for index in subscripts]
         for index, bounds in zip(indices, variable.bounds, strict=True):
             if isinstance(index, Constant) and index.value not in bounds:
                 raise StError(source.line, variable.describe_bad_index(int(index.value), bounds))
-        return Location(variable.type, source.line, child, variable, indices)
+        return program.Location(variable.type, source.line, child, variable, indices)
 
-    def _check(self, source: syntax.Expression, context: DataType = DataType.LREAL) -> Expression:
+    def _check(self, source: Node, context: DataType = DataType.LREAL) -> Expression:
         """`context` is the type that an untyped real literal takes, if it is the whole expression."""
-        if isinstance(source, syntax.Reference):
+        if source.data == "reference":
             return self._read(source)
-        if isinstance(source, syntax.Binary):
+        if source.data == "binary":
             return self._chain(source)
-        if isinstance(source, syntax.Literal):
-            return literals.in_expression(source, context)
-        if isinstance(source, syntax.Call):
+        if source.data == "literal":
+            return literals.in_expression(source.children[0], context)
+        if source.data == "call":
             return self._call(source)
-        if source.operator == "NOT":
-            return _apply(source.line, "NOT", [self._check(source.operand)])
-        if isinstance(source.operand, syntax.Literal) and source.operand.text[0].isdigit():
+        symbol, operand = source.children
+        if symbol == "NOT":
+            return _apply(source.line, "NOT", [self._check(operand)])
+        if operand.data == "literal" and (literal := operand.children[0]).text[0].isdigit():
             # The sign goes with the digits, or else the smallest DINT could not be written.
-            return literals.in_expression(source.operand._replace(sign="-"), context)
-        return _apply(source.line, "NEG", [self._check(source.operand, context)])
+            return literals.in_expression(literal, context, "-")
+        return _apply(source.line, "NEG", [self._check(operand, context)])
 
-    def _read(self, source: syntax.Reference) -> Expression:
+    def _read(self, source: Node) -> Expression:
         place = self.place(source)
         if place.child is None and not place.indices:
             if place.variable.role is Role.CONSTANT:
@@ -129,45 +120,40 @@ class ExpressionChecker:
             self._flow.read(place.variable, source.line)
         return place
 
-    def _chain(self, last: syntax.Binary) -> Expression:
+    def _chain(self, source: Node) -> Expression:
         """Walks a + b + c + ... in a loop, since a long sum would exhaust the stack."""
-        links = [last]
-        while isinstance(links[-1].left, syntax.Binary):
-            links.append(links[-1].left)
-        first = links.pop()
-        if _is_untyped_real(first.left):
-            if _is_untyped_real(first.right):
-                raise StError(first.line, f"both sides of '{first.operator}' are untyped literals; write LREAL#...")
-            right = self._check(first.right)
-            result = self._binary(first, self._check(first.left, right.type), right)
+        links: list[tuple[Lexeme, Node]] = []  # each operator with its right side, the last one first
+        while source.data == "binary":
+            source, symbol, right = source.children
+            links.append((symbol, right))
+        if _untyped_real(source):
+            symbol, right = links.pop()
+            if _untyped_real(right):
+                raise StError(symbol.line, f"both sides of '{symbol}' are untyped literals; write LREAL#...")
+            second = self._check(right)
+            result = _binary(symbol, self._check(source, second.type), second, right)
         else:
-            result = self._check(first.left)
-            links.append(first)
-        for link in reversed(links):
-            result = self._binary(link, result, self._check(link.right, result.type))
+            result = self._check(source)
+        for symbol, right in reversed(links):
+            result = _binary(symbol, result, self._check(right, result.type), right)
         return result
 
-    def _binary(self, source: syntax.Binary, left: Expression, right: Expression) -> Expression:
-        is_zero = isinstance(right, Constant) and right.value == 0
-        if is_zero and source.operator in ("/", "MOD") and _bare_literal(source.right):
-            raise StError(source.line, "division by a literal zero is not portable; divide by a variable")
-        return _apply(source.line, source.operator, [left, right])
-
-    def _call(self, source: syntax.Call) -> Expression:
-        if source.name.key in _FUNCTIONS:
-            return self._standard_call(source)
-        function = self._function(source.name)
+    def _call(self, source: Node) -> Expression:
+        name, *arguments = source.children
+        if name.key in _FUNCTIONS:
+            return self._standard_call(name, arguments)
+        function = self._function(name)
         assert function.result is not None
         parameters = function.having(Role.INPUT)
-        _check_count(source, len(parameters))
-        if any(argument.name for argument in source.arguments):
-            given = named_arguments(source, function)
+        _check_count(name, arguments, len(parameters))
+        if any(argument.children[0] for argument in arguments):
+            given = named_arguments(name, arguments, function)
         else:
-            given = dict(zip(parameters, (argument.value for argument in source.arguments), strict=True))
-        arguments = [self.argument(given[parameter], parameter) for parameter in parameters]
-        return FunctionCall(function.result.type, function, arguments)
+            given = dict(zip(parameters, (argument.children[1] for argument in arguments), strict=True))
+        values = [self.argument(given[parameter], parameter) for parameter in parameters]
+        return program.FunctionCall(function.result.type, function, values)
 
-    def _function(self, name: syntax.Name) -> Pou:
+    def _function(self, name: Lexeme) -> Pou:
         function = self._earlier.get(name.key)
         if function and function.result:
             return function
@@ -179,26 +165,27 @@ class ExpressionChecker:
         cause = f"{unknown('function', name.text, known)} (a function must come before its callers)"
         raise StError(name.line, why_not_callable(name.key) or cause)
 
-    def _standard_call(self, source: syntax.Call) -> Expression:
-        key = source.name.key
-        _check_count(source, 3 if key == "SEL" else 1)
-        for argument in source.arguments:
-            if argument.name:
-                raise StError(source.line, f"named arguments to {key} are not portable; give them in order")
-            _refuse_untyped_argument(argument.value)
-        values = [argument.value for argument in source.arguments]
+    def _standard_call(self, name: Lexeme, arguments: list[Node]) -> Expression:
+        key, line = name.key, name.line
+        _check_count(name, arguments, 3 if key == "SEL" else 1)
+        values = []
+        for label, value in (argument.children for argument in arguments):
+            if label:
+                raise StError(line, f"named arguments to {key} are not portable; give them in order")
+            _refuse_untyped_argument(value)
+            values.append(value)
         if key != "SEL":
-            return _apply(source.line, key, [self._check(values[0])])
+            return _apply(line, key, [self._check(values[0])])
         selector = self.expect(values[0], DataType.BOOL, "the first argument of SEL")
         choices = [self._check(value) for value in values[1:]]
-        return Operation(_result_type(source.line, key, choices), source.line, key, [selector, *choices])
+        return program.Operation(_result_type(line, key, choices), line, key, [selector, *choices])
 
 
-def named_arguments(call: syntax.Call, callee: Pou) -> dict[Variable, syntax.Expression]:
-    given: dict[Variable, syntax.Expression] = {}
-    for name, value in call.arguments:
+def named_arguments(called: Lexeme, arguments: list[Node], callee: Pou) -> dict[Variable, Node]:
+    given: dict[Variable, Node] = {}
+    for name, value in (argument.children for argument in arguments):
         if name is None:
-            raise StError(value.line, f"every argument in this call of {call.name.text!r} needs a name")
+            raise StError(value.line, f"every argument in this call of {called.text!r} needs a name")
         parameter = _port(callee, name, (Role.INPUT,))
         if parameter in given:
             raise StError(name.line, f"the input {name.text!r} is given twice")
@@ -208,7 +195,7 @@ def named_arguments(call: syntax.Call, callee: Pou) -> dict[Variable, syntax.Exp
     return given
 
 
-def _port(unit: Pou, name: syntax.Name, roles: Sequence[Role]) -> Variable:
+def _port(unit: Pou, name: Lexeme, roles: Sequence[Role]) -> Variable:
     variable = unit.variables.get(name.key)
     if variable is None or variable.role not in roles:
         what = " or ".join(role.name.lower() for role in roles)
@@ -217,9 +204,16 @@ def _port(unit: Pou, name: syntax.Name, roles: Sequence[Role]) -> Variable:
     return variable
 
 
-def _check_count(call: syntax.Call, count: int) -> None:
-    if len(call.arguments) != count:
-        raise StError(call.line, f"{call.name.text} takes {count} argument(s), but is given {len(call.arguments)}")
+def _check_count(called: Lexeme, arguments: list[Node], count: int) -> None:
+    if len(arguments) != count:
+        raise StError(called.line, f"{called.text} takes {count} argument(s), but is given {len(arguments)}")
+
+
+def _binary(symbol: Lexeme, left: Expression, right: Expression, right_as_written: Node) -> Expression:
+    is_zero = isinstance(right, Constant) and right.value == 0
+    if is_zero and symbol in ("/", "MOD") and _bare_literal(right_as_written):
+        raise StError(symbol.line, "division by a literal zero is not portable; divide by a variable")
+    return _apply(symbol.line, symbol.text, [left, right])
 
 
 def _apply(line: int, operator: str, operands: list[Expression]) -> Expression:
@@ -230,7 +224,7 @@ def _apply(line: int, operator: str, operands: list[Expression]) -> Expression:
             return Constant(type_, wrap(_DINT_FOLDS[operator](*values)))
         if operator == "NEG":
             return Constant(type_, -values[0])
-    return Operation(type_, line, operator, operands)
+    return program.Operation(type_, line, operator, operands)
 
 
 def _result_type(line: int, operator: str, operands: list[Expression]) -> DataType:
@@ -244,20 +238,20 @@ def _result_type(line: int, operator: str, operands: list[Expression]) -> DataTy
     raise StError(line, f"type mismatch: '{spelling}' takes {' or '.join(allowed)}, but is given {first}")
 
 
-def _bare_literal(source: syntax.Expression) -> syntax.Literal | None:
+def _bare_literal(source: Node) -> Lexeme | None:
     """The literal, if the expression is no more than that and signs."""
-    while isinstance(source, syntax.Unary):
-        source = source.operand
-    return source if isinstance(source, syntax.Literal) else None
+    while source.data == "unary":
+        _, source = source.children
+    return source.children[0] if source.data == "literal" else None
 
 
-def _is_untyped_real(source: syntax.Expression) -> bool:
+def _untyped_real(source: Node) -> Lexeme | None:
     literal = _bare_literal(source)
-    return literal is not None and literals.is_untyped_real(literal)
+    return literal if literal and literals.is_untyped_real(literal) else None
 
 
-def _refuse_untyped_argument(source: syntax.Expression) -> None:
-    if (literal := _bare_literal(source)) and literals.is_untyped_real(literal):
+def _refuse_untyped_argument(source: Node) -> None:
+    if literal := _untyped_real(source):
         raise StError(
             source.line,
             f"an untyped literal as an argument has only 32 bits on some PLCs; write LREAL#{literal.text} "

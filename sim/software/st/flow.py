@@ -3,25 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bittrue.sim.software.st import syntax
 from bittrue.sim.software.st.diagnostics import StError
-from bittrue.sim.software.st.program import (
-    Child,
-    Constant,
-    Expression,
-    FunctionCall,
-    Loop,
-    Operation,
-    Pou,
-    Role,
-    Variable,
-)
+from bittrue.sim.software.st.parser import Node
+from bittrue.sim.software.st.program import Child, Constant, Expression, Location, Loop, Pou, Role, Variable
 
 
 class AssignmentFlow:
     """The checker reports a unit's reads and writes here, in the order in which they run."""
 
-    def __init__(self, unit: Pou, body: list[syntax.Statement]) -> None:
+    def __init__(self, unit: Pou, body: Node) -> None:
         self._unit = unit
         # One bit for each variable: branches copy and intersect this, and a unit may have thousands of both.
         self.written = 0
@@ -49,7 +39,7 @@ class AssignmentFlow:
             raise StError(line, f"{changed.name.text!r} is assigned inside {self._frozen[changed]}")
 
     @contextmanager
-    def inside(self, loop: Loop, body: list[syntax.Statement]) -> Iterator[None]:
+    def inside(self, loop: Loop, body: Node) -> Iterator[None]:
         """Surrounds the check of a loop's body."""
         # From the second trip on, the body starts after its own inner loops.
         before = self.written = self.written & ~self._counters_in(body)
@@ -64,17 +54,11 @@ class AssignmentFlow:
         self._frozen = outer
         self.written = (self.written if _surely_runs(loop) else before) & ~(1 << loop.counter.number)
 
-    def _counters_in(self, body: list[syntax.Statement]) -> int:
+    def _counters_in(self, body: Node) -> int:
         counters = 0
-        pending = list(body)
-        while pending:
-            statement = pending.pop()
-            if isinstance(statement, syntax.Conditional):
-                pending += [inner for branch in statement.branches for inner in branch.body]
-            elif isinstance(statement, syntax.Loop):
-                pending += statement.body
-                if counter := self._unit.variables.get(statement.counter.key):
-                    counters |= 1 << counter.number
+        for loop in body.find_data("loop"):
+            if counter := self._unit.variables.get(str(loop.children[0]).upper()):
+                counters |= 1 << counter.number
         return counters
 
 
@@ -90,11 +74,9 @@ def _variables_in(expressions: list[Expression]) -> set[Variable | Child]:
     pending = list(expressions)
     while pending:
         expression = pending.pop()
-        if isinstance(expression, Operation):
-            pending += expression.operands
-        elif isinstance(expression, FunctionCall):
-            pending += expression.arguments
-        elif not isinstance(expression, Constant):
+        if isinstance(expression, Location):
             pending += expression.indices
             variables.add(expression.child or expression.variable)
+        elif not isinstance(expression, Constant):
+            pending += expression.operands
     return variables

@@ -32,7 +32,22 @@ _REFUSED_SYMBOLS = {
 }
 
 
-def tokenize(text: str, terminals: Mapping[str, str]) -> Iterator[Token]:
+class Lexeme(Token):
+    """A name, literal, keyword or symbol. Unlike Lark's tokens, it always has a line."""
+
+    line: int
+
+    @property
+    def text(self) -> str:
+        return str(self)
+
+    @property
+    def key(self) -> str:
+        """What a name is looked up by, since case does not count."""
+        return self.upper()
+
+
+def tokenize(text: str, terminals: Mapping[str, str]) -> Iterator[Lexeme]:
     """`terminals` gives the grammar's name for each keyword and symbol. Keywords come out in upper case."""
     line = 1
     for match in _TOKEN.finditer(text):
@@ -41,15 +56,15 @@ def tokenize(text: str, terminals: Mapping[str, str]) -> Iterator[Token]:
         if kind == "word":
             upper = spelling.upper()
             if upper in terminals:
-                yield Token(terminals[upper], upper, line=line)
+                yield Lexeme(terminals[upper], upper, line=line)
             else:
-                yield Token("LITERAL" if upper in ("TRUE", "FALSE") else "NAME", spelling, line=line)
+                yield Lexeme("LITERAL" if upper in ("TRUE", "FALSE") else "NAME", spelling, line=line)
         elif kind == "symbol":
             if spelling not in terminals:
                 raise StError(line, _why_refused(spelling))
-            yield Token(terminals[spelling], spelling, line=line)
+            yield Lexeme(terminals[spelling], spelling, line=line)
         elif kind == "literal":
-            yield Token("LITERAL", spelling, line=line)
+            yield Lexeme("LITERAL", spelling, line=line)
         else:
             if (nested := spelling.find("(*", 2)) >= 0:
                 raise StError(line + spelling.count("\n", 0, nested), "nested comments are not portable")

@@ -6,8 +6,9 @@ from decimal import Decimal
 
 from bittrue.sim.software.st.arithmetic import DINT_MAX, DINT_MIN, to_real
 from bittrue.sim.software.st.diagnostics import StError
+from bittrue.sim.software.st.lexer import Lexeme
+from bittrue.sim.software.st.parser import Node
 from bittrue.sim.software.st.program import FLOATS, Constant, DataType, Value
-from bittrue.sim.software.st.syntax import Literal
 
 _DIGITS = r"\d+(?:_\d+)*"
 _INTEGER = re.compile(_DIGITS)
@@ -16,13 +17,13 @@ _POINTLESS_REAL = re.compile(r"(\d+)\.?(E[+-]?\d+)?")
 _SMALLEST_NORMAL_REAL = 2.0**-126
 
 
-def is_untyped_real(literal: Literal) -> bool:
+def is_untyped_real(literal: Lexeme) -> bool:
     return "#" not in literal.text and "." in literal.text
 
 
-def in_expression(literal: Literal, context: DataType) -> Constant:
+def in_expression(literal: Lexeme, context: DataType, sign: str = "") -> Constant:
     """An untyped real literal takes the type of its context, if that is a real one."""
-    constant = _read(literal, context)
+    constant = _read(literal, context, sign)
     if (
         constant.type in FLOATS
         and constant.value
@@ -36,51 +37,52 @@ def in_expression(literal: Literal, context: DataType) -> Constant:
     return constant
 
 
-def in_declaration(literal: Literal, declared: DataType) -> Value:
+def in_declaration(initial: Node, declared: DataType) -> Value:
+    sign, literal = initial.children
     typed = "#" in literal.text
-    if typed and (literal.sign or "#-" in literal.text):
+    if typed and (sign or "#-" in literal.text):
         raise StError(literal.line, "a typed negative literal is not portable in an initialiser; drop the type")
-    constant = in_expression(literal, declared) if typed else _read(literal, declared)
+    constant = in_expression(literal, declared) if typed else _read(literal, declared, sign or "")
     if constant.type is not declared:
         found = "a real literal" if is_untyped_real(literal) else constant.type
         raise StError(literal.line, f"type mismatch: {literal.text} is {found}, but {declared} is needed")
     return constant.value
 
 
-def _read(literal: Literal, context: DataType) -> Constant:
+def _read(literal: Lexeme, context: DataType, sign: str) -> Constant:
     prefix, _, digits = literal.text.upper().rpartition("#")
     if prefix and prefix not in DataType.__members__:
         raise StError(literal.line, f"the literal {literal.text} is outside the portable subset")
     if digits[0] in "+-":
         advice = f"(-{prefix}#{digits[1:]})" if digits[0] == "-" else f"{prefix}#{digits[1:]}"
         raise StError(literal.line, f"the sign in {literal.text} is not portable; write {advice}")
-    if digits in ("TRUE", "FALSE") and prefix in ("", "BOOL") and not literal.sign:
+    if digits in ("TRUE", "FALSE") and prefix in ("", "BOOL") and not sign:
         return Constant(DataType.BOOL, digits == "TRUE")
     if _INTEGER.fullmatch(digits) and prefix in ("", "DINT"):
-        return Constant(DataType.DINT, _integer(literal, literal.sign + digits))
+        return Constant(DataType.DINT, _integer(literal, sign, digits))
     if prefix in ("", *FLOATS):
         if _REAL.fullmatch(digits):
             type_ = DataType(prefix) if prefix else context if context in FLOATS else DataType.LREAL
-            return Constant(type_, _real(literal, literal.sign + digits, type_))
+            return Constant(type_, _real(literal, sign, digits, type_))
         if match := _POINTLESS_REAL.fullmatch(digits):
             advice = f"{prefix}{'#' if prefix else ''}{match[1]}.0{match[2] or ''}"
             raise StError(literal.line, f"{literal.text} needs digits on both sides of a point; write {advice}")
-    raise StError(literal.line, f"{literal.sign}{literal.text} is not a valid literal")
+    raise StError(literal.line, f"{sign}{literal.text} is not a valid literal")
 
 
-def _integer(literal: Literal, digits: str) -> int:
-    value = float(digits)  # exact in this range, and unlike int() it takes any number of digits
+def _integer(literal: Lexeme, sign: str, digits: str) -> int:
+    value = float(sign + digits)  # exact in this range, and unlike int() it takes any number of digits
     if not DINT_MIN <= value <= DINT_MAX:
-        raise StError(literal.line, f"{literal.sign}{literal.text} is outside the range of DINT")
+        raise StError(literal.line, f"{sign}{literal.text} is outside the range of DINT")
     return int(value)
 
 
-def _real(literal: Literal, digits: str, type_: DataType) -> float:
-    value = float(digits)
+def _real(literal: Lexeme, sign: str, digits: str, type_: DataType) -> float:
+    value = float(sign + digits)
     if type_ is DataType.REAL and value != to_real(value):
-        value = to_real(_round_to_odd(Decimal(digits), value))
-    if math.isinf(value) or (value == 0.0 and digits.partition("E")[0].strip("+-0._")):
-        raise StError(literal.line, f"{literal.sign}{literal.text} is outside the range of {type_}")
+        value = to_real(_round_to_odd(Decimal(sign + digits), value))
+    if math.isinf(value) or (value == 0.0 and digits.partition("E")[0].strip("0._")):
+        raise StError(literal.line, f"{sign}{literal.text} is outside the range of {type_}")
     return value
 
 

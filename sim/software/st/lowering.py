@@ -68,7 +68,7 @@ class Lowering:
                 return Code(text, 0, int(expression.value), int(expression.value))
             return Code(text)
         if isinstance(expression, FunctionCall):
-            arguments = ", ".join([self.value(argument).text for argument in expression.arguments])
+            arguments = ", ".join([self.value(argument).text for argument in expression.operands])
             return self._store(f"{layout.unit_name(expression.function)}({arguments})", into)
         # Walk a + b + c + ... in a loop, since a long sum would exhaust the stack.
         chain = [expression]

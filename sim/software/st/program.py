@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import enum
-import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bittrue.sim.software.st.syntax import Name
+from bittrue.sim.software.st.lexer import Lexeme
 
 Value = float | int | bool
 
@@ -33,7 +32,7 @@ class Role(enum.StrEnum):
 
 @dataclass(eq=False)
 class Variable:
-    name: Name
+    name: Lexeme
     number: int  # unique in its unit
     role: Role
     type: DataType
@@ -47,7 +46,7 @@ class Variable:
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape)
+        return len(self.initial)
 
     def describe_bad_index(self, index: int, bounds: range) -> str:
         return f"the index {index} is outside the bounds {bounds[0]}..{bounds[-1]} of {self.name.text!r}"
@@ -57,7 +56,7 @@ class Variable:
 class Pou:
     """A function, or a function block if it has no result."""
 
-    name: Name
+    name: Lexeme
     number: int
     result: Variable | None = None
     variables: dict[str, Variable] = field(default_factory=dict)
@@ -71,7 +70,7 @@ class Pou:
 class Child(NamedTuple):
     """An instance of a function block, inside another."""
 
-    name: Name
+    name: Lexeme
     number: int
     block: Pou
 
@@ -103,7 +102,7 @@ class Operation(NamedTuple):
 class FunctionCall(NamedTuple):
     type: DataType
     function: Pou
-    arguments: list[Expression]  # in the order of the function's inputs
+    operands: list[Expression]  # in the order of the function's inputs
 
 
 class Assignment(NamedTuple):
