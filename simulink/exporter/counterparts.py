@@ -23,6 +23,7 @@ from bittrue.blocks.physical.turbofan import Turbofan
 from bittrue.model.definition.block import Block, changed_parameters
 from bittrue.model.tracing.plan import Plan
 from bittrue.simulink.exporter.drawing import literal
+from bittrue.simulink.importer.site import ALIKE
 from bittrue.simulink.importer.translators import aerospace, dynamic, static
 
 
@@ -45,6 +46,9 @@ def counterpart(plan: Plan, *, continuous: bool) -> Counterpart | None:
     block = plan.block
     if not type(block).__module__.startswith("bittrue.blocks."):
         return None
+    if type(block) in ALIKE:
+        kind, names = ALIKE[type(block)]
+        return _is(kind, **{theirs: getattr(block, ours) for ours, theirs in names.items()})
     found = _static(block, plan) or _discrete(block, plan) or _source(block, plan) or _aerospace(block)
     return found or (_continuous(block, plan) if continuous else None)
 
@@ -59,12 +63,6 @@ def _static(b: Block, plan: Plan) -> Counterpart | None:
             return _is("Sum", Inputs=b.signs, CollapseMode="All dimensions")
         case arithmetic.Product():
             return _is("Product", Inputs=b.operations, Multiplication="Matrix(*)" if b.matrix else "Element-wise(.*)")
-        case arithmetic.DotProduct() | arithmetic.Abs():
-            return _is(type(b).__name__)
-        case arithmetic.Sign():
-            return _is("Signum")
-        case arithmetic.Bias():
-            return _is("Bias", Bias=b.bias)
         case arithmetic.MinMax():
             return _is("MinMax", Function=b.function, Inputs=b.inputs)
         case arithmetic.MathFunction() if b.function in static.ROOTS.values():
@@ -88,14 +86,6 @@ def _static(b: Block, plan: Plan) -> Counterpart | None:
             return _is("MultiPortSwitch", DataPortOrder=order, Inputs=b.inputs, DiagnosticForDefault="Warning")
         case discontinuities.Saturation():
             return _is("Saturate", LowerLimit=b.lower, UpperLimit=b.upper)
-        case discontinuities.DeadZone():
-            return _is("DeadZone", LowerValue=b.lower, UpperValue=b.upper)
-        case discontinuities.Quantizer():
-            return _is("Quantizer", QuantizationInterval=b.interval)
-        case discontinuities.Relay():
-            return _is("Relay", **{theirs: getattr(b, ours) for ours, theirs in dynamic.RELAY.items()})
-        case discontinuities.Backlash():
-            return _is("Backlash", BacklashWidth=b.width, InitialOutput=b.initial)
         case discontinuities.RateLimiter() if b.initial is not None:
             rates = {"RisingSlewLimit": b.rising, "FallingSlewLimit": b.falling}
             return _is("RateLimiter", SampleTimeMode="inherited", InitialCondition=b.initial, **rates)
@@ -188,11 +178,9 @@ def _discrete(b: Block, plan: Plan) -> Counterpart | None:
             return Counterpart("Memory", {"InitialCondition": b.initial}, timed=True)
         case delays.UnitDelay():
             return _is("UnitDelay", InitialCondition=b.initial, **period)
-        case delays.Delay():
+        case delays.Delay() if b.initial.ndim < 2:
             initial = b.initial[:, None] if b.initial.ndim == 1 else b.initial
-            return (
-                _is("Delay", DelayLength=b.samples, InitialCondition=initial, **period) if b.initial.ndim < 2 else None
-            )
+            return _is("Delay", DelayLength=b.samples, InitialCondition=initial, **period)
         case delays.ZeroOrderHold():
             return _is("ZeroOrderHold", **period)
         case integrators.DiscreteIntegrator():
@@ -283,14 +271,7 @@ def _aerospace(b: Block) -> Counterpart | None:
             return _is("aerolibbdyn/Estimate Inertia Tensor", SourceType="Estimate Inertia Tensor", **parameters)
         case Turbofan() if not any(name.endswith("_table") for name in changed_parameters(b)):
             parameters = {theirs: getattr(b, ours) for theirs, ours in aerospace.TURBOFAN.items()}
-            return Counterpart(
-                "aerolibpropulsion2/Turbofan Engine System",
-                {
-                    "SourceType": "Turbofan Engine System",
-                    "units": _theirs(aerospace.UNITS, b.units),
-                    "ic_source": "Internal",
-                }
-                | parameters,
-                timed=True,  # its sample time stays on our side
-            )
+            settings = {"SourceType": "Turbofan Engine System", "units": _theirs(aerospace.UNITS, b.units)}
+            engine = _is("aerolibpropulsion2/Turbofan Engine System", **settings, ic_source="Internal", **parameters)
+            return engine._replace(timed=True)  # its sample time stays on our side
     return None

@@ -33,6 +33,10 @@ class Scope:
         """From the root down to this."""
         return [*(self.parent.lineage if self.parent else ()), self]
 
+    @property
+    def triggered(self) -> bool:
+        return any(scope.kind == "triggered" for scope in self.lineage)
+
 
 @dataclass(eq=False)
 class Part:

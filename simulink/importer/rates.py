@@ -70,7 +70,7 @@ def settle_rates(netlist: Netlist, findings: Findings) -> None:
     for neighbours in (readers, sources, readers):
         unknown = spread(unknown, neighbours)
     for part in netlist.parts:
-        rate = None if any(scope.kind == "triggered" for scope in part.scope.lineage) else rates[part]
+        rate = None if part.scope.triggered else rates[part]
         period = rate if rate != CONSTANT else None
         try:
             if part.remake:

@@ -26,6 +26,7 @@ T = TypeVar("T")
 Outputs = list[Signal]
 Translator = Callable[["Site"], Outputs]
 TRANSLATORS: dict[str, Translator] = {}  # by block type, or by the last name of a link to one of MathWorks' libraries
+ALIKE: dict[type[Block], tuple[str, dict[str, str]]] = {}  # the kind and parameters that `alike` was given
 
 _MATHWORKS = re.compile(r"(simulink(_extras|_need_slupdate)?|slpidlib|aerolib\w*|matrix_library|vrlib|sharedutil)/")
 
@@ -36,6 +37,12 @@ def translates(*kinds: str) -> Callable[[Translator], Translator]:
         return translator
 
     return register
+
+
+def alike(kind: str, block: type[Block], **parameters: str) -> None:
+    """The two differ only in names, for import and export. `parameters` are arrays: by our name, Simulink's."""
+    ALIKE[block] = kind, parameters
+    TRANSLATORS[kind] = lambda site: site.becomes(block(**site.arrays(**parameters)))
 
 
 def kind_of(box: Box) -> str:
@@ -161,6 +168,9 @@ class Site:
             return matrix.reshape(()) if matrix.size else np.ones(())
         return matrix.ravel() if matrix.size == max(matrix.shape) and self.flag("VectorParams1D", "on") else matrix
 
+    def arrays(self, **names: str) -> dict[str, Any]:
+        return {ours: self.array(theirs) for ours, theirs in names.items()}
+
     def vector(self, name: str, text: str | None = None) -> tuple[float, ...]:
         matrix = self.matrix(name, text)
         if matrix.size and matrix.size != max(matrix.shape):
@@ -212,7 +222,7 @@ class Site:
         return [*outputs_of(self.part(block, *given, rate=self.rate(rate), timed=timed))]
 
     def continuous(self, block: Block, *inputs: Signal) -> Outputs:
-        if any(scope.kind == "triggered" for scope in self.scope.lineage):
+        if self.scope.triggered:
             self.refuse("a continuous block in a triggered subsystem")
         return [*outputs_of(self.part(block, *(inputs or self.inputs(len(input_names(block)))), rate=CONTINUOUS))]
 

@@ -10,7 +10,7 @@ from bittrue.blocks.matlab_function import MatlabFunction
 from bittrue.matlab import values
 from bittrue.model.definition.block import Block
 from bittrue.simulink.importer.netlist import CONSTANT, CONTINUOUS, LazySignal, Rate, Signal, Wire
-from bittrue.simulink.importer.site import Outputs, Site, outputs_of, translates
+from bittrue.simulink.importer.site import Outputs, Site, alike, outputs_of, translates
 from bittrue.simulink.importer.translators.static import RELATIONS, same
 
 # By Simulink's spelling, ours.
@@ -19,12 +19,6 @@ CONTINUOUS_RESETS = RESETS | {"level hold": "while"}
 DISCRETE_RESETS = RESETS | {"sampled level": "while"}
 METHODS: dict[str, Any] = {"Forward Euler": "forward", "Backward Euler": "backward", "Trapezoidal": "trapezoidal"}
 ANTI_WINDUPS: dict[str, Any] = {"none": "none", "back-calculation": "back_calculation", "clamping": "clamping"}
-RELAY = {
-    "on_point": "OnSwitchValue",
-    "off_point": "OffSwitchValue",
-    "on_value": "OnOutputValue",
-    "off_value": "OffOutputValue",
-}
 _INITIALS = {
     "Output": "output",
     "State and output": "output",
@@ -32,15 +26,15 @@ _INITIALS = {
     "State only (most efficient)": "state",
     "Auto": "state",
 }
+_RELAY_POINTS = {"on_point": "OnSwitchValue", "off_point": "OffSwitchValue"}
+
+alike("Backlash", discontinuities.Backlash, width="BacklashWidth", initial="InitialOutput")
+alike("Relay", discontinuities.Relay, **_RELAY_POINTS, on_value="OnOutputValue", off_value="OffOutputValue")
 
 
 def _limits(site: Site, flag: str = "LimitOutput", middle: str = "", prefix: str = "") -> dict[str, Any]:
     sides = ("Lower", "Upper") if site.flag(flag) else ()
     return {prefix + side.lower(): site.array(f"{side}{middle}SaturationLimit") for side in sides}
-
-
-def _is_triggered(site: Site) -> bool:
-    return any(scope.kind == "triggered" for scope in site.scope.lineage)
 
 
 def _integrator_options(site: Site, resets: dict[str, Any]) -> dict[str, Any]:
@@ -64,8 +58,8 @@ def _integrator(site: Site) -> Outputs:
     if not site.flag("WrapState"):
         return outputs
     site.require(LimitOutput="off", ShowStatePort="off")
-    ends = {"lower": site.array("WrappedStateLowerValue"), "upper": site.array("WrappedStateUpperValue")}
-    return site.formula("y = u - (upper - lower) .* floor((u - lower) ./ (upper - lower))", *outputs, names="u", **ends)
+    ends = site.arrays(lower="WrappedStateLowerValue", upper="WrappedStateUpperValue")
+    return site.formula("y = u - (upper - lower) .* floor((u - lower) ./ (upper - lower))", *outputs, **ends)
 
 
 @translates("SecondOrderIntegrator")
@@ -87,7 +81,7 @@ def _discrete_integrator(site: Site) -> Outputs:
     method, accumulate = site.choice("IntegratorMethod", methods)
     forward = method == "forward"
     initial_is: Any = "state" if forward else site.choice("InitialConditionSetting", _INITIALS)
-    if _is_triggered(site) and not (accumulate and forward):
+    if site.scope.triggered and not (accumulate and forward):
         site.refuse("a discrete integrator in a triggered subsystem, unless it accumulates by forward Euler")
     elif initial_is == "output" and any(scope.kind for scope in site.scope.lineage):
         site.refuse("InitialConditionSetting = Output in a conditional subsystem")
@@ -251,10 +245,10 @@ def _difference(site: Site) -> Outputs:
 
 @translates("Discrete Derivative")
 def _discrete_derivative(site: Site) -> Outputs:
-    if _is_triggered(site):
+    if site.scope.triggered:
         site.refuse("a discrete derivative in a triggered subsystem")
-    options = {"kd": site.array("gainval"), "initial_filter": site.array("ICPrevScaledInput")}
-    block = pid.DiscretePID(kp=np.zeros(()), ki=np.zeros(()), filter_method="none", **options)  # type: ignore[arg-type]
+    options = site.arrays(kd="gainval", initial_filter="ICPrevScaledInput")
+    block = pid.DiscretePID(kp=np.zeros(()), ki=np.zeros(()), filter_method="none", **options)
     return site.becomes(block, timed=True)
 
 
@@ -283,23 +277,10 @@ def _initial_condition(site: Site) -> Outputs:
     return site.becomes(logic.Switch(criterion=">"), site.input(), started, site.constant(site.array("Value")))
 
 
-@translates("Relay")
-def _relay(site: Site) -> Outputs:
-    options: dict[str, Any] = {ours: site.array(theirs) for ours, theirs in RELAY.items()}
-    return site.becomes(discontinuities.Relay(**options))
-
-
-@translates("Backlash")
-def _backlash(site: Site) -> Outputs:
-    return site.becomes(
-        discontinuities.Backlash(width=site.array("BacklashWidth"), initial=site.array("InitialOutput"))
-    )
-
-
 @translates("RateLimiter")
 def _rate_limiter(site: Site) -> Outputs:
     rising, falling, initial = map(site.array, ("RisingSlewLimit", "FallingSlewLimit", "InitialCondition"))
-    if _is_triggered(site):
+    if site.scope.triggered:
         site.refuse("a rate limiter in a triggered subsystem")
     inherits = site.choice("SampleTimeMode", {"continuous": False, "inherited": True})
     # Without continuous states or signals, Simulink runs all at the solver's step.
@@ -356,7 +337,7 @@ def _pid(site: Site) -> Outputs:
         options |= {"n": site.array("N")} if filtered else {}
     if not discrete:
         return site.continuous(pid.PID(**options))
-    if _is_triggered(site):
+    if site.scope.triggered:
         site.refuse("a PID controller in a triggered subsystem")
     options["integrator_method"] = site.choice("IntegratorMethod", METHODS)
     options["filter_method"] = site.choice("FilterMethod", METHODS) if filtered else "none"

@@ -1,7 +1,6 @@
 """Blocks without inputs."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -10,10 +9,6 @@ from bittrue.blocks.matlab_function import MatlabFunction
 from bittrue.matlab import values
 from bittrue.simulink.importer.netlist import CONSTANT, CONTINUOUS, Wire
 from bittrue.simulink.importer.site import Outputs, Site, translates
-
-
-def _arrays(site: Site, **names: str) -> dict[str, Any]:
-    return {ours: site.array(theirs) for ours, theirs in names.items()}
 
 
 def _time(site: Site) -> Wire:
@@ -27,10 +22,8 @@ def _constant(site: Site) -> Outputs:
     value = (value != 0) * 1.0 if boolean else value
     part = site.part(sources.Constant(value=value), rate=CONSTANT if rate is None else rate)
     logical = site.evaluated("Value", lambda given: values.numeric(given).dtype.kind == "b", False)
-    part.timed, part.boolean = (
-        False,
-        boolean or (logical and site.text("OutDataTypeStr", "Inherit").startswith("Inherit")),
-    )
+    part.timed = False
+    part.boolean = boolean or (logical and site.text("OutDataTypeStr", "Inherit").startswith("Inherit"))
     return [Wire(part)]
 
 
@@ -51,20 +44,20 @@ def _digital_clock(site: Site) -> Outputs:
 
 @translates("Step")
 def _step(site: Site) -> Outputs:
-    return site.becomes(sources.Step(**_arrays(site, time="Time", before="Before", after="After")), timed=True)
+    return site.becomes(sources.Step(**site.arrays(time="Time", before="Before", after="After")), timed=True)
 
 
 @translates("Ramp")
 def _ramp(site: Site) -> Outputs:
-    options = _arrays(site, slope="slope", start="start", initial="InitialOutput")
+    options = site.arrays(slope="slope", start="start", initial="InitialOutput")
     return [Wire(site.part(sources.Ramp(**options), rate=CONTINUOUS))]
 
 
 @translates("Sin")
 def _sine(site: Site) -> Outputs:
-    options = _arrays(site, amplitude="Amplitude", bias="Bias")
+    options = site.arrays(amplitude="Amplitude", bias="Bias")
     if site.choice("SineType", {"Time based": True, "Sample based": False}):
-        options |= _arrays(site, frequency="Frequency", phase="Phase")
+        options |= site.arrays(frequency="Frequency", phase="Phase")
     elif (rate := site.rate() or site.failed) and site.text("TimeSource") != "Use external signal":
         turn = 2 * math.pi / site.array("Samples")
         options |= {"frequency": turn / rate, "phase": turn * site.array("Offset")}
@@ -109,7 +102,7 @@ def _signal_generator(site: Site) -> Outputs:
 
 @translates("Chirp Signal")
 def _chirp(site: Site) -> Outputs:
-    options = _arrays(site, f1="f1", f2="f2", T="T")
+    options = site.arrays(f1="f1", f2="f2", T="T")
     return site.formula("y = sin(2 * pi * (f1 + (f2 - f1) ./ (2 * T) * u) * u)", _time(site), **options)
 
 

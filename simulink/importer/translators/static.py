@@ -13,7 +13,7 @@ from bittrue.matlab import values
 from bittrue.matlab.functions import TRIGONOMETRY
 from bittrue.model.definition.block import Block
 from bittrue.simulink.importer.netlist import Rate
-from bittrue.simulink.importer.site import Outputs, Site, outputs_of, translates
+from bittrue.simulink.importer.site import Outputs, Site, alike, outputs_of, translates
 from bittrue.simulink.importer.translators.subsystems import numbered_cases
 
 # By Simulink's spelling, ours.
@@ -52,6 +52,14 @@ def same(*names: str) -> dict[str, Any]:
     return {name: name for name in names}
 
 
+alike("Abs", arithmetic.Abs)
+alike("Bias", arithmetic.Bias, bias="Bias")
+alike("DeadZone", discontinuities.DeadZone, lower="LowerValue", upper="UpperValue")
+alike("DotProduct", arithmetic.DotProduct)
+alike("Quantizer", discontinuities.Quantizer, interval="QuantizationInterval")
+alike("Signum", arithmetic.Sign)
+
+
 @translates("Gain")
 def _gain(site: Site) -> Outputs:
     multiplication = site.choice("Multiplication", MULTIPLICATIONS)
@@ -81,16 +89,6 @@ def _sum(site: Site) -> Outputs:
 def _product(site: Site) -> Outputs:
     matrix = site.choice("Multiplication", {"Element-wise(.*)": False, "Matrix(*)": True})
     return site.becomes(arithmetic.Product(operations=_symbols(site, "*/"), matrix=matrix))
-
-
-@translates("DotProduct", "Abs", "Signum")
-def _plain(site: Site) -> Outputs:
-    return site.becomes({"DotProduct": arithmetic.DotProduct, "Abs": arithmetic.Abs}.get(site.kind, arithmetic.Sign)())
-
-
-@translates("Bias")
-def _bias(site: Site) -> Outputs:
-    return site.becomes(arithmetic.Bias(bias=site.array("Bias")))
 
 
 @translates("MinMax")
@@ -150,8 +148,7 @@ def _compare(site: Site) -> Outputs:
 @translates("Interval Test")
 def _interval_test(site: Site) -> Outputs:
     left, right = ("<=" if site.flag(f"IntervalClosed{side}") else "<" for side in ("Left", "Right"))
-    limits = {"lower": site.array("lowlimit"), "upper": site.array("uplimit")}
-    return site.formula(f"y = (lower {left} u) & (u {right} upper)", names="u", **limits)
+    return site.formula(f"y = (lower {left} u) & (u {right} upper)", **site.arrays(lower="lowlimit", upper="uplimit"))
 
 
 @translates("DataTypeConversion")
@@ -210,21 +207,9 @@ def _dynamic_dead_zone(site: Site) -> Outputs:
     return site.becomes(arithmetic.Sum(signs="+-"), site.input(2), *_dynamic_saturation(site))
 
 
-@translates("DeadZone")
-def _dead_zone(site: Site) -> Outputs:
-    return site.becomes(discontinuities.DeadZone(lower=site.array("LowerValue"), upper=site.array("UpperValue")))
-
-
-@translates("Quantizer")
-def _quantizer(site: Site) -> Outputs:
-    return site.becomes(discontinuities.Quantizer(interval=site.array("QuantizationInterval")))
-
-
 @translates("Coulomb & Viscous Friction")
 def _friction(site: Site) -> Outputs:
-    return site.formula(
-        "y = sign(u) .* (gain .* abs(u) + offset)", gain=site.array("gain"), offset=site.array("offset")
-    )
+    return site.formula("y = sign(u) .* (gain .* abs(u) + offset)", **site.arrays(gain="gain", offset="offset"))
 
 
 @translates("Wrap To Zero")
