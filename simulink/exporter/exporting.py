@@ -144,8 +144,7 @@ class _Exporter:
 
         if plan.wired and not any(domain.head is member for domain in self._network.domains):
             draw: Draw = functools.partial(self._contents, member)
-            names = [port.name for port in plan.inputs.values()], [plan.outputs[port].name for port in _outputs(plan)]
-            outputs = _subsystem(drawing, name, draw, held(inputs) if sampled else inputs, *names)[1]
+            outputs = _subsystem(drawing, name, draw, held(inputs) if sampled else inputs, plan)[1]
             return held(outputs) if sampled else outputs
         shares = member.domain is self._flat.top
         fitted = plan if plan.wired else self._network.surveys[member].plan
@@ -195,10 +194,10 @@ class _Exporter:
             self.notes.append(f"in Simulink, {plan.title} runs as a discrete block, with its inputs and outputs held")
 
         def draw(inner: Drawing, given: Sequence[Pin]) -> list[Pin]:
-            vectors = {
-                port: _as_vector(inner, pin, self._kind(member, port), port)
-                for port, pin in zip(plan.inputs, given, strict=True)
-            }
+            vectors = {}
+            for port, pin in zip(plan.inputs, given, strict=True):
+                kind = self._kind(member, port)
+                vectors[port] = _conformed(inner, pin, kind, _vector(kind), port)
             common = [inner.through("Clock", "time")] if pure.reads_time else []
             if pure.initial:
                 timing = {"SampleTime": period} if discrete else {}
@@ -226,15 +225,14 @@ class _Exporter:
                         inner.add("Demux", "results", *pieces, Outputs=sizes, DisplayOption="bar"), len(sizes)
                     )
                 for port, piece in zip(results, pieces, strict=True):
-                    found[port] = _from_vector(inner, piece, pure.outputs[port], port)
+                    found[port] = _conformed(inner, piece, _vector(pure.outputs[port]), pure.outputs[port], port)
             if pure.initial:
                 inner.join(
                     call("update" if discrete else "rates", list(plan.inputs), None, len(pure.initial)), Pin(keeper)
                 )
             return [found[port] for port in _outputs(plan)]
 
-        names = [port.name for port in plan.inputs.values()], [plan.outputs[port].name for port in _outputs(plan)]
-        return _subsystem(drawing, name, draw, inputs, *names)[1]
+        return _subsystem(drawing, name, draw, inputs, plan)[1]
 
 
 def _type(type_: Type) -> str:
@@ -248,38 +246,26 @@ def _conformed(drawing: Drawing, pin: Pin, given: SignalType, wanted: SignalType
         pin = drawing.through("Reshape", f"{name} shape", pin, **options)
     elif wanted.shape != given.shape:
         pin = _conformed(drawing, pin, given, given._replace(type=Type.FLOAT), name)
-        pin, given = (
-            drawing.through("Gain", f"{name} spread", pin, Gain=np.ones(wanted.shape)),
-            SignalType((), Type.FLOAT),
-        )
+        pin = drawing.through("Gain", f"{name} spread", pin, Gain=np.ones(wanted.shape))
+        given = SignalType((), Type.FLOAT)
     if _type(given.type) != _type(wanted.type):
         pin = drawing.through("DataTypeConversion", f"{name} type", pin, OutDataTypeStr=_type(wanted.type))
     return pin
 
 
-def _as_vector(drawing: Drawing, pin: Pin, kind: SignalType, name: str) -> Pin:
-    return _conformed(drawing, pin, kind, SignalType((math.prod(kind.shape),) if kind.shape else (), Type.FLOAT), name)
-
-
-def _from_vector(drawing: Drawing, pin: Pin, kind: SignalType, name: str) -> Pin:
-    return _conformed(drawing, pin, SignalType((math.prod(kind.shape),) if kind.shape else (), Type.FLOAT), kind, name)
+def _vector(kind: SignalType) -> SignalType:
+    return SignalType((math.prod(kind.shape),) if kind.shape else (), Type.FLOAT)
 
 
 def _subsystem(
-    drawing: Drawing,
-    name: str,
-    draw: Draw,
-    inputs: Sequence[Pin],
-    input_names: Sequence[str] = (),
-    output_names: Sequence[str] = (),
+    drawing: Drawing, name: str, draw: Draw, inputs: Sequence[Pin], plan: Plan | None = None
 ) -> tuple[Box, list[Pin]]:
+    """Its ports have the names of the plan's, or else numbers."""
     inner = Drawing()
-    ports = [
-        inner.through("Inport", input_names[k] if input_names else f"In{k + 1}", Port=k + 1) for k in range(len(inputs))
-    ]
-    results = draw(inner, ports)
+    names = [port.name for port in plan.inputs.values()] if plan else [f"In{k + 1}" for k in range(len(inputs))]
+    results = draw(inner, [inner.through("Inport", port, Port=k + 1) for k, port in enumerate(names)])
     for k, pin in enumerate(results):
-        inner.add("Outport", output_names[k] if output_names else f"Out{k + 1}", pin, Port=k + 1)
+        inner.add("Outport", plan.outputs[_outputs(plan)[k]].name if plan else f"Out{k + 1}", pin, Port=k + 1)
     box = drawing.add("SubSystem", name, *inputs)
     box.system = inner.finish()
     return box, pins(box, len(results))

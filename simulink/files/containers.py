@@ -7,6 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from bittrue.base.files import encoding_of
@@ -76,22 +77,19 @@ def decoded(data: bytes) -> str:
 def _zip(data: bytes) -> Package:
     failures = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError
 
-    def reader(entry: zipfile.ZipInfo) -> Callable[[int], bytes]:
-        def read(most: int) -> bytes:
-            try:
-                with archive.open(entry) as part:
-                    return part.read(most)
-            except failures as error:
-                raise Unreadable(f"is damaged: {entry.filename} cannot be unpacked ({error})") from None
-
-        return read
+    def read(entry: zipfile.ZipInfo, most: int) -> bytes:
+        try:
+            with archive.open(entry) as part:
+                return part.read(most)
+        except failures as error:
+            raise Unreadable(f"is damaged: {entry.filename} cannot be unpacked ({error})") from None
 
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except failures:
         raise Unreadable("is cut short or damaged: it begins as an .slx archive, and does not end as one") from None
     plain = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # the others cannot be unpacked a little at a time
-    return Package({entry.filename: reader(entry) for entry in archive.infolist() if entry.compress_type in plain})
+    return Package({one.filename: partial(read, one) for one in archive.infolist() if one.compress_type in plain})
 
 
 def _text_package(data: bytes, marker: bytes) -> Package:
@@ -99,18 +97,15 @@ def _text_package(data: bytes, marker: bytes) -> Package:
     if not end:
         raise Unreadable("is cut short: its package has no end")
 
-    def reader(content: bytes, *, binary: bool) -> Callable[[int], bytes]:
-        def read(_: int) -> bytes:
-            try:
-                return base64.b64decode(content) if binary else content
-            except binascii.Error:
-                raise Unreadable("is damaged: a binary part is not valid Base64") from None
-
-        return read
+    def read(content: bytes, _most: int, *, binary: bool) -> bytes:
+        try:
+            return base64.b64decode(content) if binary else content
+        except binascii.Error:
+            raise Unreadable("is damaged: a binary part is not valid Base64") from None
 
     readers = {}
     for part in body.split(b"\n__%s_PART_BEGIN__ " % marker)[1:]:
         heading, _, content = part.partition(b"\n")
         name = heading.decode(errors="replace").strip()
-        readers[name.removesuffix(" BASE64")] = reader(content, binary=name.endswith(" BASE64"))
+        readers[name.removesuffix(" BASE64")] = partial(read, content, binary=name.endswith(" BASE64"))
     return Package(readers)

@@ -60,7 +60,7 @@ class _Reader:
         for section in model.all("ModelWorkspace"):
             parameters |= section.values
         for section in self._configuration(model).walk(skip="System"):
-            if section.values.get("ClassName", section.tag) in _SETTINGS:
+            if section.class_name in _SETTINGS:
                 parameters |= section.values
         tables = [*model.walk(skip="System"), *(self._part("simulink/bddefaults.xml") or FileSection("")).walk()]
         blocks = (block for table in tables if table.tag == "BlockParameterDefaults" for block in table.all("Block"))
@@ -73,12 +73,9 @@ class _Reader:
             for entry in (self._part(f"simulink/configsetinfo.{kind}") or FileSection("")).walk():
                 if entry.values.get("Active", "").lower() == "true" and "PartName" in entry.values:
                     return self._part(entry.values["PartName"]) or FileSection("")
-        sets = [
-            one
-            for one in self._top.walk(skip="System")
-            if one.values.get("ClassName", one.tag).startswith("Simulink.ConfigSet")
-        ]
-        marks = [one for one in self._top.walk(skip="System") if one.values.get("PropName") == "ActiveConfigurationSet"]
+        sections = list(self._top.walk(skip="System"))
+        sets = [one for one in sections if one.class_name.startswith("Simulink.ConfigSet")]
+        marks = [one for one in sections if one.values.get("PropName") == "ActiveConfigurationSet"]
         active = {mark.values.get("ObjectID") for mark in marks}
         full = [one for one in sets if one.children or "Name" in one.values]
         return next((one for one in full if one.values.get("ObjectID") in active), full[0] if full else model)
@@ -166,13 +163,9 @@ def _from_json(tag: str, value: Any) -> FileSection:
 
 def _mask(block: FileSection, values: dict[str, str]) -> Mask | None:
     for mask in (one for one in block.children if one.tag == "Mask" or one.values.get("ClassName") == "Simulink.Mask"):
-        listed = [
-            one
-            for array in mask.all("Array")
-            if "MaskParameter" in array.values.get("Type", "")
-            for one in array.children
-        ]
-        listed += [one for one in mask.children if "MaskParameter" in one.values.get("ClassName", one.tag)]
+        arrays = [array for array in mask.all("Array") if "MaskParameter" in array.values.get("Type", "")]
+        listed = [one for array in arrays for one in array.children]
+        listed += [one for one in mask.children if "MaskParameter" in one.class_name]
         parameters = [
             MaskParameter(
                 one.values.get("Name", ""),

@@ -25,6 +25,11 @@ class FileSection:
     children: list["FileSection"] = field(default_factory=list)
     listed: list[str] = field(default_factory=list)  # the entries of a list of texts
 
+    @property
+    def class_name(self) -> str:
+        """Newer files give it as a value, and older ones as the tag."""
+        return self.values.get("ClassName", self.tag)
+
     def all(self, *tags: str) -> list["FileSection"]:
         return [child for child in self.children if child.tag in tags]
 

@@ -17,14 +17,11 @@ _CARRIERS = (
 def _data(part: Part) -> list[Part | RootInput]:
     """The sources whose type it takes."""
     block, inputs = part.block, part.inputs
-    passed = (
-        inputs[::2]
-        if isinstance(block, logic.Switch)
-        else inputs[: block.inputs]
-        if isinstance(block, logic.Merge)
-        else inputs
-    )
-    return [wire_of(signal).source for signal in passed] if isinstance(block, _CARRIERS) else []
+    if isinstance(block, logic.Switch):
+        inputs = inputs[::2]
+    elif isinstance(block, logic.Merge):
+        inputs = inputs[: block.inputs]
+    return [wire_of(signal).source for signal in inputs] if isinstance(block, _CARRIERS) else []
 
 
 def settle_switches(netlist: Netlist) -> None:

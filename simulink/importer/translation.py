@@ -15,18 +15,7 @@ from bittrue.matlab.lexer import MatlabError
 from bittrue.matlab.scripts import run_script
 from bittrue.simulink.files.document import Box, Document, Mask, MaskParameter, System, plain_name
 from bittrue.simulink.files.reading import MAX_BLOCKS, MAX_SUBSYSTEMS_DEEP
-from bittrue.simulink.importer.netlist import (
-    Bus,
-    Circular,
-    LazySignal,
-    Netlist,
-    Part,
-    Scope,
-    Signal,
-    Wire,
-    followed,
-    leaves,
-)
+from bittrue.simulink.importer.netlist import Circular, Netlist, Part, Scope, Signal, Wire, followed, leaves
 from bittrue.simulink.importer.site import TRANSLATORS, Level, Site, Translation, kind_of
 
 _FLOATING = re.compile(r"(?i)inherit.*|same as.*|all ports.*|auto|(\w+\(')?double('\))?|logical.*|bus:.*|")
@@ -205,22 +194,3 @@ def _mask_value(parameter: MaskParameter, workspace: Mapping[str, Any]) -> Any:
         return evaluate(parameter.value or "[]", workspace)
     except MatlabError as error:
         return error if parameter.style in ("edit", "slider", "dial", "spinbox") else parameter.value
-
-
-def select(bus: Signal, path: str, site: Site) -> LazySignal:
-    """A bus's member, by its dotted name."""
-
-    def find() -> Signal:
-        signal, rest = bus, path
-        while rest:
-            source = followed(signal)[0]
-            members = source.members if isinstance(source, Bus) else []
-            matches = [(label, member) for label, member in members if f"{rest}.".startswith(f"{label}.")]
-            if not matches:
-                if isinstance(source, Bus) or not site.findings:  # else it may only follow from those
-                    site.refuse(f"no bus with a signal {path!r} reaches it; a bus may pass only ports and tags")
-                return site.constant(0.0, "ground")
-            signal, rest = matches[0][1], rest[len(matches[0][0]) + 1 :]
-        return signal
-
-    return LazySignal(find, site.path, path.rpartition(".")[2])

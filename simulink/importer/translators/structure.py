@@ -9,12 +9,30 @@ from bittrue.blocks.delays import ZeroOrderHold
 from bittrue.simulink.files.document import plain_name
 from bittrue.simulink.importer.netlist import CONSTANT, Bus, LazySignal, RootInput, RootOutput, Signal, Wire, followed
 from bittrue.simulink.importer.site import Level, Outputs, Site, translates
-from bittrue.simulink.importer.translation import select
 
 
 def _sampled(site: Site, signal: Signal, name: str = "SampleTime") -> Signal:
     rate = site.rate(name)
     return site.add(ZeroOrderHold(), signal, role="hold", rate=rate) if rate and rate < CONSTANT else signal
+
+
+def _select(bus: Signal, path: str, site: Site) -> LazySignal:
+    """A bus's member, by its dotted name."""
+
+    def find() -> Signal:
+        signal, rest = bus, path
+        while rest:
+            source = followed(signal)[0]
+            members = source.members if isinstance(source, Bus) else []
+            matches = [(label, member) for label, member in members if f"{rest}.".startswith(f"{label}.")]
+            if not matches:
+                if isinstance(source, Bus) or not site.findings:  # else it may only follow from those
+                    site.refuse(f"no bus with a signal {path!r} reaches it; a bus may pass only ports and tags")
+                return site.constant(0.0, "ground")
+            signal, rest = matches[0][1], rest[len(matches[0][0]) + 1 :]
+        return signal
+
+    return LazySignal(find, site.path, path.rpartition(".")[2])
 
 
 def _root_input(site: Site, shape: tuple[int, ...]) -> Outputs:
@@ -41,7 +59,7 @@ def _inport(site: Site) -> Outputs:
     if site.level.owner is None:
         return _root_input(site, site.integers("PortDimensions"))
     signal = site.level.owner.input(site.count("Port"))
-    signal = select(signal, site.text("Element"), site) if site.text("Element") else signal
+    signal = _select(signal, site.text("Element"), site) if site.text("Element") else signal
     if site.count("Port") in site.level.owner.wired_ports():
         site.scope.ports.append((site.name, signal))
     return [signal]
@@ -169,7 +187,7 @@ def _bus_creator(site: Site) -> Outputs:
 
 @translates("BusSelector")
 def _bus_selector(site: Site) -> Outputs:
-    members = [select(site.input(), label, site) for label in _labels(site.text("OutputSignals", "signal1,signal2"))]
+    members = [_select(site.input(), label, site) for label in _labels(site.text("OutputSignals", "signal1,signal2"))]
     site.level.translation.deferred += members
     as_bus = site.flag("OutputAsBus") or site.flag("MuxedOutput")
     return [Bus([(member.name, member) for member in members])] if as_bus else [*members]
