@@ -10,8 +10,7 @@ from bittrue.hw.units.actions import Action, Transfer
 from bittrue.hw.units.adder import Adder
 from bittrue.hw.units.converter import Converter
 from bittrue.hw.units.divider import Divider, NarrowDivider
-from bittrue.hw.units.integer_multiplier import IntegerMultiplier
-from bittrue.hw.units.multiplier import Multiplier
+from bittrue.hw.units.multiplier import IntegerMultiplier, Multiplier
 from bittrue.hw.units.unit import Unit
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.ops import Op

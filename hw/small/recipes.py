@@ -51,6 +51,7 @@ def recipe(opcode: Opcode, fmt: FloatFormat) -> tuple[MicroOp, ...]:
     normalize = MicroOp.COUNT, MicroOp.SHIFT
     finish = MicroOp.COUNT | MicroOp.LIMIT, MicroOp.SHIFT, MicroOp.FLOAT
     make_whole = MicroOp.LOAD, MicroOp.SHIFT, MicroOp.HALF_STEP, MicroOp.SUM | MicroOp.CLEAR
+    recur = MicroOp.SHIFT | MicroOp.BEGIN, MicroOp.RECUR, MicroOp.COLLECT
     match opcode:
         case Opcode.ADD | Opcode.SUB:
             return MicroOp.ORDER, MicroOp.LOAD | MicroOp.LOAD_OTHER, MicroOp.SHIFT, MicroOp.SUM, *finish
@@ -59,18 +60,9 @@ def recipe(opcode: Opcode, fmt: FloatFormat) -> tuple[MicroOp, ...]:
             multiply = MicroOp.TAKE | MicroOp.DIGIT, *[MicroOp.DIGIT] * (digits(fmt) - 1), *[MicroOp.WAIT] * 3
             return MicroOp.ORDER, MicroOp.LOAD, *normalize, *multiply, *finish
         case Opcode.DIV:
-            divide = MicroOp.SHIFT | MicroOp.BEGIN, MicroOp.RECUR, MicroOp.COLLECT
-            return MicroOp.LOAD, *normalize, MicroOp.TAKE, MicroOp.LOAD, MicroOp.COUNT, *divide, *finish
+            return MicroOp.LOAD, *normalize, MicroOp.TAKE, MicroOp.LOAD, MicroOp.COUNT, *recur, *finish
         case Opcode.SQRT:
-            return (
-                MicroOp.LOAD,
-                *normalize,
-                MicroOp.EVEN,
-                MicroOp.SHIFT | MicroOp.BEGIN,
-                MicroOp.RECUR,
-                MicroOp.COLLECT,
-                *finish,
-            )
+            return MicroOp.LOAD, *normalize, MicroOp.EVEN, *recur, *finish
         case Opcode.FLOOR:
             return *make_whole, *finish
         case Opcode.TO_INT | Opcode.ROUND:

@@ -8,7 +8,6 @@ from bittrue.hw.units.rounding import pack
 from bittrue.hw.units.shifters import Normalizer, saturate, shift_right, shifts_allowed
 from bittrue.hw.units.stage import Stage
 from bittrue.hw.units.unit import Unit
-from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.ops import Op
 
 
@@ -17,13 +16,9 @@ class Adder(Unit):
 
     OPS = (Op.ADD, Op.SUB, Variant.SUB_FROM)
     RESTS_AT_ZERO = True
+    DELAY = 3
 
-    @classmethod
-    def timing(cls, fmt: FloatFormat) -> tuple[int, int]:
-        return 3, 1
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
+    def compute(self, m: Module) -> Value:
         fmt = self.fmt
 
         # With the larger magnitude first, no difference is negative, and a NaN is always the first operand.
@@ -83,5 +78,4 @@ class Adder(Unit):
         ).show(stage)
 
         magnitude = truncated.word[:-1] + Cat(truncated.round_up, zeros(fmt.fraction_bits - 1), lowering)
-        m.d.comb += self.result.eq(Cat(magnitude[:-1], truncated.word[-1]))
-        return m
+        return Cat(magnitude[:-1], truncated.word[-1])

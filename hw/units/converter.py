@@ -2,17 +2,30 @@
 
 from collections.abc import Callable
 
-from amaranth import Cat, Const, Module, Mux, signed
+from amaranth import Cat, Const, Module, Mux, Value, signed
 
 from bittrue.hw.units.actions import Action
-from bittrue.hw.units.fields import Fields, ones, zeros
-from bittrue.hw.units.integers import absolute, pack_normalized
-from bittrue.hw.units.rounding import NEVER, Truncated
+from bittrue.hw.units.fields import Fields, ones, special_exponent, zeros
+from bittrue.hw.units.rounding import NEVER, Truncated, pack
 from bittrue.hw.units.shifters import Normalizer, saturate
 from bittrue.hw.units.stage import Stage
 from bittrue.hw.units.unit import Unit
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.ops import Op
+
+
+def absolute(word: Value) -> Value:
+    """The magnitude of a two's complement word, in as many bits."""
+    word = word.as_unsigned()
+    return (Mux(word[-1], ~word, word) + word[-1])[: len(word)]
+
+
+def pack_normalized(stage: Stage, fmt: FloatFormat, sign: Value, top_exponent: Value, shifted: Normalizer) -> Truncated:
+    """`top_exponent` is the biased exponent that the word's top bit had before it was shifted."""
+    exponent = stage.wire("exponent", top_exponent - shifted.count)
+    can_overflow = len(shifted.value) - 1 > fmt.max_exponent
+    too_large = shifted.value[-1] & (exponent >= special_exponent(fmt)) if can_overflow else NEVER
+    return pack(stage, fmt, sign=sign, exponent=exponent, significand=shifted.value, special=too_large)
 
 
 class Converter(Unit):
@@ -23,13 +36,9 @@ class Converter(Unit):
 
     OPS = (Op.FLOOR, Op.TO_INT, Op.EXPONENT, Op.TO_FLOAT)  # the slowest last, to pass the fewest multiplexers
     RESTS_AT_ZERO = True
+    DELAY = 2
 
-    @classmethod
-    def timing(cls, fmt: FloatFormat) -> tuple[int, int]:
-        return 2, 1
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
+    def compute(self, m: Module) -> Value:
         builders: dict[Action, Callable[[Stage, Fields, Fields], Truncated]] = {
             Op.FLOOR: self._floor,
             Op.TO_INT: self._to_int,
@@ -50,8 +59,7 @@ class Converter(Unit):
                 answer = Truncated(Mux(wanted, answer.word, chosen.word), Mux(wanted, answer.round_up, chosen.round_up))
             chosen = answer
         assert chosen is not None
-        m.d.comb += self.result.eq(chosen.show(convert).rounded())
-        return m
+        return chosen.show(convert).rounded()
 
     # Each operation keeps what it can work out from `a` in the first cycle, and finishes with `held` in the second.
 

@@ -47,8 +47,7 @@ class Divider(Unit):
         iterations = _quotient_bits(fmt) // cls.BITS_A_CYCLE
         return iterations + 4, iterations + 1
 
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
+    def compute(self, m: Module) -> Value:
         fmt = self.fmt
         bits, stride = _quotient_bits(fmt), self.BITS_A_CYCLE
         iterations = bits // stride
@@ -121,8 +120,7 @@ class Divider(Unit):
             nan=outcome.nan,
         ).show(finish)
 
-        m.d.comb += self.result.eq(truncated.rounded())
-        return m
+        return truncated.rounded()
 
     def _classify(self, stage: Stage, a: Fields, b: Fields) -> _Outcome:
         root = stage.wire("root", self.doing(Op.SQRT))

@@ -6,8 +6,8 @@ from amaranth import Cat, Module, Mux, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from bittrue.hw.units.converter import absolute, pack_normalized
 from bittrue.hw.units.fields import Fields, ones, zeros
-from bittrue.hw.units.integers import absolute, pack_normalized
 from bittrue.hw.units.rounding import Truncated, rounds_up
 from bittrue.hw.units.shifters import Normalizer, saturate, shift_right
 from bittrue.hw.units.stage import Stage

@@ -1,6 +1,6 @@
-"""Floating-point multiplication."""
+"""Multiplication, of floats and of integers."""
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from bittrue.hw.units.actions import Variant
 from bittrue.hw.units.fields import Fields, zeros
@@ -9,7 +9,6 @@ from bittrue.hw.units.rounding import overflows, pack, shift_once
 from bittrue.hw.units.shifters import leading_zeros, saturate, shift_right
 from bittrue.hw.units.stage import Stage
 from bittrue.hw.units.unit import Unit
-from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.ops import Op
 
 
@@ -22,13 +21,9 @@ class Multiplier(Unit):
 
     OPS = (Op.MUL, Variant.DIV_LOW, Variant.DIV_HIGH)
     RESTS_AT_ZERO = True
+    DELAY = 3
 
-    @classmethod
-    def timing(cls, fmt: FloatFormat) -> tuple[int, int]:
-        return 3, 1
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
+    def compute(self, m: Module) -> Value:
         fmt = self.fmt
         precision = fmt.fraction_bits + 1
 
@@ -84,5 +79,16 @@ class Multiplier(Unit):
             nan=special & nan,
         ).show(stage)
 
-        m.d.comb += self.result.eq(truncated.rounded())
-        return m
+        return truncated.rounded()
+
+
+class IntegerMultiplier(Unit):
+    """`a * b`, wrapping. The result follows 1 cycle after `start`, which may come every cycle."""
+
+    OPS = (Op.IMUL,)
+    DELAY = 1
+
+    def compute(self, m: Module) -> Value:
+        bits = self.int_bits
+        # The low half of a product is the same for signed and unsigned operands.
+        return multiply(Stage(m, "multiply", self.start), self.a[:bits], self.b[:bits], bits)

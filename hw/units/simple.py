@@ -9,7 +9,6 @@ from bittrue.hw.units.actions import Action
 from bittrue.hw.units.fields import Fields, zeros
 from bittrue.hw.units.stage import Stage
 from bittrue.hw.units.unit import Unit
-from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.ops import Op
 
 FLOAT_TESTS = (Op.LT, Op.LE, Op.EQ, Op.NE)
@@ -26,15 +25,10 @@ class SimpleUnit(Unit):
     """
 
     OPS: ClassVar[tuple[Action, ...]] = (*FLOAT_TESTS, *MOVES, *LOGIC, *SUMS, *INTEGER_TESTS, Op.POW2)
+    DELAY = 0
 
-    @classmethod
-    def timing(cls, fmt: FloatFormat) -> tuple[int, int]:
-        return 0, 1
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        m.d.comb += self.result.eq(self._answer(Stage(m, "simple")))
-        return m
+    def compute(self, m: Module) -> Value:
+        return self._answer(Stage(m, "simple"))
 
     def _answer(self, stage: Stage) -> Value:
         word = self._choose({(Op.POW2,): lambda: self._power_of_two(stage), SUMS: self._sum, MOVES: self._move})
@@ -100,13 +94,8 @@ class IntegerUnit(SimpleUnit):
 
     OPS = (*SUMS, Op.POW2)
     RESTS_AT_ZERO = True
+    DELAY = 1
 
-    @classmethod
-    def timing(cls, fmt: FloatFormat) -> tuple[int, int]:
-        return 1, 1
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
+    def compute(self, m: Module) -> Value:
         stage = Stage(m, "simple", self.start)
-        m.d.comb += self.result.eq(stage.show("result", self._answer(stage)))
-        return m
+        return stage.show("result", self._answer(stage))

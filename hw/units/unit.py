@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from amaranth import Const, Value
+from amaranth import Const, Module, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -15,7 +15,7 @@ class Unit(wiring.Component):
     """An arithmetic unit, built with only the operations in `ops`.
 
     Operands, `op` (an index into `ops`) and `start` are presented for one cycle. `result` holds the answer
-    `delay` cycles later, for that cycle only. Starts may follow each other every `interval` cycles. There is
+    `delay` cycles later, for that cycle only. Starts may follow every `interval` cycles; see `timing`. There is
     no back-pressure. Neither side is registered: the registers that feed one unit end the last stage of another.
 
     A word holds a float or an integer in its low bits, or a Boolean in bit 0. Bits above a value are
@@ -23,6 +23,7 @@ class Unit(wiring.Component):
     """
 
     OPS: ClassVar[tuple[Action, ...]]
+    DELAY: ClassVar[int]  # of a unit that takes as long in every format
     RESTS_AT_ZERO: ClassVar[bool] = False  # whether `result` is zero in all other cycles
 
     def __init__(self, fmt: FloatFormat, ops: Iterable[Action] | None = None, *, int_bits: int = 32) -> None:
@@ -47,15 +48,16 @@ class Unit(wiring.Component):
     @classmethod
     def timing(cls, fmt: FloatFormat) -> tuple[int, int]:
         """`delay` and `interval`, which the scheduler reads without building a unit."""
+        return cls.DELAY, 1
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.d.comb += self.result.eq(self.compute(m))
+        return m
+
+    def compute(self, m: Module) -> Value:
+        """Adds the unit's stages to `m`, and returns the result."""
         raise NotImplementedError
-
-    @property
-    def delay(self) -> int:
-        return self.timing(self.fmt)[0]
-
-    @property
-    def interval(self) -> int:
-        return self.timing(self.fmt)[1]
 
     def doing(self, *ops: Action) -> Value:
         """Whether `op` selects one of these. A constant where the unit has none of them, or nothing else."""

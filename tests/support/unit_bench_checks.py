@@ -22,21 +22,22 @@ def single_ops(ops):
 class UnitBench:
     def __init__(self, unit):
         self.unit = unit
+        self.delay, self.interval = unit.timing(unit.fmt)
         self._bench = Bench(unit)
 
     def check_op(self, op, count):
         """One operation, back to back."""
         rng = np.random.default_rng(op.value)
         cases = self._cases(rng, op, count)
-        self._check(rng, cases, np.full(cases.shape[1], self.unit.interval))
+        self._check(rng, cases, np.full(cases.shape[1], self.interval))
 
     def check_mixed(self, count):
         """All its operations in a random order, some back to back and some after a gap."""
         rng = np.random.default_rng(0)
         cases = [rng.choice(self._cases(rng, op, count), count, axis=1) for op in single_ops(self.unit.ops)]
         cases = rng.permutation(np.hstack(cases), axis=1)
-        gaps = rng.integers(0, self.unit.delay + 3, cases.shape[1]) * rng.integers(0, 2, cases.shape[1])
-        self._check(rng, cases, self.unit.interval + gaps)
+        gaps = rng.integers(0, self.delay + 3, cases.shape[1]) * rng.integers(0, 2, cases.shape[1])
+        self._check(rng, cases, self.interval + gaps)
 
     def check_division_by_constants(self, count):
         """Each takes two cycles running, and one in three is followed by a plain product."""
@@ -88,13 +89,13 @@ class UnitBench:
 
     def _run(self, rng, codes, ports, spacing):
         starts = np.cumsum(spacing)
-        cycles = starts[-1] + self.unit.delay + 1
+        cycles = starts[-1] + self.delay + 1
         columns = {name: noise(rng, cycles) for name in ("op", *_PORTS)} | {"start": np.zeros(cycles, np.uint64)}
         for name, values in zip(("start", "op", *_PORTS), (1, codes, *ports), strict=True):
             columns[name][starts] = values
         results = self._bench.run(**columns)["result"]
-        assert not self.unit.RESTS_AT_ZERO or not np.delete(results, starts + self.unit.delay)[starts[0] :].any()
-        return results[starts + self.unit.delay]
+        assert not self.unit.RESTS_AT_ZERO or not np.delete(results, starts + self.delay)[starts[0] :].any()
+        return results[starts + self.delay]
 
 
 @functools.cache

@@ -5,8 +5,7 @@ import pytest
 from bittrue.hw.units.adder import Adder
 from bittrue.hw.units.converter import Converter
 from bittrue.hw.units.divider import Divider, NarrowDivider
-from bittrue.hw.units.integer_multiplier import IntegerMultiplier
-from bittrue.hw.units.multiplier import Multiplier
+from bittrue.hw.units.multiplier import IntegerMultiplier, Multiplier
 from bittrue.hw.units.simple import IntegerUnit, SimpleUnit
 from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
 from bittrue.model.ir.ops import Op

@@ -12,8 +12,7 @@ from bittrue.hw.units.adder import Adder
 from bittrue.hw.units.converter import Converter
 from bittrue.hw.units.divider import Divider
 from bittrue.hw.units.fixed import FromFixed, ToFixed
-from bittrue.hw.units.integer_multiplier import IntegerMultiplier
-from bittrue.hw.units.multiplier import Multiplier
+from bittrue.hw.units.multiplier import IntegerMultiplier, Multiplier
 from bittrue.hw.units.simple import SimpleUnit
 from bittrue.model.ir.floats import BINARY32
 
@@ -29,7 +28,7 @@ def registers(fragment):
 
 @pytest.mark.parametrize("kind", PIPELINED)
 def test_no_register_moves_once_the_result_is_out(kind):
-    unit = kind(BINARY32)
+    unit, (delay, _) = kind(BINARY32), kind.timing(BINARY32)
     fragment = Fragment.get(unit, None)
     watched = list(registers(fragment))
     assert watched
@@ -40,7 +39,7 @@ def test_no_register_moves_once_the_result_is_out(kind):
                 ctx.set(port, value)
             await ctx.tick()
             ctx.set(unit.start, 0)
-            await ctx.tick().repeat(unit.delay + 1)
+            await ctx.tick().repeat(delay + 1)
             settled = [ctx.get(register) for register in watched]
             for junk in range(1, 9):
                 for port in (unit.op, unit.a, unit.b):
