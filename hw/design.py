@@ -3,6 +3,8 @@
 A design is a frozen dataclass whose repr says all that its gateware is built from, since caches take that as a key.
 """
 
+import abc
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from bittrue.hw.schedule.profile import Profile
@@ -20,34 +22,19 @@ class LinkDesign(Protocol):
         """Serves the link's byte streams `requests` and `results`, and says when it is `busy` and `replying`."""
 
 
-class Design(LinkDesign, Protocol):
+@dataclass(frozen=True)
+class Design(LinkDesign):
     """A core that is fitted to one block's ports, and so can also go under an exported top."""
 
-    @property
-    def fmt(self) -> FloatFormat: ...
+    fmt: FloatFormat
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    cycles: int  # of one step
+    reset_cycles: int  # those that restore the state after a reset
+    direct_inputs: bool  # whether the engine takes all its inputs at once
+    output_sources: tuple[int, ...]  # for each output element, the one that is written with its value
 
-    @property
-    def inputs(self) -> tuple[Port, ...]: ...
-
-    @property
-    def outputs(self) -> tuple[Port, ...]: ...
-
-    @property
-    def cycles(self) -> int:
-        """Of one step."""
-
-    @property
-    def reset_cycles(self) -> int:
-        """Those that restore the state after a reset."""
-
-    @property
-    def direct_inputs(self) -> bool:
-        """Whether the engine takes all its inputs at once."""
-
-    @property
-    def output_sources(self) -> tuple[int, ...]:
-        """For each output element, the one that is written with its value."""
-
+    @abc.abstractmethod
     def engine(self) -> "Component":
         """Runs a step for each `start`, which it takes while `ready`. `done` marks the step's last cycle.
 
@@ -57,4 +44,5 @@ class Design(LinkDesign, Protocol):
         each output port; they are cleared by `start`, and final in the cycle after `done`.
         """
 
+    @abc.abstractmethod
     def profile(self) -> Profile: ...

@@ -22,7 +22,7 @@ def step_members(program: Program, read_bits: int, write_bits: int) -> dict[str,
         members["words"] = In(program.input_count * read_bits)
     else:
         members |= {"read": Out(1), "read_element": Out(range(max(program.input_count, 2))), "read_word": In(read_bits)}
-    elements = range(max(program.output_count, 2))
+    elements = range(max(len(program.output_sources), 2))
     return members | {"write": Out(1), "write_element": Out(elements), "write_word": Out(write_bits)}
 
 
@@ -57,7 +57,7 @@ class _Datapath:
             lane, results = program.machine.lanes[number], []
             retired = {row.retires[number].unit for row in program.rows if number in row.retires}
             for kind in lane.units:
-                if codes := {one[1]: code for one, code in operations.codes.items() if one and one[0] == kind.name}:
+                if codes := {one[1]: code for one, code in operations.items() if one and one[0] == kind.name}:
                     slot = _Slot(m, sequencer, number, lane.name, kind, codes, shares_bus=len(retired) > 1)
                     result = self._unit(slot)
                     if kind.name in retired:

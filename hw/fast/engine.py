@@ -7,6 +7,7 @@ from amaranth import Cat, Const, EnableInserter, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
+from bittrue.hw.design import Design
 from bittrue.hw.fast.core import Core, step_members
 from bittrue.hw.fast.layouts import Ports
 from bittrue.hw.fast.optimizer import best_program
@@ -18,39 +19,14 @@ from bittrue.hw.units.fields import Fields
 from bittrue.hw.units.fixed import FromFixed, ToFixed
 from bittrue.hw.units.selection import choose, port_of_element
 from bittrue.hw.units.stage import Stage
-from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Port
 
 
 @dataclass(frozen=True)
-class FastDesign:
-    """The fast machine's `hw.design.Design`."""
-
+class FastDesign(Design):
     program: Program
-    inputs: tuple[Port, ...]
-    outputs: tuple[Port, ...]
-
-    @property
-    def fmt(self) -> FloatFormat:
-        return self.program.machine.fmt
-
-    @property
-    def cycles(self) -> int:
-        return self.program.cycles
-
-    @property
-    def reset_cycles(self) -> int:
-        return self.program.entry
-
-    @property
-    def direct_inputs(self) -> bool:
-        return self.program.machine.direct_inputs
-
-    @property
-    def output_sources(self) -> tuple[int, ...]:
-        return self.program.output_sources
 
     def engine(self) -> "Engine":
         return Engine(self)
@@ -65,7 +41,17 @@ class FastDesign:
 def design_of(graph: Graph, goal: str = BALANCED) -> FastDesign:
     reading, writing = _fixed_width(graph.inputs), _fixed_width(graph.outputs)
     ports = Ports(FromFixed.DELAY if reading else 0, ToFixed.DELAY if writing else -1)
-    return FastDesign(best_program(graph, ports, goal), graph.inputs, graph.outputs)
+    program = best_program(graph, ports, goal)
+    return FastDesign(
+        fmt=graph.fmt,
+        inputs=graph.inputs,
+        outputs=graph.outputs,
+        cycles=program.cycles,
+        reset_cycles=program.entry,
+        direct_inputs=program.machine.direct_inputs,
+        output_sources=program.output_sources,
+        program=program,
+    )
 
 
 def _fixed_width(ports: Sequence[Port]) -> int:

@@ -1,6 +1,6 @@
 """A program's rows as ROM words. A field is only as wide as the choices that the program makes in it."""
 
-from bittrue.hw.fast.paths import Choices, paths_of
+from bittrue.hw.fast.paths import numbered, paths_of
 from bittrue.hw.schedule.program import Program
 from bittrue.hw.units.actions import Action, Transfer
 
@@ -15,7 +15,7 @@ class Microcode:
         for row in program.rows:
             for lane, issue in row.issues.items():
                 issued.setdefault(lane, [None]).append((issue.unit, issue.action))
-        self.operations = {lane: Choices(issued[lane]) for lane in sorted(issued)}
+        self.operations = {lane: numbered(issued[lane]) for lane in sorted(issued)}
         self.rows = self._fields()
         largest: dict[str, int] = {}
         for fields in self.rows:
@@ -31,7 +31,7 @@ class Microcode:
             fields = {"first": int(number == program.entry), "last": int(number == len(program.rows) - 1)}
             for lane, issue in row.issues.items():
                 name = program.machine.lanes[lane].name
-                fields[f"{name}_operation"] = self.operations[lane].codes[issue.unit, issue.action]
+                fields[f"{name}_operation"] = self.operations[lane][issue.unit, issue.action]
                 if issue.action in (Transfer.READ, Transfer.WRITE):
                     fields[f"{name}_element"] = issue.element
             for lane, retire in row.retires.items():

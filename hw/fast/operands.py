@@ -41,9 +41,9 @@ class Operands:
     def registered(self, lane: int, operand: str, unit: str) -> Value:
         """The operand in the cycle after its row. Each unit has its own register, which can then lie near it."""
         path, word = self._paths.get((lane, operand), (None, Const(0)))
-        if not path or unit not in path.units.codes:
+        if not path or unit not in path.units:
             return Const(0)
-        loading = self._sequencer.order(f"{path.name}_load", 1 + path.units.codes[unit])
+        loading = self._sequencer.order(f"{path.name}_load", 1 + path.units[unit])
         return Stage(self._m, unit, loading).keep(operand, word)
 
     def _path(self, path: Path) -> Value:

@@ -7,8 +7,8 @@ the path's constants and block RAMs, so all ones and all zeros are among those.
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
 
 from bittrue.hw.schedule.program import OPERANDS, Operand, Place, Program
 
@@ -19,17 +19,9 @@ _DEEPEST_LUT_RAM = 32
 _MOST_LINKS = 3  # more would limit the clock
 
 
-class Choices(Generic[T]):
-    """Numbers things in order of first use."""
-
-    def __init__(self, things: Iterable[T]) -> None:
-        self.codes = {thing: code for code, thing in enumerate(dict.fromkeys(things))}
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def __iter__(self) -> Iterator[T]:
-        return iter(self.codes)
+def numbered(things: Iterable[T]) -> dict[T, int]:
+    """A code for each, in order of first use."""
+    return {thing: code for code, thing in enumerate(dict.fromkeys(things))}
 
 
 class PathSource(NamedTuple):
@@ -52,7 +44,7 @@ class Path:
         self.name = f"{program.machine.lanes[lane].name}_{operand}"
         self.bits = 1 if operand == "condition" or program.machine.lanes[lane].boolean else program.machine.word_bits
         self.ones = (1 << self.bits) - 1
-        self.units = Choices(load.unit for load in loads)
+        self.units = numbered(load.unit for load in loads)
         uses = [load.operand for load in loads]
         addresses = defaultdict(set)
         for use in uses:
@@ -70,7 +62,7 @@ class Path:
         idle = [0] if self.sources or self.blocks else []
         if len(self.sources) > 1:
             idle.append(self.ones)
-        self.constants = Choices([*idle, *words])
+        self.constants = numbered([*idle, *words])
         if len(self.constants) > _DEEPEST_LUT_RAM and not self.blocks:
             self.blocks = [None]  # one that holds only constants
         # Constants follow the registers in the first block.
@@ -93,7 +85,7 @@ class Path:
         }
 
     def fields(self, load: Load) -> dict[str, int]:
-        use, fields = load.operand, {"load": 1 + self.units.codes[load.unit]}
+        use, fields = load.operand, {"load": 1 + self.units[load.unit]}
         if source := self._source(use):
             link, under_ones, within = self._positions[source]
             in_lut_ram = source.place is Place.BANK and source.address is None
@@ -105,8 +97,8 @@ class Path:
 
     def _constant(self, word: int) -> dict[str, int]:
         if self.blocks:
-            return {"block": 1, "address": self.first_constant + self.constants.codes[word]} if word else {}
-        return {"constant": self.constants.codes[word]} if self.has_rom else {"ones": word & 1}
+            return {"block": 1, "address": self.first_constant + self.constants[word]} if word else {}
+        return {"constant": self.constants[word]} if self.has_rom else {"ones": word & 1}
 
     def _source(self, use: Operand) -> PathSource | None:
         if use.place is Place.CONSTANT or (use.place is Place.BANK and use.lane in self.blocks):

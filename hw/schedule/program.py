@@ -70,9 +70,5 @@ class Program:
     critical_path: int
 
     @property
-    def output_count(self) -> int:
-        return len(self.output_sources)
-
-    @property
     def memory_size(self) -> int:
         return sum(memory.length for memory in self.memories)
