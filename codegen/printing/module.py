@@ -53,6 +53,7 @@ class Printed(NamedTuple):
 
 class Module(abc.ABC):
     TEMPLATES: ClassVar[str]
+    ROUTINE: ClassVar[type["ModuleRoutine"]]
     RESERVED: ClassVar[frozenset[str]] = frozenset()  # for every name
     OWN_VARIABLES: ClassVar[frozenset[str]] = frozenset()  # the templates', which a port may still be named after
     OWN_MEMBERS: ClassVar[frozenset[str]] = frozenset()  # which no state may be named after
@@ -106,8 +107,8 @@ class Module(abc.ABC):
         """The program that bittrue runs the sources with, if not in its own process. See `sim.software.driven`."""
         return {}
 
-    @abc.abstractmethod
-    def routine(self, places: Mapping[Node, str]) -> "ModuleRoutine": ...
+    def routine(self, places: Mapping[Node, str]) -> "ModuleRoutine":
+        return self.ROUTINE(self, places)
 
     @abc.abstractmethod
     def comment(self, lines: Sequence[str]) -> list[str]:
@@ -173,11 +174,12 @@ class Module(abc.ABC):
     def elements(self, prefix: str, fields: Iterable[Field]) -> list[str]:
         return [self.element(prefix + f.name, index) for f in fields for index in np.ndindex(f.shape)]
 
-    def initial_values(self, state: Field) -> Iterator[tuple[str, str]]:
+    def initial_values(self, *states: Field) -> Iterator[tuple[str, str]]:
         """Places and their literals, but for the elements of an array that start at zero."""
-        for index, value in state.values.items():
-            if not state.shape or repr(value) not in ("0.0", "0", "False"):
-                yield self.element(self.state_prefix + state.name, index), self.literal(value)
+        for state in states:
+            for index, value in state.values.items():
+                if not state.shape or repr(value) not in ("0.0", "0", "False"):
+                    yield self.element(self.state_prefix + state.name, index), self.literal(value)
 
     def new_namer(self) -> Namer:
         namer = self.namer.nested()

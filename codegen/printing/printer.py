@@ -196,6 +196,9 @@ class Routine(abc.ABC):
     def index_of(self, node: Node) -> str:
         return self.expression(node)
 
+    def assign(self, target: str, value: str) -> str:
+        return f"{target} = {value};"
+
     def define(self, node: Node, value: str) -> str:
         """Gives a variable its first value. Only a loop's carry gets another."""
         return self.assign(self.name(node), value)
@@ -227,9 +230,6 @@ class Routine(abc.ABC):
     @abc.abstractmethod
     def entry(self, array: object, index: str) -> str:
         """An entry of a Table or a Memory."""
-
-    @abc.abstractmethod
-    def assign(self, target: str, value: str) -> str: ...
 
     @abc.abstractmethod
     def branch(self, statement: If) -> list[str]: ...

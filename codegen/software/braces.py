@@ -36,9 +36,6 @@ class BraceRoutine(ModuleRoutine):
     PREFIX = {Op.NEG: "-", Op.NOT: "!"}  # noqa: RUF012
     CONSTANT: ClassVar[str] = "const"
 
-    def assign(self, target: str, value: str) -> str:
-        return f"{target} = {value};"
-
     def define(self, node: Node, value: str) -> str:
         declared = f"{self.module.type_name(node.type)} {self.name(node)}"
         return self.assign(declared if node in self.reassigned else f"{self.CONSTANT} {declared}", value)

@@ -41,7 +41,8 @@ class CRoutine(BraceRoutine):
 
 class C(BraceModule):
     TEMPLATES = "c"
-    HEADER_SUFFIX = "h"
+    ROUTINE = CRoutine
+    HEADER_SUFFIX, SUFFIX, COMPILE = "h", "c", "cc {files} -lm"
     RESERVED = c_names.KEYWORDS | c_names.MACROS | c_names.CALLED
     OWN_VARIABLES = words("in out state")
     TYPES: ClassVar[Mapping[str, str]] = {"binary64": "double", "binary32": "float", "int": "int32_t", "bool": "bool"}
@@ -61,14 +62,12 @@ class C(BraceModule):
 
     def bench(self, vectors: Vectors) -> Files:
         test = f"{self.stem}_test"
-        command = f"cc {self.stem}.c {test}.c -lm -o {test} && ./{test}"
-        return {f"{test}.c": self.render_bench("bench", vectors, command)}
+        files = f"{self.stem}.{self.SUFFIX} {test}.{self.SUFFIX}"
+        command = f"{self.COMPILE.format(files=files)} -o {test} && ./{test}"
+        return {f"{test}.{self.SUFFIX}": self.render_bench("c/bench", vectors, command)}
 
     def driver(self) -> Files:
-        return {f"{self.stem}_driver.c": self.render("driver")}
-
-    def routine(self, places: Mapping[Node, str]) -> CRoutine:
-        return CRoutine(self, places)
+        return {f"{self.stem}_driver.{self.SUFFIX}": self.render("c/driver")}
 
     def is_reserved(self, name: str) -> bool:
         return super().is_reserved(name) or name in self._own_macros or bool(c_names.MACRO_FAMILIES.fullmatch(name))

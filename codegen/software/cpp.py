@@ -1,10 +1,7 @@
 """The C++ target: one C++11 class, which shares its arithmetic with the C target."""
 
-from collections.abc import Mapping
-
 from bittrue.base.identifiers import words
 from bittrue.codegen.printing.module import Files
-from bittrue.codegen.printing.vectors import Vectors
 from bittrue.codegen.software.c import C, CRoutine
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op
@@ -22,25 +19,13 @@ class _Routine(CRoutine):
 
 class Cpp(C):
     TEMPLATES = "cpp"
-    HEADER_SUFFIX = "hpp"
+    ROUTINE = _Routine
+    HEADER_SUFFIX, SUFFIX, COMPILE = "hpp", "cpp", "c++ {files}"
     RESERVED = C.RESERVED | words("Inputs Outputs State")
     OWN_VARIABLES = words("in out")
     INPUT, OUTPUT, state_prefix = "in.", "out.", "state_."
 
     def sources(self) -> Files:
         usage = f"Make one {self.class_name}, and call its step() once a sample."
-        return {
-            self.header_file: self.render("header", top=self.header(usage)),
-            f"{self.stem}.cpp": self.render("source"),
-        }
-
-    def bench(self, vectors: Vectors) -> Files:
-        test = f"{self.stem}_test"
-        command = f"c++ {self.stem}.cpp {test}.cpp -o {test} && ./{test}"
-        return {f"{test}.cpp": self.render_bench("c/bench", vectors, command)}
-
-    def driver(self) -> Files:
-        return {f"{self.stem}_driver.cpp": self.render("c/driver")}
-
-    def routine(self, places: Mapping[Node, str]) -> CRoutine:
-        return _Routine(self, places)
+        header = self.render("header", top=self.header(usage))
+        return {self.header_file: header, f"{self.stem}.cpp": self.render("source")}

@@ -93,6 +93,7 @@ def _javadoc(text: str) -> str:
 
 class Java(BraceModule):
     TEMPLATES = "java"
+    ROUTINE = _Routine
     RESERVED = words(
         """abstract assert boolean break byte case catch char class const continue default do double else enum extends
         false final finally float for goto if implements import instanceof int interface long native new null package
@@ -115,16 +116,10 @@ class Java(BraceModule):
             return step
         self.state_prefix = "self."
         me = f"final {self.class_name} self = this;"
-        self.reset = [
-            me,
-            "final Inputs in = null;",
-            "final Outputs out = null;",
-            *self.packed([[x] for x in self._reset()]),
-        ]
-        return [
-            me,
-            *_RoutineInParts(self, self.places()).step_body(self.graph, self.elements(self.OUTPUT, self.outputs)),
-        ]
+        unused = ["final Inputs in = null;", "final Outputs out = null;"]
+        self.reset = [me, *unused, *self.packed([[line] for line in self._reset()])]
+        routine = _RoutineInParts(self, self.places())
+        return [me, *routine.step_body(self.graph, self.elements(self.OUTPUT, self.outputs))]
 
     def packed(self, statements: list[list[str]]) -> list[str]:
         """The statements' lines if they are few, and else calls of parts that hold them."""
@@ -153,9 +148,6 @@ class Java(BraceModule):
 
     def driver(self) -> Files:
         return {f"{self.class_name}Driver.java": self.render("driver")}
-
-    def routine(self, places: Mapping[Node, str]) -> _Routine:
-        return _Routine(self, places)
 
     def name_function(self, name: str) -> str:
         return self.namer.claim(f"portable{pascal_case(name)}")
@@ -187,4 +179,4 @@ class Java(BraceModule):
 
     def _reset(self) -> list[str]:
         arrays = [f"{self.state_prefix}{state.name} = {self.allocation(state)};" for state in self.state if state.shape]
-        return arrays + [f"{place} = {value};" for state in self.state for place, value in self.initial_values(state)]
+        return arrays + [f"{place} = {value};" for place, value in self.initial_values(*self.state)]

@@ -11,10 +11,10 @@ from bittrue.codegen.printing.module import Field, Files, Module, ModuleRoutine
 from bittrue.codegen.printing.printer import indented, operators, wrapped
 from bittrue.codegen.printing.statements import For, If
 from bittrue.codegen.printing.vectors import Vectors
-from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
+from bittrue.model.ir.floats import BINARY32, FloatFormat
 from bittrue.model.ir.graph import Node, Table
 from bittrue.model.ir.ops import Op, Type
-from bittrue.model.ir.ports import spans
+from bittrue.model.ir.ports import element_ports, spans
 
 _KEYWORDS = words(
     """arguments break case catch classdef continue do else elseif end end_try_catch end_unwind_protect endarguments
@@ -59,13 +59,8 @@ class _Routine(ModuleRoutine):
         return super().entry(array, index)
 
     def publish(self, outputs: Sequence[str], values: Sequence[str]) -> list[str]:
-        whole = [port.type is Type.INT for port in self.module.outputs for _ in range(port.size)]
-        return super().publish(
-            outputs, [f"int32({v})" if is_int else v for v, is_int in zip(values, whole, strict=True)]
-        )
-
-    def assign(self, target: str, value: str) -> str:
-        return f"{target} = {value};"
+        pairs = zip(element_ports(self.module.graph.outputs), values, strict=True)
+        return super().publish(outputs, [f"int32({text})" if port.type is Type.INT else text for port, text in pairs])
 
     def branch(self, statement: If) -> list[str]:
         return [*self.ladder(statement, "if {}", "elseif {}", "else"), "end"]
@@ -77,6 +72,7 @@ class _Routine(ModuleRoutine):
 
 class Matlab(Module):
     TEMPLATES = "matlab"
+    ROUTINE = _Routine
     RESERVED = _KEYWORDS | _CALLED
     OWN_VARIABLES = words("result")
     OWN_MEMBERS = words("addlistener delete eq findobj findprop ge gt isvalid le listener lt ne notify")  # of a handle
@@ -100,9 +96,6 @@ class Matlab(Module):
 
     def driver(self) -> Files:
         return {f"{self.class_name}Driver.m": self.render("driver")}
-
-    def routine(self, places: Mapping[Node, str]) -> _Routine:
-        return _Routine(self, places)
 
     def comment(self, lines: Sequence[str]) -> list[str]:
         return [f"% {line}".rstrip() for line in lines]
@@ -129,7 +122,7 @@ class Matlab(Module):
         return [f"{line} ..." for line in wrapped(entries)]
 
     def vector_lines(self, vectors: Vectors) -> list[str]:
-        return [", ".join(self.literal(value, BINARY64) for value in row) for row in vectors.rows()]
+        return [", ".join(self.doubles(row)) for row in vectors.rows()]
 
     def sample(self) -> list[str]:
         """Steps `block` with the elements in `given`, and leaves the outputs' in `got`. Both go row by row."""

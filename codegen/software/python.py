@@ -10,13 +10,7 @@ import numpy as np
 
 from bittrue.base.identifiers import Namer, snake_case, words
 from bittrue.codegen.printing.module import Files, Module, ModuleRoutine, Printed
-from bittrue.codegen.printing.printer import (
-    INTEGER_OPERATORS,
-    header,
-    indented,
-    operators,
-    wrapped,
-)
+from bittrue.codegen.printing.printer import INTEGER_OPERATORS, header, indented, operators, wrapped
 from bittrue.codegen.printing.statements import Copy, For, If
 from bittrue.codegen.printing.vectors import Vectors
 from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
@@ -118,6 +112,7 @@ class Python(Module):
     """Names at module level start with an underscore, which no user's name does once it is made legal."""
 
     TEMPLATES = "python"
+    ROUTINE = _Routine
     RESERVED = frozenset(keyword.kwlist) | words("self math ctypes abs float int bool range")
     TYPES: ClassVar[Mapping[str, str]] = {"binary64": "float", "binary32": "float", "int": "int", "bool": "bool"}
     INPUT, OUTPUT, state_prefix = "", "", "self."
@@ -154,9 +149,6 @@ class Python(Module):
         ]
         test = f"{self.stem}_test.py"
         return {test: self.render_bench("bench", vectors, f"python3 {test}", samples=samples)}
-
-    def routine(self, places: Mapping[Node, str]) -> _Routine:
-        return _Routine(self, places)
 
     def comment(self, lines: Sequence[str]) -> list[str]:
         text = [line.replace("\\", "\\\\").replace('"', '\\"') for line in lines]
