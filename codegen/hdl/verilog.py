@@ -7,24 +7,7 @@ from bittrue.codegen.hdl.netlist.expressions import resize
 from bittrue.codegen.hdl.text import code, listed, packed, paragraphs
 from bittrue.codegen.printing.printer import INDENT, indented
 
-_INFIX = {
-    ExprKind.AND: "&",
-    ExprKind.OR: "|",
-    ExprKind.XOR: "^",
-    ExprKind.ADD: "+",
-    ExprKind.SUBTRACT: "-",
-    ExprKind.MULTIPLY: "*",
-    ExprKind.DIVIDE: "/",
-    ExprKind.REMAINDER: "%",
-    ExprKind.LEFT: "<<",
-    ExprKind.RIGHT: ">>",
-    ExprKind.EQUAL: "==",
-    ExprKind.UNEQUAL: "!=",
-    ExprKind.LESS: "<",
-    ExprKind.AT_MOST: "<=",
-    ExprKind.GREATER: ">",
-    ExprKind.AT_LEAST: ">=",
-}
+_PRIMARY = (ExprKind.NET, ExprKind.SLICE, ExprKind.CONCAT, ExprKind.REPEAT, ExprKind.CONSTANT)
 _PREFIX = {ExprKind.NOT: "~", ExprKind.ANY: "|", ExprKind.ALL: "&", ExprKind.PARITY: "^"}
 _SHORT = 90  # characters of a choice that stays on one line
 
@@ -147,8 +130,7 @@ class _Printer:
 
     def _held(self, expr: Expr) -> str:
         """A factor or an index is widened before it is worked out, unless braces hold it to its own width."""
-        plain = expr.kind in (ExprKind.NET, ExprKind.SLICE, ExprKind.CONCAT, ExprKind.REPEAT, ExprKind.CONSTANT)
-        return self._text(expr) if plain else f"{{{self._text(expr)}}}"
+        return self._text(expr) if expr.kind in _PRIMARY else f"{{{self._text(expr)}}}"
 
     def _text(self, expr: Expr) -> str:
         args = expr.args
@@ -174,8 +156,8 @@ class _Printer:
             case ExprKind.MULTIPLY if not expr.signed:  # slang warns of factors that differ in width
                 return " * ".join(self._held(resize(arg, max(one.width for one in args))) for arg in args)
         operands = [f"$signed({self._text(arg)})" if expr.signed else self._operand(arg) for arg in args]
-        return f" {_INFIX[expr.kind]} ".join(operands)
+        return f" {expr.kind.value} ".join(operands)
 
     def _operand(self, expr: Expr) -> str:
-        loose = expr.kind in (*_INFIX, *_PREFIX, ExprKind.CHOICE) and expr.kind is not ExprKind.NOT
-        return f"({self._text(expr)})" if loose else self._text(expr)
+        tight = expr.kind in (*_PRIMARY, ExprKind.WORD, ExprKind.NOT)
+        return self._text(expr) if tight else f"({self._text(expr)})"

@@ -30,35 +30,35 @@ class HdlMemory:
 
 
 class ExprKind(enum.Enum):
-    """Operands and result are equally wide, unless a comment says otherwise."""
+    """Operands and result are equally wide, unless a comment says otherwise. Symbols are as in Verilog."""
 
-    CONSTANT = enum.auto()
-    NET = enum.auto()
-    WORD = enum.auto()  # (address): of a memory
-    SLICE = enum.auto()  # from the bit `number` up
-    CONCAT = enum.auto()  # the lowest part first
-    REPEAT = enum.auto()  # (bit)
-    CHOICE = enum.auto()  # (bit, value, bit, value, ..., default): the first value whose bit is set
-    NOT = enum.auto()
-    AND = enum.auto()
-    OR = enum.auto()
-    XOR = enum.auto()
-    ADD = enum.auto()
-    SUBTRACT = enum.auto()
-    DIVIDE = enum.auto()  # unsigned, and undefined for a divisor of zero
-    REMAINDER = enum.auto()
-    MULTIPLY = enum.auto()  # as wide as both operands together
-    LEFT = enum.auto()  # (value, distance of any width)
-    RIGHT = enum.auto()
-    ANY = enum.auto()  # this and the rest give one bit
-    ALL = enum.auto()
-    PARITY = enum.auto()
-    EQUAL = enum.auto()
-    UNEQUAL = enum.auto()
-    LESS = enum.auto()
-    AT_MOST = enum.auto()
-    GREATER = enum.auto()
-    AT_LEAST = enum.auto()
+    CONSTANT = "constant"
+    NET = "net"
+    WORD = "word"  # (address): of a memory
+    SLICE = "slice"  # from the bit `number` up
+    CONCAT = "concat"  # the lowest part first
+    REPEAT = "repeat"  # (bit)
+    CHOICE = "choice"  # (bit, value, bit, value, ..., default): the first value whose bit is set
+    NOT = "~"
+    AND = "&"
+    OR = "|"
+    XOR = "^"
+    ADD = "+"
+    SUBTRACT = "-"
+    DIVIDE = "/"  # unsigned, and undefined for a divisor of zero
+    REMAINDER = "%"
+    MULTIPLY = "*"  # as wide as both operands together
+    LEFT = "<<"  # (value, distance of any width)
+    RIGHT = ">>"
+    ANY = "any"  # this and the rest give one bit
+    ALL = "all"
+    PARITY = "parity"
+    EQUAL = "=="
+    UNEQUAL = "!="
+    LESS = "<"
+    AT_MOST = "<="
+    GREATER = ">"
+    AT_LEAST = ">="
 
 
 @dataclass(frozen=True)

@@ -119,9 +119,8 @@ def choice(options: Sequence[tuple[Expr, Expr]], default: Expr) -> Expr:
         return default
     if args[1:] == [constant(1, 1)] and default == constant(0, 1):
         return args[0]
-    return Expr(
-        ExprKind.CHOICE, default.width, (*args, *(default.args if default.kind is ExprKind.CHOICE else [default]))
-    )
+    args += default.args if default.kind is ExprKind.CHOICE else [default]
+    return Expr(ExprKind.CHOICE, default.width, tuple(args))
 
 
 def mux(condition: Expr, if_set: Expr, if_clear: Expr) -> Expr:
@@ -155,9 +154,8 @@ def bitwise(kind: ExprKind, *operands: Expr) -> Expr:
 def reduction(kind: ExprKind, value: Expr) -> Expr:
     if value.is_constant:
         count = value.number.bit_count()
-        return constant(
-            {ExprKind.ANY: count > 0, ExprKind.ALL: count == value.width, ExprKind.PARITY: count % 2}[kind], 1
-        )
+        outcomes = {ExprKind.ANY: count > 0, ExprKind.ALL: count == value.width, ExprKind.PARITY: count % 2}
+        return constant(outcomes[kind], 1)
     if value.kind is ExprKind.CONCAT:
         joining = {ExprKind.ANY: ExprKind.OR, ExprKind.ALL: ExprKind.AND, ExprKind.PARITY: ExprKind.XOR}[kind]
         return bitwise(joining, *(reduction(kind, part) for part in value.args))

@@ -7,16 +7,6 @@ from bittrue.codegen.hdl.netlist import expressions as ex
 from bittrue.codegen.hdl.netlist.circuit import Expr, ExprKind
 
 _REDUCTIONS = {"b": ExprKind.ANY, "r|": ExprKind.ANY, "r&": ExprKind.ALL, "r^": ExprKind.PARITY}
-_BITWISE = {"&": ExprKind.AND, "|": ExprKind.OR, "^": ExprKind.XOR}
-_SUMS = {"+": ExprKind.ADD, "-": ExprKind.SUBTRACT}
-_COMPARISONS = {
-    "==": ExprKind.EQUAL,
-    "!=": ExprKind.UNEQUAL,
-    "<": ExprKind.LESS,
-    "<=": ExprKind.AT_MOST,
-    ">": ExprKind.GREATER,
-    ">=": ExprKind.AT_LEAST,
-}
 
 
 class CellInput(NamedTuple):
@@ -45,10 +35,10 @@ def _unary(symbol: str, a: CellInput, width: int) -> Expr:
 
 
 def _binary(symbol: str, a: CellInput, b: CellInput, *, width: int) -> Expr:
-    if symbol in _BITWISE:
-        return ex.bitwise(_BITWISE[symbol], a.resized(width), b.resized(width))
-    if symbol in _SUMS:
-        return ex.arithmetic(_SUMS[symbol], a.resized(width), b.resized(width))
+    if symbol in ("&", "|", "^"):
+        return ex.bitwise(ExprKind(symbol), a.resized(width), b.resized(width))
+    if symbol in ("+", "-"):
+        return ex.arithmetic(ExprKind(symbol), a.resized(width), b.resized(width))
     if symbol == "<<":
         return ex.shift(ExprKind.LEFT, a.resized(width), b.bits)
     if symbol == ">>":
@@ -58,8 +48,8 @@ def _binary(symbol: str, a: CellInput, b: CellInput, *, width: int) -> Expr:
     if symbol == "*":
         return ex.bits(ex.multiply(a.resized(a_width), b.resized(b_width), signed), 0, width)
     common = max(a_width, b_width)
-    if symbol in _COMPARISONS:
-        return ex.compare(_COMPARISONS[symbol], a.resized(common), b.resized(common), signed)
+    if symbol in ("==", "!=", "<", "<=", ">", ">="):
+        return ex.compare(ExprKind(symbol), a.resized(common), b.resized(common), signed)
     common = max(common, width, 2)
     quotient, remainder = _floor_division(a.resized(common), b.resized(common), signed)
     return ex.bits({"//": quotient, "%": remainder}[symbol], 0, width)
