@@ -7,6 +7,7 @@ import click
 
 from bittrue._cli import options as shared
 from bittrue._cli.common import print_comparison, prints_to_stderr
+from bittrue.codegen.hdl.languages import SUFFIXES
 
 _TARGETS = "python, c, cpp, rust, java, matlab, st, verilog, systemverilog, vhdl"
 _OTHERS = "fmu, simulink, or block (a model as an editable Python diagram)"
@@ -42,4 +43,26 @@ def verify(on: tuple[str, ...], **options: Any) -> int:
     return print_comparison(verifying.verify, on=on or None, **options)
 
 
-COMMANDS = (verify, export)
+@click.command()
+@shared.block_options
+@shared.stimulus_options
+@click.option("--hdl", type=click.Choice(list(SUFFIXES)), default="verilog", show_default=True)
+@click.option("--simulator", metavar="icarus|verilator|ghdl", help="[default: one that is installed]")
+@click.option(
+    "--waves",
+    is_flag=False,
+    flag_value="",
+    metavar="[FILE]",
+    help="Write a .vcd or .fst trace for a waveform viewer.  [default: waves.vcd, in --out or here]",
+)
+@shared.comparison_options
+def sim(**options: Any) -> int:
+    """Simulate a block's exported HDL under cocotb, and compare it with the reference."""
+    from bittrue.host.commands import simulating
+
+    if options["waves"] == "":
+        options["waves"] = Path(options["out"] or "", "waves.vcd")
+    return print_comparison(simulating.simulate, **options)
+
+
+COMMANDS = (verify, export, sim)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bittrue._cli import boards, code, hdl, segment, sweep
+from bittrue._cli import boards, code, segment, sweep
 from bittrue._cli import options as shared
 from bittrue._cli.common import (
     BAD_INPUT,
@@ -114,7 +114,7 @@ def hil(**options: Any) -> int:
     return print_comparison(runner.hil, **options)
 
 
-for command in (*hdl.COMMANDS, *code.COMMANDS, *boards.COMMANDS, segment.segment, sweep.sweep):
+for command in (*code.COMMANDS, *boards.COMMANDS, segment.segment, sweep.sweep):
     cli.add_command(command)
 
 

@@ -1,8 +1,8 @@
 """Runs an exported top in an HDL simulator, under cocotb."""
 
 import contextlib
-import json
 import logging
+import pickle
 import shutil
 import tempfile
 from pathlib import Path
@@ -32,15 +32,14 @@ def simulate(
     top, ports = module_name(graph), TopPorts.of(design)
     text = hdl_source(graph, design, language)
     if simulator.WANTS_WRAPPER:
-        top, ports = inner_name(top, "wrapper"), ports.prefixed(PREFIX)
+        top, ports = inner_name(top, "wrapper"), TopPorts.of(design, PREFIX)
         text += wrapper_source(Interface(graph, design), top)
     trace = f"waves{waves.suffix.lower()}" if waves else None
     with tempfile.TemporaryDirectory(prefix="bittrue-") as scratch:
         folder = Path(scratch)
         source, log = folder / f"top{SUFFIXES[language]}", folder / "log.txt"
         source.write_text(text, encoding="utf-8")
-        (folder / "job.json").write_text(json.dumps({"ports": ports, "seed": int(seed)}))
-        np.save(folder / "words.npy", words)
+        (folder / "job.pickle").write_bytes(pickle.dumps((ports, int(seed), words)))
         shared: dict[str, Any] = {"hdl_toplevel": top, "build_dir": folder, "log_file": log}
         failure = ""
         try:

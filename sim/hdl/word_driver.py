@@ -32,21 +32,15 @@ class TopPorts(NamedTuple):
     patience: int  # cycles within which the top must answer, even just after a reset
 
     @classmethod
-    def of(cls, design: "Design") -> "TopPorts":
+    def of(cls, design: "Design", prefix: str = "") -> "TopPorts":
         from bittrue.hw.tops.parallel_top import patience  # the simulator's own Python need not load Amaranth
 
         names = bus_names(design.inputs, design.outputs)
 
         def buses(ports: tuple[Port, ...]) -> list[TopPort]:
-            return [TopPort(names[port.name], port.width(design.fmt), port.size) for port in ports]
+            return [TopPort(prefix + names[port.name], port.width(design.fmt), port.size) for port in ports]
 
         return cls(buses(design.inputs), buses(design.outputs), patience(design))
-
-    def prefixed(self, prefix: str) -> "TopPorts":
-        inputs, outputs = (
-            [bus._replace(name=prefix + bus.name) for bus in side] for side in (self.inputs, self.outputs)
-        )
-        return TopPorts(inputs, outputs, self.patience)
 
 
 class WordDriver:
