@@ -36,12 +36,6 @@ _FORMS = {
 }
 
 
-class Distribution(NamedTuple):
-    kind: str
-    a: float
-    b: float
-
-
 class Draw(NamedTuple):
     """One case. `seed` is that of its random stimuli."""
 
@@ -54,7 +48,7 @@ class Draw(NamedTuple):
 class Variable:
     name: str
     values: Sequence[Any] = ()
-    distribution: Distribution | None = None
+    distribution: tuple[str, float, float] | None = None  # its kind, and its two arguments
 
     def drawn(self, u: float) -> Any:
         if not self.distribution:
@@ -103,14 +97,12 @@ def _parsed(name: str, text: str) -> Variable:
         raise InputError(f"{name}={text} must be {kind}:{_FORMS[kind]}")
     a, b, *rest = map(float, arguments)
     if kind in _DISTRIBUTIONS:
-        return Variable(name, distribution=Distribution(kind, a, b))
+        return Variable(name, distribution=(kind, a, b))
     shares = [Decimal(k) / (int(rest[0]) - 1) for k in range(int(rest[0]))]
     low, high = Decimal(repr(a)), Decimal(repr(b))
     if kind == "linspace":
-        return Variable(
-            name,
-            [float(round(low + (high - low) * share, 25 - max(low, high, key=abs).adjusted())) for share in shares],
-        )
+        places = 25 - max(low, high, key=abs).adjusted()
+        return Variable(name, [float(round(low + (high - low) * share, places)) for share in shares])
     return Variable(name, [float(low * (high / low) ** share) for share in shares])
 
 
@@ -138,12 +130,7 @@ def draws_of(variables: Sequence[Variable], cases: int | None, seed: int) -> lis
     if cases is not None:
         if not isinstance(cases, numbers.Integral) or not 1 <= cases <= MAX_CASES:
             raise InputError(f"cases must be a whole number from 1 to {MAX_CASES:,}, not {cases!r}")
-        return [
-            Draw(
-                k, {one.name: one.drawn(_uniform(seed, k, one.name)) for one in variables}, int(_uniform(seed, k) * 1e9)
-            )
-            for k in range(cases)
-        ]
+        return [_random_draw(variables, seed, case) for case in range(cases)]
     if not variables:
         raise InputError("nothing is varied; give --vary NAME=VALUES, or --cases N for that many random stimuli")
     for variable in (variable for variable in variables if variable.distribution):
@@ -152,6 +139,11 @@ def draws_of(variables: Sequence[Variable], cases: int | None, seed: int) -> lis
         raise InputError(f"the grid has {count:,} cases, and the limit is {MAX_CASES:,}; --cases N draws some of them")
     names, grid = [one.name for one in variables], itertools.product(*(one.values for one in variables))
     return [Draw(k, dict(zip(names, values, strict=True)), int(seed)) for k, values in enumerate(grid)]
+
+
+def _random_draw(variables: Sequence[Variable], seed: int, case: int) -> Draw:
+    values = {one.name: one.drawn(_uniform(seed, case, one.name)) for one in variables}
+    return Draw(case, values, int(_uniform(seed, case) * 1e9))
 
 
 def _uniform(seed: int, case: int, name: str = "") -> float:
