@@ -1,6 +1,5 @@
 """The fixed text of each target, which lies in codegen/templates/<target>/."""
 
-import functools
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,18 +18,15 @@ def _cdata(text: str) -> str:
     return f"<![CDATA[{text.replace(']]>', ']]]]><![CDATA[>')}]]>"
 
 
-@functools.cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parents[1] / "templates"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"lines": _lines, "wrapped": wrapped, "cdata": _cdata}
-    return environment
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parents[1] / "templates"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_ENVIRONMENT.filters |= {"lines": _lines, "wrapped": wrapped, "cdata": _cdata}
 
 
 def render(template: str, **values: object) -> str:
-    return _environment().get_template(f"{template}.jinja").render(values).replace(f"{_NO_LINES}\n", "")
+    return _ENVIRONMENT.get_template(f"{template}.jinja").render(values).replace(f"{_NO_LINES}\n", "")
