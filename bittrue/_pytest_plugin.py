@@ -28,11 +28,8 @@ def pytest_configure(config: pytest.Config) -> None:
             board_options = BoardOptions.of(chosen)
         except InputError as error:
             raise pytest.UsageError(f"bittrue: {error}") from None
-        if (board_options.board or board_options.port) and getattr(config.option, "numprocesses", None) not in (
-            None,
-            0,
-            1,
-        ):
+        in_parallel = getattr(config.option, "numprocesses", None) not in (None, 0, 1)
+        if in_parallel and (board_options.board or board_options.port):
             raise pytest.UsageError("bittrue: a board serves one test at a time; leave out -n")
     earlier, testing._chosen = testing._chosen, chosen
     config.add_cleanup(lambda: setattr(testing, "_chosen", earlier))

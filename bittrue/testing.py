@@ -4,15 +4,13 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import bittrue as bt
+
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from bittrue.base.files import PathLike
-    from bittrue.host.commands.connection import Connection
-    from bittrue.host.reports.report import Report
-    from bittrue.host.results.trace import Trace
     from bittrue.host.stimuli.stimulus import StimulusLike
-    from bittrue.model.definition.block import Block
 
 __all__ = ["Rig", "assert_agrees"]
 
@@ -27,14 +25,14 @@ def _with_chosen(options: Mapping[str, Any], uses_a_board: bool = True) -> dict[
 
 
 def assert_agrees(
-    block: "Block",
+    block: "bt.Block",
     stimulus: "StimulusLike" = None,
     *,
     on: str | Sequence[str] | None = None,
     expected: "Mapping[str, ArrayLike] | None" = None,
     out: "PathLike | None" = None,
     **options: Any,
-) -> "Report":
+) -> "bt.Report":
     """Runs `bt.hil`, or with `on`, `bt.verify` on those legs. Raises AssertionError unless the report is ok.
 
     Args:
@@ -79,23 +77,17 @@ class Rig:
 
     assert_agrees = staticmethod(assert_agrees)
 
-    def hil(self, block: "Block", stimulus: "StimulusLike" = None, **options: Any) -> "Report":
-        from bittrue.host.commands import runner
+    def hil(self, block: "bt.Block", stimulus: "StimulusLike" = None, **options: Any) -> "bt.Report":
+        return bt.hil(block, stimulus, **_with_chosen(options))
 
-        return runner.hil(block, stimulus, **_with_chosen(options))
-
-    def run(self, block: "Block", stimulus: "StimulusLike" = None, **options: Any) -> "Trace":
+    def run(self, block: "bt.Block", stimulus: "StimulusLike" = None, **options: Any) -> "bt.Trace":
         """The board's own trace."""
-        from bittrue.host.commands import runner
+        return bt.run(block, stimulus, target="fpga", **_with_chosen(options))
 
-        return runner.run(block, stimulus, target="fpga", **_with_chosen(options))
-
-    def connect(self, block: "Block", **options: Any) -> "Connection":
+    def connect(self, block: "bt.Block", **options: Any) -> "bt.Connection":
         """It is closed when the test ends."""
-        from bittrue.host.commands.connection import connect
-
         options = _with_chosen(options, options.get("target", "fpga") == "fpga")
-        return self._connections.enter_context(connect(block, **options))
+        return self._connections.enter_context(bt.connect(block, **options))
 
     def close(self) -> None:
         self._connections.close()

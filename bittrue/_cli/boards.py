@@ -7,9 +7,11 @@ from typing import Any
 
 import click
 
+import bittrue as bt
 from bittrue._cli import options as shared
 from bittrue._cli.common import TOOL_FAILED, prints_to_stderr
 from bittrue.base.errors import InputError
+from bittrue.base.formatting import to_json
 from bittrue.base.log import log
 from bittrue.boards.catalog import BOARDS, VIRTUAL
 
@@ -28,12 +30,10 @@ _clock = click.option("--clock", "clock_mhz", type=float, metavar="MHZ", help="[
 @shared.json_option
 def build(board: str | None, as_json: bool, **options: Any) -> None:
     """Build a bitstream, and report its resources and timing."""
-    from bittrue.host.board import bitstreams
-
     if board is None and not options["core_only"]:
         raise InputError("name a board with --board, or measure the core by itself with --core-only")
     with prints_to_stderr():
-        result = bitstreams.build(shared.take_optional_block(options), board or VIRTUAL, **options)
+        result = bt.build(shared.take_optional_block(options), board or VIRTUAL, **options)
     click.echo(result.to_json() if as_json else result)
 
 
@@ -49,11 +49,8 @@ def build(board: str | None, as_json: bool, **options: Any) -> None:
 @shared.json_option
 def flash(as_json: bool, **options: Any) -> None:
     """Program a board through openFPGALoader, after a build if need be."""
-    from bittrue.base.formatting import to_json
-    from bittrue.host.board import bitstreams
-
     with prints_to_stderr():
-        result = bitstreams.flash(shared.take_optional_block(options), **options)
+        result = bt.flash(shared.take_optional_block(options), **options)
     if as_json:
         click.echo(result.to_json() if result else to_json({"bitstream": options["bitstream"]}))
     else:

@@ -5,8 +5,10 @@ from typing import Any
 
 import click
 
+import bittrue as bt
 from bittrue._cli import options as shared
 from bittrue._cli.common import print_comparison, prints_to_stderr
+from bittrue.base.formatting import to_json
 from bittrue.codegen.hdl.languages import SUFFIXES
 
 _TARGETS = "python, c, cpp, rust, java, matlab, st, verilog, systemverilog, vhdl"
@@ -21,11 +23,8 @@ _OTHERS = "fmu, simulink, or block (a model as an editable Python diagram)"
 @shared.json_option
 def export(as_json: bool, **options: Any) -> None:
     """Write a block as source code, with a test bench that holds the stimulus."""
-    from bittrue.base.formatting import to_json
-    from bittrue.host.commands import exporting
-
     with prints_to_stderr():
-        paths = [str(path) for path in exporting.export(shared.take_block(options), **options)]
+        paths = [str(path) for path in bt.export(shared.take_block(options), **options)]
     click.echo(to_json(paths) if as_json else "\n".join(paths))
 
 
@@ -38,9 +37,7 @@ def export(as_json: bool, **options: Any) -> None:
 @shared.comparison_options
 def verify(on: tuple[str, ...], **options: Any) -> int:
     """Run a block's code on all ten targets, and compare every bit."""
-    from bittrue.host.commands import verifying
-
-    return print_comparison(verifying.verify, on=on or None, **options)
+    return print_comparison(bt.verify, on=on or None, **options)
 
 
 @click.command()
@@ -58,11 +55,9 @@ def verify(on: tuple[str, ...], **options: Any) -> int:
 @shared.comparison_options
 def sim(**options: Any) -> int:
     """Simulate a block's exported HDL under cocotb, and compare it with the reference."""
-    from bittrue.host.commands import simulating
-
     if options["waves"] == "":
         options["waves"] = Path(options["out"] or "", "waves.vcd")
-    return print_comparison(simulating.simulate, **options)
+    return print_comparison(bt.simulate, **options)
 
 
 COMMANDS = (verify, export, sim)

@@ -15,7 +15,6 @@ from bittrue.base.errors import BittrueError
 if TYPE_CHECKING:
     from bittrue.host.reports.report import Report
     from bittrue.host.results.trace import Trace
-    from bittrue.host.setup.job import TracedBlock
     from bittrue.host.sweeps.results import Sweep
 
 NOT_OK, BAD_INPUT, TOOL_FAILED = 1, 2, 3
@@ -24,15 +23,6 @@ NOT_OK, BAD_INPUT, TOOL_FAILED = 1, 2, 3
 def prints_to_stderr() -> contextlib.AbstractContextManager[Any]:
     """What a user's block prints must not land in the middle of a result."""
     return contextlib.redirect_stdout(sys.stderr)
-
-
-def traced_block(options: dict[str, Any]) -> "TracedBlock":
-    from bittrue.host.setup.job import TracedBlock
-    from bittrue.host.setup.options import CompileOptions
-
-    with prints_to_stderr():
-        block = shared.take_block(options)
-        return TracedBlock(block, CompileOptions.of(options))
 
 
 @contextlib.contextmanager

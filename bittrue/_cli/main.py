@@ -9,18 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import bittrue as bt
 from bittrue._cli import boards, code, segment, sweep
 from bittrue._cli import options as shared
-from bittrue._cli.common import (
-    BAD_INPUT,
-    NOT_OK,
-    TOOL_FAILED,
-    print_comparison,
-    prints_to_stderr,
-    saving_partial,
-    traced_block,
-)
+from bittrue._cli.common import BAD_INPUT, NOT_OK, TOOL_FAILED, print_comparison, prints_to_stderr, saving_partial
 from bittrue.base.errors import BittrueError, BittrueWarning, InputError
+from bittrue.base.formatting import to_json
 from bittrue.base.log import log
 
 if TYPE_CHECKING:
@@ -42,8 +36,6 @@ def cli() -> None:
 @shared.json_option
 def list_blocks(as_json: bool) -> None:
     """List the library's blocks."""
-    import json
-
     from bittrue.blocks.catalog import LIBRARY, summaries
 
     listed, paragraphs, width = [], [], max(map(len, LIBRARY))
@@ -51,7 +43,7 @@ def list_blocks(as_json: bool) -> None:
         listed += [{"name": name, "family": family, "summary": summary} for name, summary in blocks.items()]
         lines = [f"  {name:{width}}  {summary}" for name, summary in blocks.items()]
         paragraphs.append("\n".join([click.style(family, bold=True), *lines]))
-    click.echo(json.dumps(listed, indent=2) if as_json else "\n\n".join(paragraphs))
+    click.echo(to_json(listed) if as_json else "\n\n".join(paragraphs))
 
 
 @cli.command()
@@ -59,10 +51,13 @@ def list_blocks(as_json: bool) -> None:
 @shared.json_option
 def show(as_json: bool, **options: Any) -> None:
     """Show a block's ports, parameters and cycles a step."""
-    from bittrue.base.formatting import to_json
     from bittrue.host.commands.description import describe, description_text
+    from bittrue.host.setup.job import TracedBlock
+    from bittrue.host.setup.options import CompileOptions
 
-    facts = describe(traced_block(options))
+    with prints_to_stderr():
+        traced = TracedBlock(shared.take_block(options), CompileOptions.of(options))
+    facts = describe(traced)
     click.echo(to_json(facts) if as_json else description_text(facts))
 
 
@@ -77,7 +72,6 @@ def show(as_json: bool, **options: Any) -> None:
 def run(out: Path | None, as_json: bool, **options: Any) -> int:
     """Run a block on one target, and write its trace as CSV."""
     from bittrue.base import files
-    from bittrue.base.formatting import to_json
     from bittrue.host.commands import runner
     from bittrue.host.results.result import RESULT_VERSION
 
@@ -109,9 +103,7 @@ def run(out: Path | None, as_json: bool, **options: Any) -> int:
 @shared.comparison_options
 def hil(**options: Any) -> int:
     """Run a block on a board, and compare it with the reference, Python and Structured Text."""
-    from bittrue.host.commands import runner
-
-    return print_comparison(runner.hil, **options)
+    return print_comparison(bt.hil, **options)
 
 
 for command in (*code.COMMANDS, *boards.COMMANDS, segment.segment, sweep.sweep):
