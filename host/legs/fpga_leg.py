@@ -3,7 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bittrue.base.errors import InputError
 from bittrue.boards.catalog import VIRTUAL
@@ -11,9 +11,6 @@ from bittrue.host.legs.base import Leg, LegOutputs
 from bittrue.host.setup.job import Change, Inputs, TracedBlock
 from bittrue.host.setup.options import BoardOptions
 from bittrue.model.ir.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from bittrue.host.board.program_loader import Loader
 
 
 class FpgaLeg(Leg):
@@ -96,12 +93,12 @@ class FpgaLeg(Leg):
         from bittrue.host.board.fpga import SampleStream
 
         link = open_link(traced, board_options)
-        loader: Loader | None = None
+        loader = None
         try:
             if link.identity.loadable:
-                from bittrue.host.board import program_loader as loading  # Amaranth is slow to load
+                from bittrue.host.board.program_loader import Loader  # Amaranth is slow to load
 
-                loader = loading.Loader(link)
+                loader = Loader(link)
                 loader.load(traced.graph.name, traced.image, state)
         except BaseException:
             link.close()

@@ -44,9 +44,8 @@ class HdlLeg(Leg):
     def run(self, inputs: Inputs) -> LegOutputs:
         from bittrue.sim.hdl.cosimulation import simulate
 
-        log.info(
-            "%s: simulating %s clock cycles in %s", self._hdl, f"{len(inputs) * self._cycles:,}", self._simulator.TITLE
-        )
+        cycles = len(inputs) * self._cycles
+        log.info("%s: simulating %s clock cycles in %s", self._hdl, f"{cycles:,}", self._simulator.TITLE)
         encoded = simulate(
             self._graph,
             self._traced.design,

@@ -25,9 +25,8 @@ class Recording:
         return len(self.values)
 
     def __getitem__(self, rows: slice) -> LegOutputs:
-        return LegOutputs(
-            self.values[rows], Encoded(*(part[rows] for part in self._encoded)) if self._encoded else None
-        )
+        encoded = Encoded(*(part[rows] for part in self._encoded)) if self._encoded else None
+        return LegOutputs(self.values[rows], encoded)
 
     def append(self, answers: LegOutputs) -> None:
         """An interrupted append leaves nothing behind, since `values` grows last."""

@@ -1,16 +1,15 @@
 """The legs of a run, by name."""
 
 import contextlib
+import functools
 from collections.abc import Iterable
-from typing import Any
 
 from bittrue.base.errors import InputError, MissingTool, unknown
 from bittrue.host.legs.base import Leg
 from bittrue.host.legs.fpga_leg import FpgaLeg
 from bittrue.host.legs.hdl_leg import HDLS, HdlLeg
 from bittrue.host.legs.model_legs import REFERENCE, ReferenceLeg
-from bittrue.host.legs.reopening_leg import ReopeningLeg
-from bittrue.host.legs.software_legs import SOFTWARE
+from bittrue.host.legs.software_legs import SOFTWARE, ReopeningLeg, software_leg
 from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.options import FPGA, RunOptions
 
@@ -29,9 +28,7 @@ def open_leg(name: str, traced: TracedBlock, options: RunOptions | None = None, 
         return HdlLeg(traced, name, options.stimulus.seed, shorten=options.stimulus.steps is None and not whole)
     if name == REFERENCE:
         return ReferenceLeg(traced)
-    software: Any = SOFTWARE[name]
-    compiler = [options.plc] if name == "st" and options.plc is not None else []
-    return ReopeningLeg(traced, lambda one: software(one, *compiler))
+    return ReopeningLeg(traced, functools.partial(software_leg, name, options.plc))
 
 
 def open_legs(

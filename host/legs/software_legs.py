@@ -14,12 +14,15 @@ from bittrue.codegen.plc.st import StructuredText
 from bittrue.codegen.software.python import Python
 from bittrue.codegen.targets import MODULES
 from bittrue.host.legs.base import Leg, LegOutputs
-from bittrue.host.setup.job import Inputs, TracedBlock
+from bittrue.host.setup.job import Change, Inputs, TracedBlock
 from bittrue.model.ir.ops import Number
 from bittrue.model.ir.ports import spans
+from bittrue.model.ir.snapshot import resumed
 from bittrue.sim.software.driven import Driven
 from bittrue.sim.software.matiec import matiec_program
 from bittrue.sim.software.toolchains import TOOLCHAINS, Launch
+
+SOFTWARE = ("python", *TOOLCHAINS, "st")
 
 
 class PythonLeg(Leg):
@@ -104,22 +107,55 @@ class ProcessLeg(Leg):
         self._folder.cleanup()
 
 
-def _module_leg(target: str, traced: TracedBlock) -> Leg:
-    module = MODULES[target](traced.graph)
-    return ProcessLeg(traced, target, functools.partial(TOOLCHAINS[target], module.sources() | module.driver()))
+class ReopeningLeg(Leg):
+    """At each change it opens the leg anew, on code that starts from the state which the change brings."""
+
+    def __init__(self, traced: TracedBlock, open_leg: Callable[[TracedBlock], Leg]) -> None:
+        super().__init__(traced)
+        self._open, self._opened_for = open_leg, traced
+        self._leg = open_leg(traced)
+        self._earlier_warnings: list[str] = []
+
+    def run(self, inputs: Inputs) -> LegOutputs:
+        return self._leg.run(inputs)
+
+    def reset(self) -> None:
+        self.change(Change(0, self._traced))
+
+    def change(self, change: Change) -> None:
+        traced, filling = change.traced, 0
+        if change.state is None and traced is self._opened_for:
+            return self._leg.reset()
+        if change.state is not None:
+            graph, filling = resumed(traced.graph, change.state)
+            traced = traced.with_graph(graph)
+        leg = self._open(traced)
+        if filling:
+            leg.run(Inputs.of(traced.graph, np.zeros((filling, len(traced.graph.arguments))), through_ports=False))
+        self._earlier_warnings = self.warnings()
+        self._leg.close()
+        self._leg, self._traced, self._opened_for = leg, change.traced, traced
+
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys([*self._earlier_warnings, *self._leg.warnings()]))
+
+    def facts(self) -> dict[str, Any]:
+        return self._leg.facts()
+
+    def close(self) -> None:
+        self._leg.close()
 
 
-def _st_leg(traced: TracedBlock, plc: str | None = None) -> Leg:
+def software_leg(target: str, plc: str | None, traced: TracedBlock) -> Leg:
+    """`plc` names a compiler for the Structured Text, which is otherwise interpreted."""
+    if target == "python":
+        return PythonLeg(traced)
+    if target in TOOLCHAINS:
+        module = MODULES[target](traced.graph)
+        return ProcessLeg(traced, target, functools.partial(TOOLCHAINS[target], module.sources() | module.driver()))
     if plc is None:
         return StLeg(traced)
     if plc != "matiec":
         raise InputError(unknown("PLC compiler", str(plc), ["matiec"]))
-    module = StructuredText(traced.graph)
-    return ProcessLeg(traced, plc, lambda _: matiec_program(module.source(), module.driver()["driver.c"]))
-
-
-SOFTWARE: dict[str, Callable[[TracedBlock], Leg]] = {
-    "python": PythonLeg,
-    **{target: functools.partial(_module_leg, target) for target in TOOLCHAINS},
-    "st": _st_leg,
-}
+    st = StructuredText(traced.graph)
+    return ProcessLeg(traced, plc, lambda _: matiec_program(st.source(), st.driver()["driver.c"]))
