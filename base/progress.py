@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import time
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from bittrue.base.log import log
 
@@ -14,25 +14,19 @@ _DELAY = 1.0  # seconds; a shorter run shows nothing
 _LOG_EVERY = 10.0
 
 
-class Progress:
+class Progress(contextlib.ExitStack):
     def __init__(self, title: str, total: int, things: str = "samples") -> None:
+        super().__init__()
         self._title, self._total, self._things = title, total, things
         self._began = self._logged = time.monotonic()
         self._bar: rich.progress.Progress | None = None
-        self._cleanup = contextlib.ExitStack()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._cleanup.close()
 
     def reached(self, done: int) -> None:
         now = time.monotonic()
         if now - self._began < _DELAY or done == self._total:
             return
         if sys.stderr and sys.stderr.isatty():
-            self._bar = self._bar or self._cleanup.enter_context(self._new_bar())
+            self._bar = self._bar or self.enter_context(self._new_bar())
             self._bar.update(self._bar.task_ids[0], completed=done)
         elif self._logged == self._began or now - self._logged >= _LOG_EVERY:
             self._logged = now

@@ -6,7 +6,7 @@ import numpy as np
 
 from bittrue.base.errors import InputError
 from bittrue.host.board.link import Link
-from bittrue.hw.link.frames import ADDRESS_BYTES, WORD_BYTES, Command, Identity
+from bittrue.hw.link.frames import ADDRESS_BYTES, WORD_BYTES, Command
 from bittrue.hw.schedule.description import word_of
 from bittrue.hw.small.assembler import Image
 from bittrue.hw.small.instructions import Memories
@@ -15,10 +15,6 @@ from bittrue.model.ir.ops import Number, Type
 from bittrue.model.ir.snapshot import Snapshot
 
 _CONTENTS = {"program_words": "instructions", "data_words": "words of data", "near_words": "registers and constants"}
-
-
-def memories_of(identity: Identity) -> Memories:
-    return Memories(identity.program_words, identity.data_words, identity.near_words)
 
 
 def check_fits(name: str, image: Image, memories: Memories) -> None:
@@ -38,7 +34,8 @@ class Loader:
     """It sends only the words that the core does not hold already."""
 
     def __init__(self, link: Link) -> None:
-        self._link, self._memories = link, memories_of(link.identity)
+        self._link, identity = link, link.identity
+        self._memories = Memories(identity.program_words, identity.data_words, identity.near_words)
         self._code: dict[int, int] = {}
         self._data: dict[int, int] = {}  # the part that no program writes
         self.image: Image | None = None

@@ -84,11 +84,6 @@ def _load_model(path: Path, given: Given) -> Diagram:
     return type(diagram)(**own) if own else diagram
 
 
-def block_class(name: str) -> type[Block]:
-    found = _find(name)
-    return type(found) if isinstance(found, Block) else found
-
-
 def _find(name: str) -> type[Block] | Block:
     """A library name, file.py:Name or module:Name. The name may be left out of a file that defines one block."""
     if name in LIBRARY:

@@ -58,12 +58,6 @@ class Serial(serial.SerialBase):
         self._board.send(bytes(data))
         return len(data)
 
-    def reset_input_buffer(self) -> None:
-        self._arrived.clear()
-
-    def reset_output_buffer(self) -> None:
-        """Written bytes are on the line at once."""
-
     def _reconfigure_port(self) -> None:
         """The simulated line has one rate, whatever the host asks for."""
 

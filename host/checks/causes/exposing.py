@@ -1,5 +1,6 @@
 """A graph whose intermediate values are outputs too."""
 
+import contextlib
 import dataclasses
 from collections.abc import Iterable, Iterator
 
@@ -37,7 +38,9 @@ class Exposed:
         for node in outside:
             if node.op is Op.LOOP:
                 self._room = (limit - len(outside)) // loops
-                self.values += _until_full(self._trips(node, {}))
+                with contextlib.suppress(_Full):
+                    for value in self._trips(node, {}):
+                        self.values.append(value)
             else:
                 self.values.append(node)
 
@@ -97,10 +100,3 @@ class Exposed:
             case Op.CALL:
                 return self._builder.call(node.detail, args)
         return self._builder.apply(node.op, *args)
-
-
-def _until_full(nodes: Iterator[Node]) -> Iterator[Node]:
-    try:
-        yield from nodes
-    except _Full:
-        return
