@@ -4,7 +4,6 @@ import atexit
 import contextlib
 import functools
 import hashlib
-import math
 import os
 import re
 import shutil
@@ -38,7 +37,7 @@ def cache_folder() -> Path:
 def most_bytes() -> float:
     text = os.environ.get("BITTRUE_CACHE_MB") or str(DEFAULT_MEGABYTES)
     with contextlib.suppress(ValueError):
-        if 0 <= float(text) <= math.inf:
+        if float(text) >= 0:
             return float(text) * 1e6
     raise InputError(f"BITTRUE_CACHE_MB must be a number of megabytes, not {text!r}")
 

@@ -1,6 +1,5 @@
 """What is known of the FPGA on a platform."""
 
-import dataclasses
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -41,15 +40,12 @@ class Chip:
 
 def chip_of(platform: Any) -> Chip:
     name = str(getattr(platform, "part", None) or getattr(platform, "device", "FPGA"))
-    if platform.toolchain == "IceStorm":
-        chip = Chip(name, ICE40, 40, 40, Memories(1024, 512, 512), has_dsp=name.startswith(("iCE40UP", "iCE5")))
-        if not name.startswith("iCE40UP"):
-            return dataclasses.replace(chip, fast_formats=())
+    if platform.toolchain == "IceStorm" and name.startswith("iCE40UP"):
         # Its single-port RAM is far larger than its blocks, but only a host can fill it.
         memories = Memories(program_words=2048, data_words=16384, near_words=4096)
-        return dataclasses.replace(
-            chip, fast_mhz=18, small_mhz=21, memories=memories, data_style="huge", fast_formats=()
-        )
+        return Chip(name, ICE40, 18, 21, memories, data_style="huge", fast_formats=())
+    if platform.toolchain == "IceStorm":
+        return Chip(name, ICE40, 40, 40, Memories(1024, 512, 512), has_dsp=name.startswith("iCE5"), fast_formats=())
     if platform.toolchain == "Trellis" and platform.family == "ecp5":
         fast_mhz, small_mhz = {"7": (75, 75), "8": (100, 100)}.get(platform.speed, (75, 62.5))
         limits = {"luts": 12_000, "brams": 32} if name.endswith("-12F") else {}

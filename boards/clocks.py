@@ -60,9 +60,8 @@ def _gowin(source: float) -> Iterator[ClockSetting]:
 def _xilinx7(source: float) -> Iterator[ClockSetting]:
     for reference, feedback, output in itertools.product(range(1, 6), range(2, 65), range(4, 129)):
         if source / reference >= 19 and 800 <= (vco := source / reference * feedback) <= 1600:
-            yield ClockSetting(
-                vco / output, {"DIVCLK_DIVIDE": reference, "CLKFBOUT_MULT": feedback, "CLKOUT0_DIVIDE": output}
-            )
+            dividers = {"DIVCLK_DIVIDE": reference, "CLKFBOUT_MULT": feedback, "CLKOUT0_DIVIDE": output}
+            yield ClockSetting(vco / output, dividers)
 
 
 _SETTINGS = {ICE40: _ice40, ECP5: _ecp5, GOWIN: _gowin, XILINX7: _xilinx7}

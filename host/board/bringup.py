@@ -31,9 +31,8 @@ def open_link(traced: TracedBlock, board_options: BoardOptions) -> Link:
     if board_options.board and not (board_options.port and "://" in board_options.port):
         return _on_board(traced, board_options, board_options.board)
     if board_options.port is None:
-        return virtual_link(
-            traced.graph.fmt, None if board_options.loadable else traced.gateware(board_options.machine)
-        )
+        gateware = None if board_options.loadable else traced.gateware(board_options.machine)
+        return virtual_link(traced.graph.fmt, gateware)
     link = Link(SerialLine(board_options.port, board_options.baud))
     if not (objection := _objection(link.identity, traced, board_options)):
         return link

@@ -119,29 +119,28 @@ def _tools(board_options: BoardOptions) -> Iterator[Finding]:
 def _ports(board_options: BoardOptions) -> Iterator[Finding]:
     board, ports = board_options.board, usb_ports.usb_ports()
     for port in ports:
-        known = [one.name for one in ([board] if board else BOARDS.values()) if port.usb_id in one.usb_ids]
+        known = _possible_boards(port, board)
         maybe = f"; may be {', '.join(known)}" if known else ""
         detail, bad = f"{port.usb_id} {port.description}{maybe}", FAILED if known else ABSENT
         if os.name == "posix" and not os.access(port.device, os.R_OK | os.W_OK):
             yield Finding("ports", port.device, bad, f"no permission; {detail}", TTY_GROUP)
         else:
             yield Finding("ports", port.device, OK, detail)
-    nodes = {node: port for port in ports if _may_be_a_board(port, board) and (node := _usb_node(port))}
+    nodes = {node: port for port in ports if _possible_boards(port, board) and (node := _usb_node(port))}
     for node, port in nodes.items():
         if os.access(node, os.R_OK | os.W_OK):
             yield Finding("ports", str(node), OK, f"the USB device of {port.device}, for programming")
         else:
             detail = f"no permission to program the USB device of {port.device}"
             yield Finding("ports", str(node), FAILED, detail, programming.USB_RULES)
-    if not any(_may_be_a_board(port, board) for port in ports) and not board_options.port:
+    if not any(_possible_boards(port, board) for port in ports) and not board_options.port:
         remedy = "plug the board in with a cable that carries data; behind a bridge of your own, name it with --port"
-        yield Finding(
-            "ports", board.name if board else "boards", FAILED if board else ABSENT, "none is plugged in", remedy
-        )
+        name, status = (board.name, FAILED) if board else ("boards", ABSENT)
+        yield Finding("ports", name, status, "none is plugged in", remedy)
 
 
-def _may_be_a_board(port: usb_ports.UsbPort, board: Board | None) -> bool:
-    return any(port.usb_id in one.usb_ids for one in ([board] if board else BOARDS.values()))
+def _possible_boards(port: usb_ports.UsbPort, board: Board | None) -> list[str]:
+    return [one.name for one in ([board] if board else BOARDS.values()) if port.usb_id in one.usb_ids]
 
 
 def _usb_node(port: usb_ports.UsbPort) -> Path | None:
@@ -170,11 +169,11 @@ def _link(board_options: BoardOptions) -> Iterator[Finding]:
         remedy = f"check the port and --baud, or put a core on the board: bittrue flash --loadable --board {name}"
         if any(isinstance(trouble, CannotOpen) for trouble in troubles):
             remedy = "check the port's name and your permission, and close any other program that has it open"
-        real = board_options.board or board_options.port
         detail = "; ".join(map(str, troubles)) or "there is no port to test"
-        yield Finding(
-            "link", board_options.port or name if real else VIRTUAL, FAILED, detail, remedy if real else "see tools"
-        )
+        if board_options.board or board_options.port:
+            yield Finding("link", board_options.port or name, FAILED, detail, remedy)
+        else:
+            yield Finding("link", VIRTUAL, FAILED, detail, "see tools")
 
 
 def _links(board_options: BoardOptions, troubles: list[LinkError]) -> Iterator[Link]:

@@ -45,9 +45,8 @@ def simulate(
     traced, samples, notes = prepare(block, stimulus, options)
     seed = options.stimulus.seed
     leg = HdlLeg(traced, hdl, seed, shorten=options.stimulus.steps is None, simulator=simulator, waves=trace)
-    invocation = Invocation.of(
-        "sim", block, stimulus, options, hdl=None if hdl == "verilog" else hdl, simulator=simulator
-    )
+    other_hdl = None if hdl == "verilog" else hdl
+    invocation = Invocation.of("sim", block, stimulus, options, hdl=other_hdl, simulator=simulator)
     search = MismatchSearch(invocation, lambda name, leg, other: HdlLeg(other, hdl, seed, simulator=simulator))
     report = compare_legs(traced, samples, {hdl: leg}, options.tolerance, warnings=notes, search=search)
     warn(report.warnings)

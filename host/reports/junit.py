@@ -55,9 +55,8 @@ def _legal(value: object) -> str:
 def of_report(report: Result) -> bytes:
     properties = {"steps": report.steps, "dt": report.dt, "float_format": report.float_format}
     properties |= {leg: facts.get("how") for leg, facts in report.legs.items()}
-    return document(
-        report.block, _cases(report), properties | {"command": report.repeat.get("command")}, report.warnings
-    )
+    properties |= {"command": report.repeat.get("command")}
+    return document(report.block, _cases(report), properties, report.warnings)
 
 
 def of_stopped_run(message: str) -> bytes:

@@ -40,6 +40,5 @@ def stream_cells(cut: Cut, host: Inertia, **board: Any) -> Streamed:
     report = runner.hil(MassProperties(), stimulus, **board)
     wanted, answers = {"mass": host.mass, "center": host.center, "inertia": host.tensor}, report.traces["fpga"]
     steps = {name: fixed.resolution for name in wanted if (fixed := port_format(report.formats[name]))}
-    return Streamed(
-        report, {name: float(np.max(abs(answers[name][-1] - wanted[name].m))) / steps[name] for name in wanted}
-    )
+    errors = {name: float(np.max(abs(answers[name][-1] - wanted[name].m))) for name in wanted}
+    return Streamed(report, {name: errors[name] / steps[name] for name in wanted})

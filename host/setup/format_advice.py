@@ -79,9 +79,8 @@ def chosen_formats(graph: Graph, samples: Rows, wanted: Mapping[str, str]) -> di
     model, peaks = Interpreter(graph), np.zeros(len(graph.results))
     with Progress("choosing formats", len(samples)) as progress:
         for rows in stretches(len(samples) if choose(graph.outputs, peaks) else 0, width):
-            rounded = decode_rows(
-                inputs, encode_rows(inputs, samples[rows], graph.fmt).words, graph.fmt, into=graph.fmt
-            )
+            words = encode_rows(inputs, samples[rows], graph.fmt).words
+            rounded = decode_rows(inputs, words, graph.fmt, into=graph.fmt)
             results = np.array([model.step(row) for row in typed_rows(inputs, rounded)], np.float64)
             peaks = np.maximum(peaks, np.abs(results).max(axis=0))
             progress.reached(rows.stop)

@@ -63,9 +63,8 @@ class BlockName:
 
     def under(self, root: str) -> "BlockName":
         """In a copy of the user's files, which has their absolute paths under `root`."""
-        name, *paths = (
-            root + text if os.path.isabs(text) else text for text in map(str, (self.name, *self.parameter_files))
-        )
+        given = map(str, (self.name, *self.parameter_files))
+        name, *paths = (root + text if os.path.isabs(text) else text for text in given)
         return BlockName(name, list(map(Path, paths)), self.settings)
 
     def words(self) -> list[str]:

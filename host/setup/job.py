@@ -12,10 +12,7 @@ from bittrue.base.log import log
 from bittrue.base.spool import Rows
 from bittrue.host.results.findings import format_options
 from bittrue.host.setup.format_advice import chosen_formats, is_auto
-from bittrue.host.setup.options import (
-    CompileOptions,
-    RunOptions,
-)
+from bittrue.host.setup.options import CompileOptions, RunOptions
 from bittrue.host.stimuli.stimulus import OpenedStimulus, Samples, StimulusLike
 from bittrue.hw.link import layout
 from bittrue.hw.link.frames import Identity

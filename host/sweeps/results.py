@@ -103,14 +103,10 @@ class Sweep:
 
     def to_json(self) -> str:
         """The text of sweep.json."""
-        cases = [
-            {
-                **vars(case),
-                "values": {name: described(value) for name, value in case.values.items()},
-                "result": case.result,
-            }
-            for case in self.cases
-        ]
+        cases = []
+        for case in self.cases:
+            values = {name: described(value) for name, value in case.values.items()}
+            cases.append(vars(case) | {"values": values, "result": case.result})
         facts = {"version": SWEEP_VERSION, "ok": self.ok, "block": self.block, "legs": self.legs, "rank": self.rank}
         return to_json(facts | {"worst": [case.number for case in self.worst], "cases": cases})
 
@@ -161,18 +157,16 @@ class Sweep:
         rows = [["case", *self.cases[0].values, "result", "worst error", *measures]]
         for case in self.cases[:_PRINTED_ROWS]:
             figures = [_brief(case.worst_error, 3), *(_brief(case.measures.get(name), 6) for name in measures)]
-            rows.append(
-                [str(case.number), *(_brief(value, 6) for value in case.values.values()), case.result, *figures]
-            )
+            values = [_brief(value, 6) for value in case.values.values()]
+            rows.append([str(case.number), *values, case.result, *figures])
         return rows
 
     def _notes(self) -> list[str]:
         warned: dict[str, list[tuple[int, str]]] = {}  # by their words, without the figures
         for case in self.cases:
             for warning in case.warnings:
-                warned.setdefault(re.sub(r"(?<= )-?[0-9][-+0-9.,e]*|Q[0-9.]+", "", warning), []).append(
-                    (case.number, warning)
-                )
+                words = re.sub(r"(?<= )-?[0-9][-+0-9.,e]*|Q[0-9.]+", "", warning)
+                warned.setdefault(words, []).append((case.number, warning))
         notes = []
         for (number, warning), *others in list(warned.values())[:_PRINTED_WARNINGS]:
             more = f" and {len(others):,} more" if others else ""

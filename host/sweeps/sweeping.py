@@ -79,9 +79,8 @@ def sweep(
     _check_limits(timeout, worst)
     if not isinstance(block, Block | BlockName | str | os.PathLike) or not isinstance(vary or {}, Mapping):
         raise InputError("a sweep takes a block, as an instance or by name, and then a dict of what to vary")
-    spec = SweepSpec(
-        block if isinstance(block, Block | BlockName) else BlockName(os.fspath(block)), stimulus, on, options.changed
-    )
+    block = block if isinstance(block, Block | BlockName) else BlockName(os.fspath(block))
+    spec = SweepSpec(block, stimulus, on, options.changed)
     draws = draws_of([variable_of(name, values) for name, values in (vary or {}).items()], cases, options.stimulus.seed)
     commands = list(map(spec.command_of, draws))
     if options.compile.optimize and not set(on) & set(HDLS) and (options.board.loadable or FPGA not in on):

@@ -87,12 +87,8 @@ def users_import_path() -> list[str]:
 
 @functools.cache
 def _not_the_users() -> list[str]:
-    layers = [
-        entry
-        for name, module in sys.modules.copy().items()
-        if name.startswith("bittrue")
-        for entry in getattr(module, "__path__", ())
-    ]
+    ours = [module for name, module in sys.modules.copy().items() if name.startswith("bittrue")]
+    layers = [entry for module in ours for entry in getattr(module, "__path__", ())]
     return [*_SYSTEM, *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib")), str(cache_folder()), *layers]
 
 

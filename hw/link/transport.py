@@ -152,9 +152,8 @@ class Transport(wiring.Component):
                     begin(Const(BoardKind.IDENTITY, 8), Const(frames.PROTOCOL_VERSION, 8), len(identity))
                 with m.Elif(room & (has_data | self._report | owes_credit)):
                     m.d.sync += self._report.eq(0)
-                    kind = Mux(
-                        self._rejected, Const(BoardKind.REJECTED, 8), Mux(self.busy, BoardKind.BUSY, BoardKind.DATA)
-                    )
+                    usual = Mux(self.busy, BoardKind.BUSY, BoardKind.DATA)
+                    kind = Mux(self._rejected, Const(BoardKind.REJECTED, 8), usual)
                     begin(kind, self._epoch, Mux(unsent < frames.MAX_DATA, unsent, frames.MAX_DATA))
             with m.State("header"):
                 m.d.comb += [valid.eq(1), byte.eq(header)]

@@ -36,9 +36,8 @@ class VirtualBoard:
             return cxxrtl.to_rtlil(UartTop(gateware.design, gateware.identity, clocks_per_bit))
 
         driver = Path(__file__).with_suffix(".cc").read_text(encoding="utf-8")
-        library = cxxrtl.load(
-            rtlil, driver, identity=[repr(gateware), str(clocks_per_bit), code_digest(__name__, "amaranth")]
-        )
+        identity = [repr(gateware), str(clocks_per_bit), code_digest(__name__, "amaranth")]
+        library = cxxrtl.load(rtlil, driver, identity=identity)
         library.board_create.restype = ctypes.c_void_p
         self._run = library.board_run
         self._board = ctypes.c_void_p(library.board_create(round(_CLOCK * clocks_per_bit / (1 + baud_error))))

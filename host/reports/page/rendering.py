@@ -41,6 +41,7 @@ def _template() -> jinja2.Template:
 
 def page_of(report: Result, plot_data: PlotData | None, budget: int = _POINTS_IN_A_FILE) -> str:
     script = _source("plots.js")
+    how = {leg: report_text.how_it_ran(facts, report.steps) for leg, facts in report.legs.items()}
     return _template().render(
         mark=Markup(PAGE_MARK),
         style=Markup(_source("report.css")),
@@ -52,10 +53,7 @@ def page_of(report: Result, plot_data: PlotData | None, budget: int = _POINTS_IN
         data=plot_data and Curves(report, plot_data, budget).data(),
         findings=list(_findings(report)),
         advice=list(report_text.advice(report)),
-        how={
-            leg: report_text.how_it_ran(facts, report.steps).partition("\nlink:")[0]
-            for leg, facts in report.legs.items()
-        },
+        how={leg: text.partition("\nlink:")[0] for leg, text in how.items()},
         steps={use.port: 2.0 ** -int(use.format.partition(".")[2]) for use in report.ports if use.bits},
         profile=_profile(plot_data),
         bars=_bars,
