@@ -117,13 +117,8 @@ class OpenFlow:
             flags += " -dsp"
         after = ["delete t:$scopeinfo", "tee -q -o cells.json stat -json"]
         # A netlist of single wires simulates far faster.
-        after += [
-            "design -push-copy",
-            "splitnets",
-            "opt_clean -purge",
-            f"write_verilog -noattr {NETLIST}",
-            "design -pop",
-        ]
+        write_netlist = ["splitnets", "opt_clean -purge", f"write_verilog -noattr {NETLIST}"]
+        after += ["design -push-copy", *write_netlist, "design -pop"]
         # These never read a RAM as they write it. Amaranth cannot say so, and Yosys would add logic for the case.
         readers = " ".join(f"*.{module}/t:$memrd_v2" for module in ("transport", "framer", "stepper", "processor"))
         before = [f"setparam -set COLLISION_X_MASK 1'1 {readers}"]

@@ -6,7 +6,7 @@ import pytest
 
 import bittrue as bt
 from bittrue.blocks.catalog import LIBRARY
-from bittrue.host.setup.block_loading import _find
+from bittrue.host.setup.block_loading import load_block
 from support.blocks import EXAMPLES
 
 MINE = """\
@@ -75,8 +75,8 @@ def test_bad_input_gives_one_message_and_exit_2(cli, tmp_path, command, argument
 def test_list_agrees_with_the_blocks(cli):
     printed = cli("list").out
     for name, entry in LIBRARY.items():
-        assert _find(name) is getattr(bt, entry.class_name)
-        assert _find(name).__doc__.splitlines()[0] in printed
+        assert type(load_block(name)) is getattr(bt, entry.class_name)
+        assert type(load_block(name)).__doc__.splitlines()[0] in printed
 
 
 @pytest.mark.parametrize("argument", ["list", "--help"])
