@@ -1,254 +1,147 @@
-"""The public names, checkers and editors see them."""
+"""The public names, as checkers and editors see them. In a stub, `import A as A` exports A."""
 
 from . import testing as testing
-from .anatomy.inertia import Inertia
-from .anatomy.integrator import integrate_density, integrate_voxels
-from .anatomy.person import Person, Segment, Sex, Side
-from .anatomy.segments import SegmentInertia, segment_inertia
-from .base.errors import BittrueError, BittrueWarning, BlockError, InputError, LinkError, ToolError
-from .blocks.arithmetic import (
-    Abs,
-    Bias,
-    DotProduct,
-    Gain,
-    MathFunction,
-    MinMax,
-    Polynomial,
-    Product,
-    Rounding,
-    Sign,
-    Sum,
-    Trigonometry,
-)
-from .blocks.delays import Delay, Derivative, Memory, TransportDelay, UnitDelay, ZeroOrderHold
-from .blocks.discontinuities import Backlash, DeadZone, Quantizer, RateLimiter, Relay, Saturation
-from .blocks.integrators import DiscreteIntegrator, Integrator
-from .blocks.linear import (
-    DiscreteFilter,
-    DiscreteStateSpace,
-    DiscreteTransferFunction,
-    DiscreteZeroPole,
-    StateSpace,
-    TransferFunction,
-    ZeroPole,
-)
-from .blocks.logic import LogicalOperator, Merge, MultiportSwitch, RelationalOperator, Switch, Trigger
-from .blocks.matlab_function import MatlabFunction
-from .blocks.physical.atmosphere import Atmosphere
-from .blocks.physical.estimate_inertia_tensor import EstimateInertiaTensor
-from .blocks.physical.mass_properties import MassProperties
-from .blocks.physical.rigid_body_rotation import RigidBodyRotation
-from .blocks.physical.turbofan import Turbofan
-from .blocks.pid import PID, DiscretePID
-from .blocks.routing import Concatenate, Demux, Mux, Reshape, Selector, Transpose
-from .blocks.sources import Clock, Constant, Pulse, Ramp, RepeatingSequence, Sine, Step
-from .blocks.tables import LookupTable, LookupTable2D, LookupTableND
-from .boards.board import Board
-from .boards.catalog import BOARDS
-from .host.board.bitstreams import build, flash
-from .host.board.build_report import Build
-from .host.commands.bench_driver import Driver
-from .host.commands.connection import Connection, connect
-from .host.commands.exporting import component, export
-from .host.commands.runner import hil, run
-from .host.commands.simulating import simulate
-from .host.commands.verifying import verify
-from .host.reports.report import Report
-from .host.results.trace import Trace
-from .host.setup.block_loading import load_simulink
-from .host.sweeps.results import Sweep
-from .host.sweeps.sweeping import sweep
-from .model.language import (
-    Array,
-    Block,
-    DelayLine,
-    Diagram,
-    Input,
-    Numbered,
-    Output,
-    Probe,
-    Rates,
-    Signal,
-    State,
-    Stimulus,
-    Wires,
-    acos,
-    array,
-    asin,
-    atan,
-    atan2,
-    ceil,
-    clip,
-    cos,
-    exp,
-    eye,
-    floor,
-    hypot,
-    interp,
-    interp2,
-    log,
-    log10,
-    loop,
-    maximum,
-    minimum,
-    mod,
-    pow,
-    round,
-    sign,
-    sin,
-    solve,
-    sqrt,
-    take,
-    tan,
-    tanh,
-    warn_if,
-    where,
-    zeros,
-)
+from .anatomy.inertia import Inertia as Inertia
+from .anatomy.integrator import integrate_density as integrate_density
+from .anatomy.integrator import integrate_voxels as integrate_voxels
+from .anatomy.person import Person as Person
+from .anatomy.person import Segment as Segment
+from .anatomy.person import Sex as Sex
+from .anatomy.person import Side as Side
+from .anatomy.segments import SegmentInertia as SegmentInertia
+from .anatomy.segments import segment_inertia as segment_inertia
+from .base.errors import BittrueError as BittrueError
+from .base.errors import BittrueWarning as BittrueWarning
+from .base.errors import BlockError as BlockError
+from .base.errors import InputError as InputError
+from .base.errors import LinkError as LinkError
+from .base.errors import ToolError as ToolError
+from .blocks.arithmetic import Abs as Abs
+from .blocks.arithmetic import Bias as Bias
+from .blocks.arithmetic import DotProduct as DotProduct
+from .blocks.arithmetic import Gain as Gain
+from .blocks.arithmetic import MathFunction as MathFunction
+from .blocks.arithmetic import MinMax as MinMax
+from .blocks.arithmetic import Polynomial as Polynomial
+from .blocks.arithmetic import Product as Product
+from .blocks.arithmetic import Rounding as Rounding
+from .blocks.arithmetic import Sign as Sign
+from .blocks.arithmetic import Sum as Sum
+from .blocks.arithmetic import Trigonometry as Trigonometry
+from .blocks.delays import Delay as Delay
+from .blocks.delays import Derivative as Derivative
+from .blocks.delays import Memory as Memory
+from .blocks.delays import TransportDelay as TransportDelay
+from .blocks.delays import UnitDelay as UnitDelay
+from .blocks.delays import ZeroOrderHold as ZeroOrderHold
+from .blocks.discontinuities import Backlash as Backlash
+from .blocks.discontinuities import DeadZone as DeadZone
+from .blocks.discontinuities import Quantizer as Quantizer
+from .blocks.discontinuities import RateLimiter as RateLimiter
+from .blocks.discontinuities import Relay as Relay
+from .blocks.discontinuities import Saturation as Saturation
+from .blocks.integrators import DiscreteIntegrator as DiscreteIntegrator
+from .blocks.integrators import Integrator as Integrator
+from .blocks.linear import DiscreteFilter as DiscreteFilter
+from .blocks.linear import DiscreteStateSpace as DiscreteStateSpace
+from .blocks.linear import DiscreteTransferFunction as DiscreteTransferFunction
+from .blocks.linear import DiscreteZeroPole as DiscreteZeroPole
+from .blocks.linear import StateSpace as StateSpace
+from .blocks.linear import TransferFunction as TransferFunction
+from .blocks.linear import ZeroPole as ZeroPole
+from .blocks.logic import LogicalOperator as LogicalOperator
+from .blocks.logic import Merge as Merge
+from .blocks.logic import MultiportSwitch as MultiportSwitch
+from .blocks.logic import RelationalOperator as RelationalOperator
+from .blocks.logic import Switch as Switch
+from .blocks.logic import Trigger as Trigger
+from .blocks.matlab_function import MatlabFunction as MatlabFunction
+from .blocks.physical.atmosphere import Atmosphere as Atmosphere
+from .blocks.physical.estimate_inertia_tensor import EstimateInertiaTensor as EstimateInertiaTensor
+from .blocks.physical.mass_properties import MassProperties as MassProperties
+from .blocks.physical.rigid_body_rotation import RigidBodyRotation as RigidBodyRotation
+from .blocks.physical.turbofan import Turbofan as Turbofan
+from .blocks.pid import PID as PID
+from .blocks.pid import DiscretePID as DiscretePID
+from .blocks.routing import Concatenate as Concatenate
+from .blocks.routing import Demux as Demux
+from .blocks.routing import Mux as Mux
+from .blocks.routing import Reshape as Reshape
+from .blocks.routing import Selector as Selector
+from .blocks.routing import Transpose as Transpose
+from .blocks.sources import Clock as Clock
+from .blocks.sources import Constant as Constant
+from .blocks.sources import Pulse as Pulse
+from .blocks.sources import Ramp as Ramp
+from .blocks.sources import RepeatingSequence as RepeatingSequence
+from .blocks.sources import Sine as Sine
+from .blocks.sources import Step as Step
+from .blocks.tables import LookupTable as LookupTable
+from .blocks.tables import LookupTable2D as LookupTable2D
+from .blocks.tables import LookupTableND as LookupTableND
+from .boards.board import Board as Board
+from .boards.catalog import BOARDS as BOARDS
+from .host.board.bitstreams import build as build
+from .host.board.bitstreams import flash as flash
+from .host.board.build_report import Build as Build
+from .host.commands.bench_driver import Driver as Driver
+from .host.commands.connection import Connection as Connection
+from .host.commands.connection import connect as connect
+from .host.commands.exporting import component as component
+from .host.commands.exporting import export as export
+from .host.commands.runner import hil as hil
+from .host.commands.runner import run as run
+from .host.commands.simulating import simulate as simulate
+from .host.commands.verifying import verify as verify
+from .host.reports.report import Report as Report
+from .host.results.trace import Trace as Trace
+from .host.setup.block_loading import load_simulink as load_simulink
+from .host.sweeps.results import Sweep as Sweep
+from .host.sweeps.sweeping import sweep as sweep
+from .model.language import Array as Array
+from .model.language import Block as Block
+from .model.language import DelayLine as DelayLine
+from .model.language import Diagram as Diagram
+from .model.language import Input as Input
+from .model.language import Numbered as Numbered
+from .model.language import Output as Output
+from .model.language import Probe as Probe
+from .model.language import Rates as Rates
+from .model.language import Signal as Signal
+from .model.language import State as State
+from .model.language import Stimulus as Stimulus
+from .model.language import Wires as Wires
+from .model.language import acos as acos
+from .model.language import array as array
+from .model.language import asin as asin
+from .model.language import atan as atan
+from .model.language import atan2 as atan2
+from .model.language import ceil as ceil
+from .model.language import clip as clip
+from .model.language import cos as cos
+from .model.language import exp as exp
+from .model.language import eye as eye
+from .model.language import floor as floor
+from .model.language import hypot as hypot
+from .model.language import interp as interp
+from .model.language import interp2 as interp2
+from .model.language import log as log
+from .model.language import log10 as log10
+from .model.language import loop as loop
+from .model.language import maximum as maximum
+from .model.language import minimum as minimum
+from .model.language import mod as mod
+from .model.language import pow as pow
+from .model.language import round as round
+from .model.language import sign as sign
+from .model.language import sin as sin
+from .model.language import solve as solve
+from .model.language import sqrt as sqrt
+from .model.language import take as take
+from .model.language import tan as tan
+from .model.language import tanh as tanh
+from .model.language import warn_if as warn_if
+from .model.language import where as where
+from .model.language import zeros as zeros
 
 __version__: str
-
-__all__ = [
-    "BOARDS",
-    "PID",
-    "Abs",
-    "Array",
-    "Atmosphere",
-    "Backlash",
-    "Bias",
-    "BittrueError",
-    "BittrueWarning",
-    "Block",
-    "BlockError",
-    "Board",
-    "Build",
-    "Clock",
-    "Concatenate",
-    "Connection",
-    "Constant",
-    "DeadZone",
-    "Delay",
-    "DelayLine",
-    "Demux",
-    "Derivative",
-    "Diagram",
-    "DiscreteFilter",
-    "DiscreteIntegrator",
-    "DiscretePID",
-    "DiscreteStateSpace",
-    "DiscreteTransferFunction",
-    "DiscreteZeroPole",
-    "DotProduct",
-    "Driver",
-    "EstimateInertiaTensor",
-    "Gain",
-    "Inertia",
-    "Input",
-    "InputError",
-    "Integrator",
-    "LinkError",
-    "LogicalOperator",
-    "LookupTable",
-    "LookupTable2D",
-    "LookupTableND",
-    "MassProperties",
-    "MathFunction",
-    "MatlabFunction",
-    "Memory",
-    "Merge",
-    "MinMax",
-    "MultiportSwitch",
-    "Mux",
-    "Numbered",
-    "Output",
-    "Person",
-    "Polynomial",
-    "Probe",
-    "Product",
-    "Pulse",
-    "Quantizer",
-    "Ramp",
-    "RateLimiter",
-    "Rates",
-    "RelationalOperator",
-    "Relay",
-    "RepeatingSequence",
-    "Report",
-    "Reshape",
-    "RigidBodyRotation",
-    "Rounding",
-    "Saturation",
-    "Segment",
-    "SegmentInertia",
-    "Selector",
-    "Sex",
-    "Side",
-    "Sign",
-    "Signal",
-    "Sine",
-    "State",
-    "StateSpace",
-    "Step",
-    "Stimulus",
-    "Sum",
-    "Sweep",
-    "Switch",
-    "ToolError",
-    "Trace",
-    "TransferFunction",
-    "TransportDelay",
-    "Transpose",
-    "Trigger",
-    "Trigonometry",
-    "Turbofan",
-    "UnitDelay",
-    "Wires",
-    "ZeroOrderHold",
-    "ZeroPole",
-    "acos",
-    "array",
-    "asin",
-    "atan",
-    "atan2",
-    "build",
-    "ceil",
-    "clip",
-    "component",
-    "connect",
-    "cos",
-    "exp",
-    "export",
-    "eye",
-    "flash",
-    "floor",
-    "hil",
-    "hypot",
-    "integrate_density",
-    "integrate_voxels",
-    "interp",
-    "interp2",
-    "load_simulink",
-    "log",
-    "log10",
-    "loop",
-    "maximum",
-    "minimum",
-    "mod",
-    "pow",
-    "round",
-    "run",
-    "segment_inertia",
-    "sign",
-    "simulate",
-    "sin",
-    "solve",
-    "sqrt",
-    "sweep",
-    "take",
-    "tan",
-    "tanh",
-    "verify",
-    "warn_if",
-    "where",
-    "zeros",
-]  # fmt: skip
