@@ -30,7 +30,7 @@ def read_mat(data: bytes, most_bytes: int = MAX_UNPACKED, most_entries: int = MA
     except NotImplementedError:
         raise MatlabError("is in MATLAB's format 7.3; save it again with save(..., '-v7')") from None
     except Exception as error:  # SciPy raises many kinds for a damaged file
-        raise MatlabError(f"is not a readable .mat file: {error}") from None
+        raise MatlabError(f"is not a readable MATLAB file: {error}") from None
 
 
 def _check_unpacked_size(data: bytes, most_bytes: int) -> None:

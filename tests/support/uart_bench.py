@@ -40,8 +40,8 @@ async def greets_steps_and_replays(dut):
         return struct.pack("<iB", min(int(command * 2**24), 2**31 - 1), flags)
 
     await send(1)
-    identity = bytes(range(16)) + bytes(16 + 1 + 5 * 4) + struct.pack("<HH", 2, 2048) + b"bench"
-    assert await receive() == ((129, 1, RUN, 0, 0, 1020), identity)
+    identity = bytes(range(16)) + bytes(1 + 5 * 4) + struct.pack("<H", 2048) + b"bench  "
+    assert await receive() == ((129, 2, RUN, 0, 0, 1020), identity)
 
     await send(2, data=request(1))
     assert await receive() == ((130, 0, RUN, 0, 9, 1029), reply(2.25))
