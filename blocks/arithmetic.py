@@ -8,7 +8,7 @@ import numpy as np
 
 import bittrue.model.language as bt
 from bittrue.base.errors import BlockError
-from bittrue.blocks.common import ONE, ZERO, Numbers, alike, check_count, signal, wave, waves
+from bittrue.blocks.common import ONE, ZERO, Combining, Numbers, alike, signal, wave, waves
 from bittrue.matlab import functions
 
 
@@ -152,7 +152,7 @@ class Sign(Elementwise):
         self.y = bt.sign(self.u)
 
 
-class MinMax(bt.Block):
+class MinMax(Combining):
     """The least or the greatest of its inputs.
 
     With one input, it picks among that input's entries. A NaN is passed over, unless all are NaN.
@@ -161,31 +161,22 @@ class MinMax(bt.Block):
     function: Literal["min", "max"] = "min"
     inputs: int = 2
 
-    u = bt.Numbered(signal(), lambda self: self.inputs)
-    y = bt.Output()
-
-    def validate(self) -> None:
-        check_count(self, "inputs")
-
     def step(self) -> None:
         candidates = alike(*self.u) if self.inputs > 1 else self.u[0].flatten()
         self.y = functools.reduce(functions.EXTREMES[self.function], candidates)
 
-    def stimulus(self) -> bt.Stimulus:
-        return waves(self.inputs)
 
-
-class _Function(bt.Block):
-    u = signal()
+class _Function(Elementwise):
     v = signal("the second argument", when=lambda self: self.function in functions.OF_TWO)
-    y = bt.Output()
 
-    def apply(self, function: functions.Builtin, name: str) -> None:
-        self.y = function(*alike(self.u, self.v)) if name in functions.OF_TWO else function(self.u)
+    def step(self) -> None:
+        function = (functions.MATH | functions.TRIGONOMETRY)[self.function]
+        self.y = function(*alike(self.u, self.v)) if self.function in functions.OF_TWO else function(self.u)
 
-    def around(self, middle: float, name: str) -> bt.Stimulus:
-        second = {"v": lambda t: 1.0 + wave(0.5, 2.0)(t)} if name in functions.OF_TWO else {}
-        return {"u": lambda t: middle + wave(0.9)(t), **second}
+    def stimulus(self) -> bt.Stimulus:
+        middle = 1.0 if self.function in functions.MATH else 2.0 if self.function == "acosh" else 0.0
+        second = {"v": wave(0.5, 2.0, offset=1.0)} if self.function in functions.OF_TWO else {}
+        return {"u": wave(0.9, offset=middle), **second}
 
 
 class MathFunction(_Function):
@@ -200,12 +191,6 @@ class MathFunction(_Function):
         "pow", "signed_pow", "hypot", "mod", "rem",
     ] = "exp"  # fmt: skip
 
-    def step(self) -> None:
-        self.apply(functions.MATH[self.function], self.function)
-
-    def stimulus(self) -> bt.Stimulus:
-        return self.around(1.0, self.function)
-
 
 class Trigonometry(_Function):
     """A trigonometric or hyperbolic function, in radians.
@@ -216,12 +201,6 @@ class Trigonometry(_Function):
     function: Literal[
         "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"
     ] = "sin"
-
-    def step(self) -> None:
-        self.apply(functions.TRIGONOMETRY[self.function], self.function)
-
-    def stimulus(self) -> bt.Stimulus:
-        return self.around(2.0 if self.function == "acosh" else 0.0, self.function)
 
 
 class Rounding(Elementwise):

@@ -14,8 +14,8 @@ from bittrue.base.errors import BlockError
 from bittrue.matlab.functions import is_vector
 
 Shape = tuple[int, ...]
-Edge = Literal["rising", "falling", "either"]
 Reset = Literal["none", "rising", "falling", "either", "level", "while"]
+Waveform = Callable[[bt.Array], bt.Array]
 
 if TYPE_CHECKING:
 
@@ -137,20 +137,29 @@ def resetting(kind: str, memory: bt.Signal, value: bt.Signal, *, discrete: bool)
     return edge(kind, memory, (value > 0).astype(float) if discrete else value)
 
 
-def wave(amplitude: float = 1.0, periods: float = 1.0, phase: float = 0.0) -> Callable[[bt.Array], bt.Array]:
+def wave(amplitude: float = 1.0, periods: float = 1.0, phase: float = 0.0, offset: float = 0.0) -> Waveform:
     """A stimulus: a sine, of so many periods in 60 samples."""
-    return lambda t: amplitude * np.sin(2 * np.pi * periods * np.arange(len(t)) / 60 + phase)
+    return lambda t: amplitude * np.sin(2 * np.pi * periods * np.arange(len(t)) / 60 + phase) + offset
 
 
-def square(low: float = 0.0, high: float = 1.0, half: int = 25) -> Callable[[bt.Array], bt.Array]:
+def square(low: float = 0.0, high: float = 1.0, half: int = 25) -> Waveform:
     """A stimulus: it rises after 5 samples, and changes every `half` after that."""
     return lambda t: np.where((np.arange(len(t)) - 5) // half % 2 == 0, high, low)
 
 
 def waves(count: int, offset: float = 0.0) -> bt.Stimulus:
     """A stimulus for u1, u2 and so on."""
-    return {f"u{k + 1}": functools.partial(_raised, wave(1.0, k + 1.0, k), offset) for k in range(count)}
+    return {f"u{k + 1}": wave(1.0, k + 1.0, k, offset) for k in range(count)}
 
 
-def _raised(signal: Callable[[bt.Array], bt.Array], offset: float, t: bt.Array) -> bt.Array:
-    return signal(t) + offset
+class Combining(bt.Block):
+    """The ports of a block with as many inputs as its parameter `inputs` says."""
+
+    u = bt.Numbered(signal(), lambda self: self.inputs)
+    y = bt.Output()
+
+    def validate(self) -> None:
+        check_count(self, "inputs")
+
+    def stimulus(self) -> bt.Stimulus:
+        return waves(self.inputs)

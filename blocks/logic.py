@@ -10,6 +10,7 @@ import bittrue.model.language as bt
 from bittrue.blocks.common import (
     UNSEEN,
     ZERO,
+    Combining,
     Numbers,
     alike,
     check_count,
@@ -44,7 +45,7 @@ _CONNECTIVES = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 _NEGATED = {"nand": "and", "nor": "or", "nxor": "xor"}
 
 
-class LogicalOperator(bt.Block):
+class LogicalOperator(Combining):
     """A logical function of its inputs.
 
     `not` has one input. Any other function of one input combines that input's entries. In a diagram, a number is true
@@ -55,10 +56,6 @@ class LogicalOperator(bt.Block):
     inputs: int = 2
 
     u = bt.Numbered(bt.Input(dtype=bool, inherit=True), lambda self: 1 if self.operator == "not" else self.inputs)
-    y = bt.Output()
-
-    def validate(self) -> None:
-        check_count(self, "inputs")
 
     def step(self) -> None:
         if self.operator == "not":
@@ -150,7 +147,7 @@ class Trigger(bt.Block):
         return {"u": wave(1.0, 3.0, 1.0)}
 
 
-class Merge(bt.Block):
+class Merge(Combining):
     """Passes the input that is active, and holds its output while none is.
 
     Of several that are active, the last wins. The output is `initial` until one is. With one input, this is a track
@@ -160,13 +157,8 @@ class Merge(bt.Block):
     inputs: int = 2
     initial: Numbers = ZERO
 
-    u = bt.Numbered(signal(), lambda self: self.inputs)
     active = bt.Numbered(bt.Input(dtype=bool), lambda self: self.inputs)
-    y = bt.Output()
     held = bt.State(lambda self: spread(self.initial, *self.u))
-
-    def validate(self) -> None:
-        check_count(self, "inputs")
 
     def merged(self) -> bt.Signal:
         value = self.held

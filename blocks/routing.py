@@ -8,7 +8,7 @@ import numpy as np
 
 import bittrue.model.language as bt
 from bittrue.base.errors import BlockError
-from bittrue.blocks.common import check_count, signal, waves
+from bittrue.blocks.common import Combining, check_count, signal
 from bittrue.matlab.functions import is_vector
 
 
@@ -16,24 +16,13 @@ def _plain(value: bt.Signal) -> bt.Signal:
     return value.reshape(()) if value.size == 1 else value
 
 
-class _Joining(bt.Block):
-    inputs: int = 2
-
-    u = bt.Numbered(signal(), lambda self: self.inputs)
-    y = bt.Output()
-
-    def validate(self) -> None:
-        check_count(self, "inputs")
-
-    def stimulus(self) -> bt.Stimulus:
-        return waves(self.inputs)
-
-
-class Mux(_Joining):
+class Mux(Combining):
     """Joins its inputs into one vector.
 
     A matrix goes in column by column.
     """
+
+    inputs: int = 2
 
     def step(self) -> None:
         self.y = _plain(bt.array([entry for u in self.u for entry in u.T.flatten()]))
@@ -107,12 +96,13 @@ class Selector(bt.Block):
         self.y = _plain(u)
 
 
-class Concatenate(_Joining):
+class Concatenate(Combining):
     """Joins matrices along an axis.
 
     A vector counts as a column.
     """
 
+    inputs: int = 2
     axis: int = 0
 
     def validate(self) -> None:

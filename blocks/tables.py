@@ -9,6 +9,7 @@ import numpy as np
 
 import bittrue.model.language as bt
 from bittrue.blocks.common import Numbers, alike, check_finite, numbers, signal
+from bittrue.model.definition.block import input_names
 
 
 class Table(bt.Block):
@@ -17,6 +18,8 @@ class Table(bt.Block):
     method: Literal["linear", "flat", "nearest"] = "linear"
     extrapolate: bool = False
     table: Numbers
+
+    y = bt.Output()
 
     @property
     def axes(self) -> Sequence[Sequence[float]]:
@@ -60,12 +63,12 @@ class Table(bt.Block):
         inside = x if self.extrapolate else bt.clip(x, axis[0], axis[-1])
         return cell, (inside - bt.take(points, cell)) / bt.take(np.diff(points), cell)
 
-    def sweeps(self, *names: str) -> bt.Stimulus:
+    def stimulus(self) -> bt.Stimulus:
         """Each input crosses its axis, and goes a little past both ends."""
         phase = np.linspace(0.0, np.pi, 60)
         return {
             name: (points[0] + points[-1]) / 2 - 0.6 * (points[-1] - points[0]) * np.cos((k + 1) * phase)
-            for k, (name, points) in enumerate(zip(names, self.axes, strict=True))
+            for k, (name, points) in enumerate(zip(input_names(self), self.axes, strict=True))
         }
 
 
@@ -80,7 +83,6 @@ class LookupTable(Table):
     table: Numbers = numbers([-1.0, -0.75, 0.0, 0.75, 1.0])
 
     u = signal()
-    y = bt.Output()
 
     @property
     def axes(self) -> Sequence[Sequence[float]]:
@@ -88,9 +90,6 @@ class LookupTable(Table):
 
     def step(self) -> None:
         self.y = self.look_up(self.u)
-
-    def stimulus(self) -> bt.Stimulus:
-        return self.sweeps("u")
 
 
 class LookupTable2D(Table):
@@ -105,7 +104,6 @@ class LookupTable2D(Table):
 
     u1 = signal()
     u2 = signal()
-    y = bt.Output()
 
     @property
     def axes(self) -> Sequence[Sequence[float]]:
@@ -113,9 +111,6 @@ class LookupTable2D(Table):
 
     def step(self) -> None:
         self.y = self.look_up(self.u1, self.u2)
-
-    def stimulus(self) -> bt.Stimulus:
-        return self.sweeps("u1", "u2")
 
 
 class LookupTableND(Table):
@@ -129,7 +124,6 @@ class LookupTableND(Table):
     table: Numbers = numbers(np.arange(12).reshape(2, 2, 3))
 
     u = bt.Numbered(signal(), lambda self: len(self.breakpoints))
-    y = bt.Output()
 
     @property
     def axes(self) -> Sequence[Sequence[float]]:
@@ -142,6 +136,3 @@ class LookupTableND(Table):
 
     def step(self) -> None:
         self.y = self.look_up(*self.u)
-
-    def stimulus(self) -> bt.Stimulus:
-        return self.sweeps(*(f"u{k + 1}" for k in range(len(self.breakpoints))))

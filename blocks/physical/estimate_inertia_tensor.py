@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 import bittrue.model.language as bt
+from bittrue.blocks.common import check_finite
 
 
 class EstimateInertiaTensor(bt.Block):
@@ -24,9 +25,7 @@ class EstimateInertiaTensor(bt.Block):
     inertia_dot = bt.Output(unit="kg m^2/s")
 
     def validate(self) -> None:
-        for name in ("empty_mass", "full_mass", "empty_inertia", "full_inertia"):
-            if not np.isfinite(getattr(self, name)).all():
-                raise ValueError(f"{name} must be finite")
+        check_finite(self, "empty_mass", "full_mass", "empty_inertia", "full_inertia")
         if self.empty_mass == self.full_mass:
             raise ValueError(f"empty_mass and full_mass must differ, and both are {self.full_mass:g}")
         if self.empty_inertia.shape != self.full_inertia.shape:

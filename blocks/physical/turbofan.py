@@ -1,7 +1,7 @@
 """A turbofan engine: thrust that lags its command, and fuel flow."""
 
 import functools
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -27,12 +27,6 @@ def _open_tsfc_table() -> bt.Array:
     flow = np.asarray(bt.interp(throttle, _TESTED_THRUST, _TESTED_FLOW / _TESTED_FLOW[-1]))
     table: bt.Array = flow / throttle * _TSFC_BY_MACH
     return table
-
-
-class _Flight(NamedTuple):
-    root_theta: bt.Signal
-    delta: bt.Signal
-    demand: bt.Signal
 
 
 class Turbofan(bt.Block):
@@ -87,14 +81,14 @@ class Turbofan(bt.Block):
         return {"air": Atmosphere()}
 
     @functools.cached_property
-    def flight(self) -> _Flight:
+    def flight(self) -> tuple[bt.Signal, bt.Signal, bt.Signal]:
         """Total temperature and pressure over their sea-level values, and the thrust that the throttle asks for."""
         air = self.air(altitude=self.altitude if self.units == "metric" else self.altitude * METRES_PER_FOOT)
         ram = 1.0 + self.mach * self.mach * (HEAT_RATIO - 1.0) * 0.5
         theta = air.temperature * ram * (1.0 / SEA_LEVEL_TEMPERATURE)
         delta = air.pressure * ram ** (HEAT_RATIO / (HEAT_RATIO - 1.0)) * (1.0 / SEA_LEVEL_PRESSURE)
         demand = bt.interp2(self.throttle, self.mach, THROTTLE_GRID, MACH_GRID, self.thrust_table)
-        return _Flight(bt.sqrt(theta), delta, demand)
+        return bt.sqrt(theta), delta, demand
 
     def step(self) -> None:
         root_theta, _, demand = self.flight
