@@ -15,10 +15,6 @@ from bittrue.matlab.lexer import MatlabError
 from bittrue.matlab.parser import FunctionDefinition, Tree, assigned_in, parse_program
 
 
-def _persistent(function: FunctionDefinition) -> list[str]:
-    return [name for node in function.body.walk() if node.kind == "persistent" for name in node.detail]
-
-
 def _is_setting_up(statement: Tree) -> bool:
     return statement.kind == "if" and statement.children[0].root == "isempty"
 
@@ -37,8 +33,8 @@ class MatlabFunction(bt.Block):
 
     u = bt.Numbered(signal(), lambda self: len(self.arguments))
     y = bt.Numbered(bt.Output(), lambda self: len(self.main.outputs))
-    kept = bt.State(lambda self: np.zeros(self.kept_size()), when=lambda self: bool(_persistent(self.main)))
-    started = bt.State(False, when=lambda self: bool(_persistent(self.main)))
+    kept = bt.State(lambda self: np.zeros(self.kept_size()), when=lambda self: bool(self.main.persistent))
+    started = bt.State(False, when=lambda self: bool(self.main.persistent))
 
     @property
     def functions(self) -> dict[str, FunctionDefinition]:
@@ -60,7 +56,7 @@ class MatlabFunction(bt.Block):
                 raise MatlabError(f"it uses {', '.join(unknown)}, which bittrue does not have")
             for helper in list(self.functions.values())[1:]:
                 later = helper.body._replace(children=tuple(s for s in helper.body.children if not _is_setting_up(s)))
-                if changing := set(_persistent(helper)) & set(assigned_in(later)):
+                if changing := set(helper.persistent) & set(assigned_in(later)):
                     raise MatlabError(
                         f"only the first function can keep state, and {helper.name} keeps {min(changing)}"
                     )
@@ -82,7 +78,7 @@ class MatlabFunction(bt.Block):
         frame.kept = dict(kept)
         with self.located():
             results = frame.call(self.main, [given[name] for name in self.main.inputs], len(self.main.outputs))
-            left = {name: frame.value(Tree("name", name, (), 0)) for name in _persistent(self.main)}
+            left = {name: frame.value(Tree("name", name, (), 0)) for name in self.main.persistent}
             if not all(values.numeric(value).size for value in (*results, *left.values())):
                 raise MatlabError("a result or a persistent variable is empty")
             if any(value.dtype.kind == "c" for value in results):

@@ -328,23 +328,17 @@ def merged(condition: bt.Signal, if_true: Variables, if_false: Variables) -> Var
             found[name] = merged(condition, a, b)
         elif isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and a.shape == b.shape:
             pairs = zip(a.flat, b.flat, strict=True)
-            entries = [x if x is y else values.choose(holds, *map(_boxed, (x, y))).item() for x, y in pairs]
+            entries = [x if x is y else values.choose(holds, *map(values.packed, ([x], [y]))).item() for x, y in pairs]
             found[name] = values.packed(entries, a.shape)
         else:
             found[name] = MatlabError("its size or kind depends on a signal")
     return found
 
 
-def _boxed(entry: Any) -> values.Matrix:
-    return values.packed([entry])
-
-
 def _matches(subject: Tree, case: Tree) -> Tree:
     options = [option for row in case.children for option in row.children] if case.kind == "cell" else [case]
     tests = [
-        case._replace(
-            kind="index", children=(case._replace(kind="name", detail="strcmp", children=()), subject, option)
-        )
+        Tree("index", None, (Tree("name", "strcmp", (), case.line), subject, option), case.line)
         if option.kind == "text"
         else Tree("chain", ("==",), (subject, option), case.line)
         for option in options
@@ -377,7 +371,6 @@ def free_names(functions: Mapping[str, FunctionDefinition]) -> list[str]:
     """What the functions read, and neither define nor find in the library."""
     found: list[str] = []
     for function in functions.values():
-        own = {*function.inputs, *assigned_in(function.body), *functions}
-        own |= {name for node in function.body.walk() if node.kind == "persistent" for name in node.detail}
+        own = {*function.inputs, *function.persistent, *assigned_in(function.body), *functions}
         found += [name for name in names_in(function.body) if name not in own | HARMLESS and not is_known(name)]
     return list(dict.fromkeys(found))

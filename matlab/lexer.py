@@ -19,9 +19,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _TEXTS = {"'": re.compile(r"'((?:[^'\n]|'')*)'"), '"': re.compile(r'"((?:[^"\n]|"")*)"')}
-_COMMAND = re.compile(
-    r"[ \t]+(?:[A-Za-z0-9'\"]|-[A-Za-z]|\.[/\\][A-Za-z.]|\.\.(?!\.))[^\n;,%]*"
-)  # the words of `clear all`
+# The words of `clear all`.
+_COMMAND = re.compile(r"[ \t]+(?:[A-Za-z0-9'\"]|-[A-Za-z]|\.[/\\][A-Za-z.]|\.\.(?!\.))[^\n;,%]*")
 _BLOCK_COMMENT = re.compile(r"^[ \t]*%([{}])[ \t]*$")
 
 

@@ -38,6 +38,10 @@ class FunctionDefinition(NamedTuple):
     outputs: tuple[str, ...]
     body: Tree
 
+    @property
+    def persistent(self) -> list[str]:
+        return [name for node in self.body.walk() if node.kind == "persistent" for name in node.detail]
+
 
 class ParsedFile(NamedTuple):
     script: Tree
@@ -64,16 +68,14 @@ def parse_expression(text: str) -> Tree:
 @functools.lru_cache(maxsize=256)
 def parse_program(text: str) -> ParsedFile:
     parser = _Parser(tokens(text, statements=True))
-    statements: list[Tree] = []
+    statements = parser.block().children
     functions: dict[str, FunctionDefinition] = {}
-    while True:
-        statements += parser.block().children
-        if not parser.accept("function"):
-            break
+    while parser.accept("function"):
         function = parser.function()
         functions.setdefault(function.name, function)
+        statements += parser.block().children
     parser.expect("")
-    return ParsedFile(Tree("block", None, tuple(statements), 1), functions)
+    return ParsedFile(Tree("block", None, statements, 1), functions)
 
 
 class _Parser:

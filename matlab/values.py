@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import bittrue.model.language as bt
+from bittrue.matlab.functions import RELATIONS
 from bittrue.matlab.lexer import MatlabError
 from bittrue.model.ir.ops import Type
 from bittrue.model.signals.signal import as_signal, type_of_signal
@@ -271,10 +272,7 @@ BINARY: dict[str, Builtin] = {
     "|": either,
     "&&": both,
     "||": either,
-    **{
-        symbol: _same(getattr(operator, name))
-        for symbol, name in {"==": "eq", "~=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}.items()
-    },
+    **{symbol.replace("!", "~"): _same(relation) for symbol, relation in RELATIONS.items()},
 }
 UNARY: dict[str, Builtin] = {
     "-": negate,
