@@ -15,7 +15,7 @@ from bittrue.model.signals.primitives import where
 from bittrue.model.signals.signal import Signal
 from bittrue.model.tracing import runge_kutta
 from bittrue.model.tracing.activation import Activation, current
-from bittrue.model.tracing.plan import Plan, SignalType
+from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.sample import DryRun, Gate, Sample, both
 
 
@@ -35,9 +35,7 @@ class Network:
         self.flat = Flat(plan)
         self.surveys = surveys(self.flat)
         self.kinds = {Tap(leaf, name): kind for leaf, one in self.surveys.items() for name, kind in one.outputs.items()}
-        self.kinds |= {
-            Tap(self.flat.top, name): SignalType(port.shape, port.type) for name, port in plan.inputs.items()
-        }
+        self.kinds |= self.flat.input_kinds
         for member in (member for leaf in self.flat.leaves for member in leaf.lineage):
             for gate, tap in member.gates.items():
                 if self.kinds[tap].shape:

@@ -21,7 +21,7 @@ class Misfits(BlockError):
 
 def surveys(flat: Flat) -> dict[Member, Survey]:
     """Each part follows its sources. A loop starts from one's declared inputs, and goes round until nothing changes."""
-    kinds = {Tap(flat.top, name): SignalType(port.shape, port.type) for name, port in flat.top.plan.inputs.items()}
+    kinds = dict(flat.input_kinds)
     readers: dict[Member, list[Member]] = defaultdict(list)
     for leaf in flat.leaves:
         for owner in dict.fromkeys(tap.owner for tap in leaf.sources.values()):

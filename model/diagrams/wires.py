@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from bittrue.base.errors import BlockError, unknown
-from bittrue.model.definition.declarations import Probe
+from bittrue.model.definition.declarations import Output
+from bittrue.model.ir.ports import Port
 from bittrue.model.tracing.plan import Plan
 
 ENABLE, RESET = "#enable", "#reset"
@@ -41,26 +42,17 @@ def read_wires(plan: Plan) -> dict[End, End]:
     return found
 
 
-def _spellings(ports: Iterable[tuple[str, str]]) -> dict[str, str]:
+def _spellings(ports: Mapping[str, Port | Output]) -> dict[str, str]:
     """Attributes, by themselves and by their ports' names."""
-    pairs = list(ports)
-    return {attribute: attribute for attribute, _ in pairs} | {name: attribute for attribute, name in pairs}
-
-
-def _inputs(plan: Plan) -> dict[str, str]:
-    return _spellings((attribute, port.name) for attribute, port in plan.inputs.items())
-
-
-def _outputs(plan: Plan, *, probes: bool = False) -> dict[str, str]:
-    return _spellings((key, port.name) for key, port in plan.outputs.items() if probes or not isinstance(port, Probe))
+    return {attribute: attribute for attribute in ports} | {port.name: attribute for attribute, port in ports.items()}
 
 
 class _WireReader:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._own_inputs, self._own_outputs = _inputs(plan), _outputs(plan, probes=True)
-        self._inputs = {name: _GATES | _inputs(part) for name, part in plan.parts.items()}
-        self._outputs = {name: _outputs(part) for name, part in plan.parts.items()}
+        self._own_inputs, self._own_outputs = _spellings(plan.inputs), _spellings(plan.outputs)
+        self._inputs = {name: _GATES | _spellings(part.inputs) for name, part in plan.parts.items()}
+        self._outputs = {name: _spellings(part.output_ports) for name, part in plan.parts.items()}
 
     def title(self, end: End) -> str:
         if end.part is None:

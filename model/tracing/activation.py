@@ -182,8 +182,7 @@ class Activation:
             raise BlockError(f"enable and reset of {part.title} are single conditions, not arrays")
         part = part.fitted({name: SignalType.of(value) for name, value in inputs.items()})
         outputs = Activation(part, self.sample, Gate(**gates)).run(inputs)
-        ports = {name: d for name, d in part.outputs.items() if not isinstance(d, Probe)}
-        return PartOutputs(part.title, {declaration.name: outputs[name] for name, declaration in ports.items()})
+        return PartOutputs(part.title, {port.name: outputs[name] for name, port in part.output_ports.items()})
 
     def _take(self, inputs: Mapping[str, Signal]) -> None:
         for name, port in self.plan.inputs.items():

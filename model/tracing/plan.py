@@ -10,7 +10,7 @@ import numpy as np
 
 from bittrue.base.errors import BlockError, InputError
 from bittrue.model.definition.block import Block, declared_by, timing_of
-from bittrue.model.definition.declarations import DelayLine, Input, Output, PortDeclaration, State
+from bittrue.model.definition.declarations import DelayLine, Input, Output, PortDeclaration, Probe, State
 from bittrue.model.definition.parameters import parameters_of
 from bittrue.model.ir.graph import Memory
 from bittrue.model.ir.ops import INT_MAX, Type
@@ -62,6 +62,7 @@ class Plan:
         if not self.wired:
             vars(self.block)["_shapes"] = {name: self.inputs[name].shape for name in self._inheriting}
         self.outputs = {name: d for name, d in declared.items() if isinstance(d, Output)}
+        self.output_ports = {name: d for name, d in self.outputs.items() if not isinstance(d, Probe)}
         self.states = {name: self._initial(d) for name, d in declared.items() if isinstance(d, State)}
         self.lines = {name: self._line(d) for name, d in declared.items() if isinstance(d, DelayLine)}
         self.parts = {name: self._part(name, part) for name, part in self.block.parts().items()}

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from bittrue.model.definition.block import Block
-from bittrue.model.definition.declarations import Probe
 from bittrue.model.ir.graph import Memory
 from bittrue.model.ir.ops import Number
 from bittrue.model.ir.ports import spans
@@ -25,7 +24,6 @@ class Reference:
         """Goes on with another block, and keeps the state by name."""
         self._plan = Plan(block, self._dt)
         self._inputs = list(zip(self._plan.inputs, spans(self._plan.inputs.values()), strict=True))
-        self._outputs = [name for name, output in self._plan.outputs.items() if not isinstance(output, Probe)]
 
     def reset(self) -> None:
         self._state: dict[str, Signal] = {}
@@ -44,4 +42,4 @@ class Reference:
             outputs = run_sample(self._plan, sample, signals)
             self._state = {key: cell.final() for key, cell in sample.cells.items()}
         self._entries.update(((memory, data_of(index)), value) for memory, index, value in sample.writes)
-        return [element for name in self._outputs for element in elements_of(outputs[name])]  # type: ignore[misc]
+        return [element for name in self._plan.output_ports for element in elements_of(outputs[name])]  # type: ignore[misc]
