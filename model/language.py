@@ -5,25 +5,13 @@ from bittrue.model.definition.declarations import DelayLine, Input, Numbered, Ou
 from bittrue.model.diagrams.diagram import Diagram, Wires
 from bittrue.model.ir.ports import Array
 from bittrue.model.signals.arrays import array, eye, solve, take, zeros
-from bittrue.model.signals.elementary import (
-    acos,
-    asin,
-    atan,
-    atan2,
-    ceil,
-    cos,
-    exp,
-    hypot,
-    log,
-    log10,
-    mod,
-    pow,
-    round,
-    sign,
-    sin,
-    tan,
-    tanh,
-)
+from bittrue.model.signals.elementary.exponential import exp, tanh
+from bittrue.model.signals.elementary.inverse_trigonometry import acos, asin, atan, atan2
+from bittrue.model.signals.elementary.logarithm import log, log10
+from bittrue.model.signals.elementary.powers import hypot, pow
+from bittrue.model.signals.elementary.remainders import mod
+from bittrue.model.signals.elementary.rounding import ceil, round, sign
+from bittrue.model.signals.elementary.trigonometry import cos, sin, tan
 from bittrue.model.signals.lookup import interp, interp2
 from bittrue.model.signals.loops import loop
 from bittrue.model.signals.primitives import clip, floor, maximum, minimum, sqrt, where

@@ -57,10 +57,6 @@ class _ShapeOnly(Signal):
     def _data(self) -> Any:
         raise _no_value(self._name)
 
-    @_data.setter
-    def _data(self, value: Any) -> None:
-        raise _no_value(self._name)
-
 
 def _read(block: object, attribute: str) -> Signal:
     members = vars(block)

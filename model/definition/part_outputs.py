@@ -20,10 +20,6 @@ class PartOutputs(Signal):
             raise BlockError(f"{self._part} has several outputs; pick one of {', '.join(self._outputs)}")
         return data_of(*self._outputs.values())
 
-    @_data.setter
-    def _data(self, value: Data) -> None:
-        raise AttributeError("outputs are read-only")
-
     def __getattribute__(self, name: str) -> Any:
         outputs = object.__getattribute__(self, "_outputs")
         # An output may well be called T or max. Signal's own methods need `shape`.

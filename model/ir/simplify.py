@@ -55,14 +55,6 @@ def _divide(builder: NodeMaker, a: Node, b: Node) -> Node | None:
     return None
 
 
-def _undoes(op: Op) -> Callable[[NodeMaker, Node], Node | None]:
-    return lambda _, a: a.args[0] if a.op is op else None
-
-
-def _absolute(builder: NodeMaker, a: Node) -> Node | None:
-    return builder.apply(Op.ABS, a.args[0]) if a.op in (Op.NEG, Op.ABS) else None
-
-
 def _to_float(builder: NodeMaker, a: Node) -> Node | None:
     if a.op is Op.SELECT and a.args[0].op is Op.CONST and a.args[1].op is Op.CONST:
         return builder.apply(Op.SELECT, *(builder.apply(Op.TO_FLOAT, side) for side in a.args[:2]), a.args[2])
@@ -79,10 +71,6 @@ def _with_identity(identity: Number, absorbing: Number | None = None) -> Callabl
         return a if a is b and a.type is Type.BOOL and absorbing is not None else None
 
     return rule
-
-
-def _against_itself(answer: bool) -> Callable[..., Node | None]:
-    return lambda builder, a, b: builder.constant(answer) if a is b else None
 
 
 def _bounds(node: Node, depth: int = 8) -> tuple[int, int]:
@@ -131,8 +119,8 @@ RULES: dict[Op, Callable[..., Node | None]] = {
     Op.SUB: _subtract,
     Op.MUL: _multiply,
     Op.DIV: _divide,
-    Op.NEG: _undoes(Op.NEG),
-    Op.ABS: _absolute,
+    Op.NEG: lambda _, a: a.args[0] if a.op is Op.NEG else None,
+    Op.ABS: lambda builder, a: builder.apply(Op.ABS, a.args[0]) if a.op in (Op.NEG, Op.ABS) else None,
     Op.FLOOR: lambda _, a: a if a.op in (Op.FLOOR, Op.TO_FLOAT) else None,
     Op.TO_FLOAT: _to_float,
     Op.IADD: _with_identity(0),
@@ -140,11 +128,11 @@ RULES: dict[Op, Callable[..., Node | None]] = {
     Op.IMUL: _with_identity(1, absorbing=0),
     Op.ILT: _ordered(operator.lt),
     Op.ILE: _ordered(operator.le),
-    Op.IEQ: _against_itself(True),
-    Op.INE: _against_itself(False),
+    Op.IEQ: lambda builder, a, b: builder.constant(True) if a is b else None,
+    Op.INE: lambda builder, a, b: builder.constant(False) if a is b else None,
     Op.AND: _with_identity(True, absorbing=False),
     Op.OR: _with_identity(False, absorbing=True),
     Op.XOR: _with_identity(False),
-    Op.NOT: _undoes(Op.NOT),
+    Op.NOT: lambda _, a: a.args[0] if a.op is Op.NOT else None,
     Op.SELECT: _select,
 }

@@ -18,7 +18,6 @@ from bittrue.model.signals.signal import (
     as_signal,
     data_of,
     elements_of,
-    elementwise,
     from_objects,
     like_arguments,
     objects_of,
@@ -184,10 +183,6 @@ def dot(left: SignalLike, right: SignalLike) -> Signal:
     if b.ndim > 2:
         raise BlockError("np.dot on signals takes scalars, vectors and matrices; use @ for stacks of them")
     return matmul(a, b) if a.ndim and b.ndim else a * b
-
-
-def outer(left: SignalLike, right: SignalLike) -> Signal:
-    return elementwise(scalars.multiply, as_signal(left).reshape(-1, 1), as_signal(right).flatten())
 
 
 def cross(left: SignalLike, right: SignalLike) -> Signal:

@@ -13,7 +13,7 @@ from bittrue.model.ir.graph import Function, Node
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.signals import scalars
 from bittrue.model.signals.scalars import Element
-from bittrue.model.signals.signal import Signal, SignalLike, data_of, elementwise, like_arguments
+from bittrue.model.signals.signal import Data, Signal, SignalLike, data_of, elementwise, like_arguments
 from bittrue.model.signals.user_code import Locator
 
 
@@ -31,9 +31,8 @@ class ElementwiseFunction(Protocol):
 def inlined(body: Callable[..., Signal]) -> ElementwiseFunction:
     """Lets a function of scalar signals take plain numbers and arrays too."""
 
-    def one(*elements: Element) -> Element:
-        result: Element = data_of(body(*map(Signal, elements)))
-        return result
+    def one(*elements: Element) -> Data:
+        return data_of(body(*map(Signal, elements)))
 
     @functools.wraps(body)
     def apply(*values: SignalLike) -> Any:

@@ -199,7 +199,7 @@ NUMPY_FUNCTIONS |= {
     np.trace: lambda x: arrays.total(x.diagonal(), -1),
     np.matmul: arrays.matmul,
     np.dot: arrays.dot,
-    np.outer: arrays.outer,
+    np.outer: lambda left, right: as_signal(left).reshape(-1, 1) * as_signal(right).flatten(),
     np.cross: arrays.cross,
     np.polyval: _polyval,
     np.take: _take,
