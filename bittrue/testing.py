@@ -47,8 +47,7 @@ def assert_agrees(
     from bittrue.host.checks.expected_outputs import departures_from
     from bittrue.host.commands import runner, verifying
     from bittrue.host.legs.registry import LEGS
-    from bittrue.host.setup.options import FPGA
-    from bittrue.host.setup.target_names import target_names
+    from bittrue.host.setup.options import FPGA, target_names
 
     if on is None:
         report = runner.hil(block, stimulus, **_with_chosen(options))

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bittrue.host.board.link import Link
-from bittrue.hw.link.frames import Command
-from bittrue.hw.link.layout import flag_bytes
+from bittrue.hw.link.frames import Command, flag_bytes
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ports import MAX_WIDTH, Encoded, Port, Words, element_ports
 

@@ -14,8 +14,7 @@ from bittrue.codegen.targets import TARGETS
 from bittrue.host.commands.runner import warn
 from bittrue.host.setup.job import TracedBlock, prepare
 from bittrue.host.setup.keywords import CompileKeywords, JobKeywords, with_options
-from bittrue.host.setup.options import CompileOptions, RunOptions
-from bittrue.host.setup.target_names import target_names
+from bittrue.host.setup.options import CompileOptions, RunOptions, target_names
 from bittrue.host.stimuli.stimulus import Samples, StimulusLike
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.floats import BINARY64

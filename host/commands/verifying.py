@@ -14,8 +14,7 @@ from bittrue.host.reports.report import Report
 from bittrue.host.setup.invocation import Invocation
 from bittrue.host.setup.job import prepare
 from bittrue.host.setup.keywords import CompareKeywords, with_options
-from bittrue.host.setup.options import RunOptions
-from bittrue.host.setup.target_names import target_names
+from bittrue.host.setup.options import RunOptions, target_names
 from bittrue.host.stimuli.stimulus import StimulusLike
 from bittrue.model.definition.block import Block
 

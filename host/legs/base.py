@@ -38,8 +38,8 @@ class Leg(abc.ABC):
     @abc.abstractmethod
     def run(self, inputs: Inputs) -> LegOutputs: ...
 
-    @abc.abstractmethod
-    def reset(self) -> None: ...
+    def reset(self) -> None:  # noqa: B027
+        """For a leg that keeps state, and has no `change` of its own."""
 
     def stream(self, chunks: Iterable[Inputs]) -> Iterator[LegOutputs]:
         """The answers as they come, in batches of any size."""

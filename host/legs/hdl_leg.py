@@ -57,9 +57,6 @@ class HdlLeg(Leg):
         )
         return self._from_words(encoded)
 
-    def reset(self) -> None:
-        pass
-
     def facts(self) -> dict[str, Any]:
         how = f"simulated in {self._simulator.TITLE} under cocotb; {self._cycles:,} cycles a step"
         facts = {"how": how, "simulator": self._simulator.TITLE, "cycles": self._cycles}

@@ -43,9 +43,6 @@ class ModelLeg(Leg):
             for part in stretches(max(min(rows.stop, stop) - rows.start, 0), job.width):
                 yield rows.start + part.start, job.inputs(slice(rows.start + part.start, rows.start + part.stop))
 
-    def reset(self) -> None:
-        self._interpreter.reset()
-
     def snapshot(self) -> Snapshot:
         return self._interpreter.snapshot()
 
@@ -64,11 +61,8 @@ class ReferenceLeg(Leg):
     def run(self, inputs: Inputs) -> LegOutputs:
         return self._each_sample(self._reference.step, inputs.doubles)
 
-    def reset(self) -> None:
-        self._reference.reset()
-
     def change(self, change: Change) -> None:
         """It keeps its own state, and takes none from the model."""
         self._reference.replace(change.traced.block)
         if change.state is None:
-            self.reset()
+            self._reference.reset()

@@ -57,7 +57,7 @@ class PythonLeg(Leg):
 
 class StLeg(Leg):
     def __init__(self, traced: TracedBlock) -> None:
-        from bittrue.sim.software.st import compile_st  # its parser is slow to load
+        from bittrue.sim.software.st.machine import compile_st  # its parser is slow to load
 
         super().__init__(traced)
         module = StructuredText(self._graph)
@@ -118,9 +118,6 @@ class ReopeningLeg(Leg):
 
     def run(self, inputs: Inputs) -> LegOutputs:
         return self._leg.run(inputs)
-
-    def reset(self) -> None:
-        self.change(Change(0, self._traced))
 
     def change(self, change: Change) -> None:
         traced, filling = change.traced, 0

@@ -1,7 +1,6 @@
 """All that is needed to repeat a run, with the command that does."""
 
 import dataclasses
-import enum
 import os
 import platform
 import shlex
@@ -24,7 +23,7 @@ from bittrue.host.setup.block_loading import load_block
 from bittrue.host.setup.options import RunOptions
 from bittrue.host.setup.parameter_files import parse_value
 from bittrue.host.stimuli.stimulus import Layers, StimulusLike
-from bittrue.model.definition.block import Block, changed_parameters, parameter_values
+from bittrue.model.definition.block import Block, changed_parameters, parameter_values, plain
 from bittrue.model.definition.parameters import parameters_of
 from bittrue.model.tracing.tracer import EVERY_PORT
 
@@ -121,14 +120,6 @@ def _settings(block: Block) -> Iterator[tuple[str, Any]]:
 def _short(file: str) -> str:
     path = Path(file).absolute()
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
-def plain(value: Any) -> Any:
-    if isinstance(value, enum.Enum):
-        return value.name
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value
 
 
 def value_text(value: Any) -> str:

@@ -14,14 +14,15 @@ from bittrue.host.results.findings import format_options
 from bittrue.host.setup.format_advice import chosen_formats, is_auto
 from bittrue.host.setup.options import CompileOptions, RunOptions
 from bittrue.host.stimuli.stimulus import OpenedStimulus, Samples, StimulusLike
-from bittrue.hw.link import layout
-from bittrue.hw.link.frames import Identity
+from bittrue.hw.link.frames import HASH_BYTES, Identity
 from bittrue.hw.schedule.goals import goal_of
 from bittrue.model.definition.block import Block, timing_of
+from bittrue.model.ir.fingerprint import fingerprint
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Words, decode_rows, encode_rows, spans
+from bittrue.model.ir.rewrite import inlined
 from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.tracing.tracer import run_period, trace
 
@@ -73,7 +74,8 @@ class TracedBlock:
 
     @functools.cached_property
     def hashes(self) -> Identity:
-        return layout.hashes_of(self.graph)
+        """Of what a board computes, and not of how: a better schedule leaves it as it is."""
+        return Identity(fingerprint(inlined(self.graph))[:HASH_BYTES])
 
     def gateware(self, machine: str | None = None) -> "Gateware":
         from bittrue.hw import gateware

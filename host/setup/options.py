@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import math
 import numbers
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -28,6 +28,7 @@ Seconds: TypeAlias = float  # where a field called `float` hides the type
 FPGA = "fpga"
 MACHINES = ("fast", "small")
 _LOWEST_BAUD = 1200
+_ALSO_KNOWN_AS = {"c++": "cpp", "py": "python", "rs": "rust", "octave": "matlab", "plc": "st", "sv": "systemverilog"}
 
 
 def _option(default: Any, text: str) -> Any:
@@ -166,6 +167,20 @@ class RunOptions:
 
 def changed_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
     return {name: keywords[name] for name, usual in DEFAULTS.items() if keywords.get(name, usual) not in (usual, {})}
+
+
+def target_names(given: str | Sequence[str], known: Collection[str]) -> list[str]:
+    """Each once, from names and from texts of names between commas."""
+    texts = [given] if isinstance(given, str) else given
+    names = [name.strip() for text in texts for name in str(text).split(",") if name.strip()]
+    if not names:
+        raise InputError(f"no target is named; choose from {', '.join(known)}")
+    for name in names:
+        if meant := _ALSO_KNOWN_AS.get(name.lower()):
+            raise InputError(f"unknown target {name!r}; did you mean {meant!r}?")
+        if name not in known:
+            raise InputError(unknown("target", name, known))
+    return list(dict.fromkeys(names))
 
 
 def _find_board(given: BoardLike) -> Board | None:

@@ -20,8 +20,7 @@ from bittrue.host.legs.hdl_leg import HDLS
 from bittrue.host.legs.registry import HIL_LEGS, LEGS
 from bittrue.host.setup.invocation import BlockName
 from bittrue.host.setup.keywords import CompareKeywords, with_options
-from bittrue.host.setup.options import FPGA, BoardOptions, RunOptions
-from bittrue.host.setup.target_names import target_names
+from bittrue.host.setup.options import FPGA, BoardOptions, RunOptions, target_names
 from bittrue.host.stimuli.stimulus import Layers, StimulusLike
 from bittrue.host.sweeps import journal, pools, results, worker
 from bittrue.host.sweeps.identity import identity_of

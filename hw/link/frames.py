@@ -3,6 +3,7 @@
 import enum
 import struct
 import zlib
+from collections.abc import Sized
 from typing import NamedTuple
 
 from cobs import cobs
@@ -108,6 +109,11 @@ class Identity(NamedTuple):
         design_hash, *numbers = IDENTITY.unpack_from(data.ljust(IDENTITY.size, b"\0"))
         board, machine, goal, *_ = *data[IDENTITY.size :].decode("ascii", "replace").split(" "), "", ""
         return cls(design_hash, board, machine, goal, *numbers)
+
+
+def flag_bytes(outputs: Sized) -> int:
+    """After a sample's outputs comes a bit for each port that saturated, and then one for each with a NaN."""
+    return -(-2 * len(outputs) // 8)
 
 
 def seal(body: bytes) -> bytes:

@@ -8,8 +8,7 @@ from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from bittrue.hw.design import Design
-from bittrue.hw.link.frames import Command
-from bittrue.hw.link.layout import flag_bytes
+from bittrue.hw.link.frames import Command, flag_bytes
 from bittrue.hw.units.selection import choose, port_of_element
 from bittrue.model.ir.ports import Port
 

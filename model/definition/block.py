@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import enum
 import functools
 import inspect
 import math
@@ -210,7 +211,7 @@ class Block(_Described):
         )
 
     def __repr__(self) -> str:
-        changed = [f"{name}={_plain(value)!r}" for name, value in changed_parameters(self).items()]
+        changed = [f"{n}={v if isinstance(v, enum.Enum) else plain(v)!r}" for n, v in changed_parameters(self).items()]
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
@@ -299,10 +300,13 @@ def with_parameters(block: Block, **changes: Any) -> Block:
 def changed_parameters(block: Block) -> dict[str, Any]:
     parameters = parameters_of(type(block))
     values = parameter_values(block)
-    return {name: value for name, value in values.items() if _plain(value) != _plain(parameters[name].default)}
+    return {name: value for name, value in values.items() if plain(value) != plain(parameters[name].default)}
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
+def plain(value: Any) -> Any:
+    """A parameter's value in Python's own types."""
+    if isinstance(value, enum.Enum):
+        return value.name
+    if hasattr(value, "tolist"):
         return value.tolist()
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+    return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value

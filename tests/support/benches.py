@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 
-from bittrue.sim.software.st import compile_st
+from bittrue.sim.software.st.machine import compile_st
 
 
 def bench_of(paths):

@@ -21,7 +21,7 @@ from bittrue.host.setup.job import Job, TracedBlock
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op, Type
-from bittrue.model.ir.ports import Array
+from bittrue.model.ir.ports import Array, Flags
 from bittrue.model.ir.snapshot import resumed
 
 MOST_IN_SOFTWARE, MOST_IN_HARDWARE = 3000, 500  # values exposed
@@ -38,7 +38,7 @@ def first_departure(name: str, leg: Leg, job: Job, mismatch: Mismatch, reopen: C
     except CannotRerun as error:
         reason = str(error)
     except TooMany:
-        reason = "it hangs on too many operations to expose"
+        reason = "it depends on too many operations to expose"
     except BittrueError as error:
         reason = f"it failed when it was run again with its intermediate values exposed ({error})"
     return Cause("mismatch", name, mismatch.sample, f"{name}: only its first wrong output can be named, since {reason}")
@@ -58,7 +58,7 @@ class _Search:
         exposed = Exposed(self._model.traced.graph, self._column, limit)
         # A compiler fuses a product with a sum only if nothing else reads the product.
         but_products = [node for node in exposed.values if node.op is not Op.MUL]
-        for values in (exposed.values, *[but_products] * (but_products != exposed.values)):
+        for values in [exposed.values] if but_products == exposed.values else [exposed.values, but_products]:
             if cause := self._attempt(exposed, values):
                 return cause
         raise CannotRerun("that output changes when its intermediate values are exposed")
@@ -82,7 +82,7 @@ class _Search:
         wrong = _differs(got[:, order], expected[:, order])
         if not wrong.any():
             message = (
-                f"{self._name} computes all that {self._mismatch.element} hangs on as the model does, so the fault "
+                f"{self._name} computes all that {self._mismatch.element} depends on as the model does, so the fault "
                 "is on the way out: in a constant, the last operation, the port or the link"
             )
             return Cause("mismatch", self._name, self._mismatch.sample, message)
@@ -112,6 +112,5 @@ class _Product(list[object]):
         return f"({' * '.join(map(repr, self))})"
 
 
-def _differs(a: Array, b: Array) -> np.ndarray:
-    found: np.ndarray = BINARY64.to_words(a) != BINARY64.to_words(b)
-    return found
+def _differs(a: Array, b: Array) -> Flags:
+    return np.not_equal(BINARY64.to_words(a), BINARY64.to_words(b))

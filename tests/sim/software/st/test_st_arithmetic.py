@@ -9,7 +9,7 @@ from decimal import Decimal, localcontext
 import numpy as np
 import pytest
 
-from bittrue.sim.software.st import compile_st
+from bittrue.sim.software.st.machine import compile_st
 
 FLOATS = {"REAL": np.float32, "LREAL": np.float64}
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}

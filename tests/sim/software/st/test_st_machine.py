@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from bittrue.base.errors import InputError
-from bittrue.sim.software.st import StError, compile_st
+from bittrue.sim.software.st.diagnostics import StError
+from bittrue.sim.software.st.machine import compile_st
 
 
 def block(body, sections="", before=""):

@@ -5,7 +5,8 @@ import pickle
 import pytest
 
 from bittrue.base.errors import ToolError
-from bittrue.sim.software.st import StError, compile_st
+from bittrue.sim.software.st.diagnostics import StError
+from bittrue.sim.software.st.machine import compile_st
 
 PRELUDE = """\
 FUNCTION twice : LREAL VAR_INPUT a : LREAL; END_VAR twice := a + a; END_FUNCTION
