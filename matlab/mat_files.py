@@ -56,7 +56,7 @@ def _reading() -> Iterator[None]:
     except (BittrueError, MemoryError):
         raise
     except Exception as error:  # the libraries raise many kinds for a damaged file
-        raise MatlabError(f"is not a readable .mat file: {error}") from None
+        raise MatlabError(f"is not a readable MATLAB file: {error}") from None
 
 
 def _variables(stored: Mapping[str, Any], most: int) -> dict[str, Value]:

@@ -6,7 +6,7 @@ import pytest
 
 import bittrue as bt
 from bittrue.blocks.catalog import LIBRARY
-from bittrue.host.setup.block_loading import block_class
+from bittrue.host.setup.block_loading import load_block
 from support.blocks import EXAMPLES
 
 MINE = """\
@@ -49,7 +49,7 @@ INERTIA = "estimate_inertia_tensor"
         ([INERTIA, "--stimulus", "absent.csv"], "cannot read absent.csv"),
         ([INERTIA, "--stimulus", "mas=step"], "did you mean 'mass'"),
         ([INERTIA, "--params", "bad.toml"], "bad.toml is not valid TOML"),
-        ([INERTIA, "--params", "bad.mat"], "bad.mat is not a readable .mat file"),
+        ([INERTIA, "--params", "bad.mat"], "bad.mat is not a readable MATLAB file"),
         ([INERTIA, "--format", "inertai=Q8.8"], "did you mean 'inertia'"),
         ([INERTIA, "--steps", "0"], "steps must be"),
         (["mine.py:Forgetful"], "output y is never assigned"),
@@ -75,8 +75,8 @@ def test_bad_input_gives_one_message_and_exit_2(cli, tmp_path, command, argument
 def test_list_agrees_with_the_blocks(cli):
     printed = cli("list").out
     for name, entry in LIBRARY.items():
-        assert block_class(name) is getattr(bt, entry.class_name)
-        assert block_class(name).__doc__.splitlines()[0] in printed
+        assert type(load_block(name)) is getattr(bt, entry.class_name)
+        assert type(load_block(name)).__doc__.splitlines()[0] in printed
 
 
 @pytest.mark.parametrize("argument", ["list", "--help"])

@@ -8,7 +8,7 @@ import pytest
 from pi import Pi
 
 import bittrue as bt
-from bittrue.sim.software.st import compile_st
+from bittrue.sim.software.st.machine import compile_st
 from support.agreement import agreed
 from support.benches import scan_bench
 from support.blocks import computing
