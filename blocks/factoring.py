@@ -42,6 +42,8 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Section:
 def ratio_of_delays(numerator: ArrayLike, denominator: ArrayLike) -> Section:
     """Of polynomials in 1/z."""
     rows, below = np.atleast_2d(numerator), np.array(denominator, float)
+    if rows.ndim != 2 or not rows.size:
+        raise ValueError("its numerator must be a list of coefficients")
     if not below.size or not below[0]:
         raise ValueError("the denominator's first coefficient must not be 0")
     length = max(rows.shape[1], len(below))

@@ -25,6 +25,7 @@ from bittrue.blocks.common import (
     weighted_sum,
 )
 from bittrue.blocks.factoring import Section
+from bittrue.matlab.functions import is_vector
 
 Structure = Literal["auto", "direct"]
 Terms = list[Any]
@@ -200,14 +201,15 @@ class _Coefficients(_Discrete):
     def polynomials(self) -> tuple[bt.Array, Sequence[float]]:
         if self.numerator is None:
             return np.ones(1), (1.0, -0.5) if self.denominator is None else self.denominator
+        numerator = self.numerator.ravel() if is_vector(self.numerator.shape) else self.numerator
         if self.denominator is not None:
-            return self.numerator, self.denominator
-        if self.numerator.ndim > 1 and len(self.numerator) > 1:
+            return numerator, self.denominator
+        if numerator.ndim > 1:
             raise ValueError(
                 "a numerator of several rows needs a denominator, and then gives an output for each row. Give SciPy's "
                 "(b, a) as numerator and denominator, and its sections to second_order_sections"
             )
-        return self.numerator, self.without_poles(self.numerator.size)
+        return numerator, self.without_poles(numerator.size)
 
     def without_poles(self, taps: int) -> Sequence[float]:
         return (1.0,)

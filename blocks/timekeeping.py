@@ -67,7 +67,7 @@ class _Counter(NamedTuple):
 @functools.lru_cache(maxsize=1024)
 def _period(seconds: float, dt: float) -> Fraction:
     """In samples: the simplest fraction that the two floats can stand for."""
-    exact = Fraction(min(seconds / dt, _FOREVER))
+    exact = Fraction(max(1 / _FOREVER, min(seconds / dt, _FOREVER)))
     nearby = (exact.limit_denominator(2**bits) for bits in itertools.count())
     return next(near for near in nearby if abs(near - exact) <= exact / 2**50)
 

@@ -140,6 +140,11 @@ def test_a_numerator_alone_is_an_fir(kind, taps):
     assert bt.run(kind(numerator=taps), {"u": U[:50]})["y"] == pytest.approx(np.convolve(taps, U)[:50], abs=1e-14)
 
 
+def test_a_column_of_taps_is_one_filter():
+    got = bt.run(bt.DiscreteFilter(numerator=[[1], [2], [3]], denominator=[2]), {"u": U[:9]})
+    assert got["y"] == pytest.approx(np.convolve([0.5, 1, 1.5], U)[:9])
+
+
 SOS = signal.butter(4, 0.1, output="sos")
 
 
@@ -152,6 +157,7 @@ SOS = signal.butter(4, 0.1, output="sos")
         (bt.DiscreteFilter, {"numerator": signal.butter(3, 0.1)}, r"\(b, a\) as numerator and denominator"),
         (bt.DiscreteTransferFunction, {"numerator": SOS}, "second_order_sections"),
         (bt.DiscreteFilter, dict(zip(("numerator", "denominator"), signal.butter(8, 0.004), strict=True)), '"sos"'),
+        (bt.DiscreteFilter, {"numerator": []}, "a list of coefficients"),
         (bt.SecondOrderSections, {"sos": SOS.T}, "a row of 6"),
         (bt.SecondOrderSections, {"sos": [1, 0, 0, 0, 1, 1]}, "first coefficient must not be 0"),
         (bt.DiscreteZeroPole, {"zeros": [1, 2], "poles": [0.5]}, "more zeros than poles"),
