@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 import bittrue.model.language as bt
 from bittrue.base.errors import BlockError
 from bittrue.matlab.functions import is_vector
+from bittrue.model.definition.declarations import activation_of
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.signals.scalars import current_format
+from bittrue.model.tracing.activation import Activation
 
 Shape = tuple[int, ...]
 Edge = Literal["rising", "falling", "either"]
@@ -47,6 +49,11 @@ UNSEEN = 2.0  # what `edge` remembers before the first sample
 def in_binary64() -> bool:
     """Whether the block that is running computes in binary64. Some need another algorithm in binary32."""
     return current_format() == BINARY64
+
+
+def activation(block: bt.Block) -> Activation:
+    """Of a block that is running."""
+    return cast(Activation, activation_of(block, "t"))
 
 
 def signal(description: str = "", **options: Any) -> bt.Input:

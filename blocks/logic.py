@@ -23,6 +23,8 @@ from bittrue.blocks.common import (
     waves,
 )
 from bittrue.matlab.functions import RELATIONS
+from bittrue.model.ir.checks import index_check
+from bittrue.model.signals.primitives import checked
 
 
 class RelationalOperator(bt.Block):
@@ -113,15 +115,17 @@ class Switch(bt.Block):
 class MultiportSwitch(bt.Block):
     """Passes the input that `control` numbers.
 
-    `control` is truncated. A number that no input has passes the last input, and the run warns.
+    `control` is truncated. A number that no input has passes the last input.
 
     Args:
         inputs: How many it chooses from. With one, it picks among that input's entries.
         first: The number of u1.
+        last_is_default: Such a number is meant. Otherwise it is an index out of bounds, and the run is not ok.
     """
 
     inputs: int = 3
     first: int = 1
+    last_is_default: bool = False
 
     control = signal()
     u = bt.Numbered(signal(), lambda self: self.inputs)
@@ -135,8 +139,8 @@ class MultiportSwitch(bt.Block):
         number, chosen = control.astype(int), choices[-1]
         for k, choice in enumerate(choices[:-1]):
             chosen = bt.where(number == self.first + k, choice, chosen)
-        outside = (number < self.first) | (number >= self.first + len(choices))
-        bt.warn_if(outside, "the control of a multiport switch numbers none of its inputs, so it passed the last")
+        if not self.last_is_default:
+            chosen = checked(index_check(self.first, self.first + len(choices) - 1), chosen, number)
         self.y = chosen
 
     def stimulus(self) -> bt.Stimulus:

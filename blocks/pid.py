@@ -13,6 +13,7 @@ from bittrue.blocks.common import (
     ZERO,
     Numbers,
     Reset,
+    activation,
     alike,
     check_finite,
     check_limits,
@@ -65,11 +66,20 @@ class _Controller(bt.Block):
         if np.any(np.logical_and(*alike(self.kd != 0, self.n < 0))):
             raise ValueError("n must not be below 0, where the derivative's filter is unstable")
 
+    def taken_back(self, gain: bt.Array) -> bt.Array:
+        """The share of the excess that back-calculation with this gain removes in a sample."""
+        gain, kp = alike(gain, self.kp if self.form == "ideal" else ONE)
+        return np.abs(gain * kp) * self.dt  # type: ignore[no-any-return]
+
+    def most_taken_back(self) -> float:
+        """More than this would move a continuous PID's integral by under a hundredth of a sample's increment."""
+        return 100.0
+
     def tracking_gain(self) -> bt.Array:
         """`kb` with the sign that pulls the output back: in the ideal form, the integral is scaled by `kp`."""
-        if self.form == "parallel":
-            return np.abs(self.kb)
-        return np.copysign(*alike(self.kb, self.kp))  # type: ignore[no-any-return]
+        gain = np.abs(self.kb) if self.form == "parallel" else np.copysign(*alike(self.kb, self.kp))
+        gain, excess = alike(gain, self.taken_back(gain) / self.most_taken_back())
+        return gain / np.where(excess > 1.0 + 1e-9, excess, 1.0)  # type: ignore[no-any-return]
 
     def of(self, value: Any) -> Any:
         return fitted(value, self.integral)
@@ -143,6 +153,9 @@ class PID(_Controller):
 
     def derivative(self) -> bt.Rates:
         rate = self.command(self.bounded(self.integral), self.slope())[1]
+        if self.anti_windup == "back_calculation" and activation(self).sample.linearizing:
+            # Its substeps must suit the mode that back-calculation adds, though that shows only at a limit.
+            rate = rate - self.of(self.taken_back(self.tracking_gain()) / self.dt) * self.integral
         rates = {"integral": stopped_at(rate, self.integral, self.integral_lower, self.integral_upper)}
         if self.kd.any():
             rates["filtered"] = self.slope()
@@ -207,17 +220,8 @@ class DiscretePID(_Controller):
         """n T, of the fastest filter that is in use."""
         return float(np.max(np.multiply(*alike(self.kd != 0, self.n)))) * self.dt
 
-    def taken_back(self, gain: bt.Array) -> bt.Array:
-        """The share of the excess that back-calculation with this gain removes in a sample."""
-        gain, kp = alike(gain, self.kp if self.form == "ideal" else ONE)
-        return np.abs(gain * kp) * self.dt  # type: ignore[no-any-return]
-
-    def tracking_gain(self) -> bt.Array:
-        gain = super().tracking_gain()
-        if self.integrator_method == "forward":
-            return gain
-        gain, share = alike(gain, self.taken_back(gain))
-        return gain / np.where(share > 1.0 + 1e-9, share, 1.0)  # type: ignore[no-any-return]
+    def most_taken_back(self) -> float:
+        return np.inf if self.integrator_method == "forward" else 1.0
 
     def slope(self) -> bt.Signal:
         scaled = self.of(self.kd) * self.of(self.u)

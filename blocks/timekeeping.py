@@ -8,14 +8,12 @@ import functools
 import itertools
 import math
 from fractions import Fraction
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 import bittrue.model.language as bt
-from bittrue.blocks.common import in_binary64
-from bittrue.model.definition.declarations import activation_of
-from bittrue.model.tracing.activation import Activation
+from bittrue.blocks.common import activation, in_binary64
 
 _WORD_BITS = 30  # so that the sum of two words and a carry fits an integer
 _WORD = 2**_WORD_BITS
@@ -76,8 +74,8 @@ class Timer:
     """The time of the run, as one entry of a running source's output sees it."""
 
     def __init__(self, block: bt.Block, entry: str) -> None:
-        activation = cast(Activation, activation_of(block, "t"))
-        self._plan, self._sample, self._entry = activation.plan, activation.sample, entry
+        running = activation(block)
+        self._plan, self._sample, self._entry = running.plan, running.sample, entry
         self._dt = self._sample.dt  # of the run
 
     def since(self, seconds: float) -> bt.Signal:

@@ -86,7 +86,8 @@ def _static(b: Block, plan: Plan) -> Counterpart | None:
             return _is("Switch", Criteria=_theirs(static.CRITERIA, b.criterion), Threshold=b.threshold)
         case logic.MultiportSwitch() if b.first in (0, 1):
             order = f"{'One' if b.first else 'Zero'}-based contiguous"
-            return _is("MultiPortSwitch", DataPortOrder=order, Inputs=b.inputs, DiagnosticForDefault="Warning")
+            diagnostic = "None" if b.last_is_default else "Error"
+            return _is("MultiPortSwitch", DataPortOrder=order, Inputs=b.inputs, DiagnosticForDefault=diagnostic)
         case discontinuities.Saturation():
             return _is("Saturate", LowerLimit=b.lower, UpperLimit=b.upper)
         case discontinuities.DeadZone():

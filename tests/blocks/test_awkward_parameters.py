@@ -191,6 +191,24 @@ def test_a_nan_into_a_table_comes_out(kind, names, method):
     assert not got.ok
 
 
+@pytest.mark.parametrize("last_is_default", [False, True])
+@pytest.mark.parametrize("control", [0, 4])
+def test_a_switch_to_no_input_is_ok_only_if_that_is_meant(control, last_is_default):
+    got = bt.run(bt.MultiportSwitch(last_is_default=last_is_default), {"control": [control], "u1": 1, "u2": 2, "u3": 3})
+    assert (got["y"].tolist(), got.ok) == ([3], last_is_default)
+
+
+@pytest.mark.parametrize("block", [bt.Relay(), bt.Trigger(), bt.Sign(), bt.Saturation(), bt.Backlash()], ids=repr)
+def test_no_block_hides_a_nan(block):
+    assert not bt.run(block, {"u": [1, np.nan, 1]}).ok
+
+
+@pytest.mark.parametrize("block", [bt.Integrator(upper=10), bt.PID(kp=0, integral_upper=10)], ids=repr)
+def test_a_limit_that_is_met_within_a_coarse_step_is_right_or_not_ok(block):
+    got = bt.run(block, {"u": [100, -10, -10, -10]})
+    assert not got.ok or got["y"] == pytest.approx([0, 10, 9, 8], abs=0.1)
+
+
 @pytest.mark.parametrize("delay", [1e-6, 0.03, 0.08])
 def test_a_delay_of_less_than_a_sample_follows_its_input_between_samples(delay):
     parts = {"clock": bt.Clock(), "late": bt.TransportDelay(delay=delay), "sum": bt.Integrator(substeps=10)}

@@ -35,6 +35,13 @@ def test_a_block_passes_verify_on_all_ten_targets(name, cli):
     assert done.status == 0, done.out + done.err
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("name", LIBRARY)
+def test_a_block_with_its_defaults_ends_ok_on_a_board(name):
+    report = bt.hil(getattr(bt, LIBRARY[name].class_name)(), loadable=True)
+    assert report.ok, str(report)
+
+
 def test_each_page_is_what_its_block_says_and_has_a_plot():
     done = subprocess.run([sys.executable, ROOT / "scripts/block_pages.py", "--check"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

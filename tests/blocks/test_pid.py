@@ -49,6 +49,22 @@ def test_strong_back_calculation_takes_back_the_excess_and_no_more(form, kp, kb)
     assert y(bt.DiscretePID(kp=kp, form=form, **options, **LIMITS)) == pytest.approx(expected, abs=1e-12)
 
 
+@pytest.mark.parametrize(("form", "kp"), [("parallel", 2), ("ideal", -2)])
+@pytest.mark.parametrize("kb", [100, 1e9])
+def test_a_continuous_pid_takes_the_substeps_that_its_back_calculation_needs(form, kp, kb):
+    """At the limit, the excess settles where back-calculation balances the integral's rate."""
+    got = y(bt.PID(kp=kp, form=form, anti_windup="back_calculation", kb=kb, **LIMITS), [0.75] * 20 + [0.25] * 5)
+    speed, rate = (abs(kp) * kb, abs(kp)) if form == "ideal" else (kb, 1)
+    expected = 0.75 * rate / speed + 0.25 * rate * 0.05 * np.arange(5)
+    assert got * np.sign(kp) == pytest.approx([1] * 20 + [*expected], abs=1e-3)
+
+
+@pytest.mark.parametrize("n", [100, 1e4])
+def test_a_continuous_pid_takes_the_substeps_that_its_filter_needs(n):
+    t = np.arange(20) * 0.05
+    assert y(bt.PID(kd=0.1, n=n), [0.1] * 20) == pytest.approx(0.1 + 0.1 * t + 0.01 * n * np.exp(-n * t), abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("parameters", "words"),
     [

@@ -36,7 +36,7 @@ MODES = [
     bt.MinMax(function="max", inputs=3),
     bt.Switch(criterion="!="),
     bt.Switch(criterion="!=", threshold=0.25),
-    bt.MultiportSwitch(first=0),
+    bt.MultiportSwitch(first=0, last_is_default=True),
     bt.Saturation(lower=[-1, -np.inf], upper=0.25),
     bt.Relay(sample_time=0.2),
     bt.RateLimiter(initial=0.5, falling=-np.inf),

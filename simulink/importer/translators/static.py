@@ -179,13 +179,17 @@ def _switch(site: Site) -> Outputs:
 def _multiport_switch(site: Site) -> Outputs:
     first = site.choice("DataPortOrder", {"One-based contiguous": 1, "Zero-based contiguous": 0, "Specify indices": -1})
     extra = site.choice("DataPortForDefault", {"Last data port": 0, "Additional data port": 1})
+    meant = bool(extra) or site.text("DiagnosticForDefault", "Error") != "Error"
     if first >= 0:
         first = 0 if site.flag("zeroidx") else first
-        return site.becomes(logic.MultiportSwitch(inputs=site.count("Inputs") + extra, first=first))
+        return site.becomes(
+            logic.MultiportSwitch(inputs=site.count("Inputs") + extra, first=first, last_is_default=meant)
+        )
     cases = site.evaluated("DataPortIndices", numbered_cases, [[1]])
-    lines = [f"y = {len(cases) + extra}", *(f"if any(fix(u) == {c}), y = {k + 1}; end" for k, c in enumerate(cases))]
+    lines = ["y = 0", *(f"if any(fix(u) == {c}), y = {k + 1}; end" for k, c in enumerate(cases))]
     number = site.formula(";\n".join(lines))
-    return site.becomes(logic.MultiportSwitch(inputs=len(cases) + extra), *number, *site.inputs(len(cases) + extra, 2))
+    block = logic.MultiportSwitch(inputs=len(cases) + extra, last_is_default=meant)
+    return site.becomes(block, *number, *site.inputs(len(cases) + extra, 2))
 
 
 @translates("Saturate")
