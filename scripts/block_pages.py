@@ -31,7 +31,7 @@ SETTINGS = {
     "delay": ["samples=8"],
     "integrator": ["upper=1.5"],
     "discrete_integrator": ["upper=1.5"],
-    "pid": ["kd=0.1", "n=5", "upper=1.25", "anti_windup=clamping"],
+    "pid": ["kd=0.1", "n=5", "upper=1.25", "anti_windup=clamping", "substeps=4"],
     "discrete_pid": ["kd=0.1", "n=5", "upper=1.25", "anti_windup=clamping"],
     "sine": ["frequency=2"],
     "ramp": ["start=1"],
@@ -117,6 +117,7 @@ def plot(name: str) -> str:
 
     block = load_block(name, settings=SETTINGS.get(name, []))
     run, graph = bt.run(block), trace(block).graph
+    assert run.ok, (name, run.warnings)
     ports = [*graph.inputs, *graph.outputs]
     # Signals with units get an axis each. The rest share one.
     panels = [[port] for port in ports] if any(port.unit for port in ports) else [ports]
