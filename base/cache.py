@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import errno
 import functools
 import hashlib
 import math
@@ -16,7 +17,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from bittrue.base.errors import InputError
+from bittrue.base.errors import InputError, OutOfResources, ToolError
 
 DEFAULT_MEGABYTES = 1000
 _IN_USE = 3600.0  # seconds since its last use, for which a file stays whatever the size
@@ -53,10 +54,16 @@ def cached(name: str, build: Callable[[Path], Path]) -> Path:
     room = most_bytes()
     if not _replaceable(path):
         path = _private_folder() / name
-    with FileLock(_lock_of(path)):
-        if not _intact(path):
-            _build(path, build)
-            _trim(path.parent, room)
+    try:
+        with FileLock(_lock_of(path)):
+            if not _intact(path):
+                _build(path, build)
+                _trim(path.parent, room)
+    except OSError as error:
+        kind = OutOfResources if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else ToolError
+        raise kind(
+            f"cannot build in {path.parent}: {error.strerror or error}. BITTRUE_CACHE names another folder"
+        ) from error
     return path
 
 

@@ -37,6 +37,10 @@ class MissingTool(ToolError):
     """A toolchain is not installed. The message says how to install it."""
 
 
+class OutOfResources(ToolError):
+    """The machine lacks the memory or the disk space for a tool."""
+
+
 class LinkError(ToolError):
     """The board, or the serial link to it, failed."""
 

@@ -3,6 +3,7 @@
 from bittrue.base.errors import ToolError
 from bittrue.boards.building import Products
 from bittrue.boards.chips import RESOURCES
+from bittrue.boards.deadline import Deadline
 from bittrue.boards.out_of_context import CHIP, measure
 from bittrue.codegen.hdl.files import hdl_source
 from bittrue.hw.design import Design
@@ -11,8 +12,18 @@ from bittrue.hw.schedule.goals import SPEED
 from bittrue.hw.tops.hdl_names import module_name
 from bittrue.model.ir.graph import Graph
 
+_HIGHEST_MHZ, _USUAL_MHZ = 400, 75  # that the chip's PLL makes, and that cores reach on it
 
-def bare_core(graph: Graph, design: Design, goal: str, seed: int = 1) -> Products:
+
+def bare_core(graph: Graph, design: Design, goal: str, seed: int = 1, deadline: Deadline | None = None) -> Products:
+    def check_time(mhz: float, likely_mhz: float) -> None:
+        if deadline and not deadline.is_met(design.cycles, mhz):
+            remedies = [] if goal == SPEED else ["--optimize speed"]
+            if graph.fmt.width > 32:
+                remedies.append("--float binary32")
+            raise deadline.missed("the core", design.cycles, likely_mhz, remedies)
+
+    check_time(_HIGHEST_MHZ, _USUAL_MHZ)
     top, source = module_name(graph), hdl_source(graph, design, "verilog")
     # Wide LUTs buy about 5 % of clock with 15 % more logic.
     found = measure({f"{top}.v": source}, top, flags="" if goal == SPEED else "-nowidelut", seed=seed)
@@ -22,6 +33,7 @@ def bare_core(graph: Graph, design: Design, goal: str, seed: int = 1) -> Product
         raise ToolError(f"the core does not fit the {CHIP}: it needs {lacks}. Try --optimize area or --float binary32")
     if not found.fmax_mhz:
         raise ToolError("the core has no path from one register to another, so nextpnr finds no limit for its clock")
+    check_time(found.fmax_mhz, found.fmax_mhz)
     profile = design.profile()
     facts: dict[str, object] = {
         "board": None,

@@ -8,6 +8,10 @@ from typing import Any
 
 from bittrue.base.errors import InputError
 
+# FTDI's bridges that also program boards, and how many ports each has. Of several, the first is the one that does.
+FT2232H, FT4232H, FT231X = "0403:6010", "0403:6011", "0403:6015"
+FTDI_CHANNELS = {FT2232H: 2, FT4232H: 4, FT231X: 1}
+
 
 @dataclass(frozen=True)
 class Board:
@@ -21,6 +25,9 @@ class Board:
         uart: The FPGA's receive and transmit pins, where they are not the platform's own. See `with_uart`.
         max_baud: The highest rate that its serial bridge carries, if it is known.
         flash_only: Whether the FPGA can be programmed only through its flash chip.
+        usb_name: A word that its USB device's maker or product has, and that tells it from others with its USB id.
+        probe_ids: The USB ids of the FTDI chip that programs it. By default, those of `usb_ids` that are an FT2232H's,
+            an FT4232H's or an FT231X's, unless there is a `uart`.
     """
 
     name: str
@@ -31,14 +38,20 @@ class Board:
     uart: tuple[str, str] | None = None
     max_baud: int | None = None
     flash_only: bool = False
+    usb_name: str | None = None
+    probe_ids: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,39}", self.name):
             raise InputError(f"a board's name is up to 40 letters, digits and _.-, and not {self.name!r}")
-        ids = (self.usb_ids,) if isinstance(self.usb_ids, str) else tuple(self.usb_ids)
-        if not all(re.fullmatch(r"[0-9a-fA-F]{4}:[0-9a-fA-F]{4}", str(one)) for one in ids):
-            raise InputError(f"a USB id is written as in '0403:6010', and {self.name} has {self.usb_ids!r}")
-        object.__setattr__(self, "usb_ids", tuple(one.lower() for one in ids))
+        for field in ("usb_ids", "probe_ids"):
+            given = getattr(self, field)
+            ids = (given,) if isinstance(given, str) else tuple(given)
+            if not all(re.fullmatch(r"[0-9a-fA-F]{4}:[0-9a-fA-F]{4}", str(one)) for one in ids):
+                raise InputError(f"a USB id is written as in '0403:6010', and {self.name} has {given!r}")
+            object.__setattr__(self, field, tuple(one.lower() for one in ids))
+        if not self.probe_ids and not self.uart:
+            object.__setattr__(self, "probe_ids", tuple(one for one in self.usb_ids if one in FTDI_CHANNELS))
         if self.uart is not None:
             pins = () if isinstance(self.uart, str) else tuple(map(str, self.uart))
             if len(set(pins)) != 2 or not all(re.fullmatch(r"[\w:]+", pin, re.ASCII) for pin in pins):

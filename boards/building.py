@@ -1,6 +1,5 @@
 """Bitstreams, kept by content; and projects for the vendors' own tools."""
 
-import dataclasses
 import functools
 import json
 import zipfile
@@ -9,15 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from bittrue.base import cache
-from bittrue.base.errors import InputError, ToolError
+from bittrue.base.errors import InputError
 from bittrue.base.sources import code_digest
 from bittrue.boards.board import Board, new_platform
 from bittrue.boards.chips import Chip, chip_of
-from bittrue.boards.clocks import clocks
-from bittrue.boards.fitting import first_clock, fit, usable_clocks
+from bittrue.boards.clocks import ClockSetting, clocks
+from bittrue.boards.deadline import Deadline
+from bittrue.boards.fitting import first_clock, fit, in_time, usable_clocks
 from bittrue.boards.flow import NETLIST, OpenFlow, write_sources
 from bittrue.hw import gateware as cores
-from bittrue.hw.gateware import FAST, LOADABLE, SMALL, Gateware
+from bittrue.hw.gateware import FAST, INSTRUCTION_SET, LOADABLE, SMALL, Gateware
 from bittrue.hw.link.frames import Identity
 from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
 from bittrue.model.ir.floats import FloatFormat
@@ -34,10 +34,11 @@ class BuildRequest:
     fmt: FloatFormat
     baud: int
     graph: Graph | None = None
-    hashes: Identity = dataclasses.field(default_factory=Identity)
+    design_hash: bytes = INSTRUCTION_SET
     machine: str | None = None
     clock_mhz: float | None = None
     goal: str | None = None
+    deadline: Deadline | None = None
 
     @functools.cached_property
     def chip(self) -> Chip:
@@ -53,10 +54,15 @@ class BuildRequest:
             return fast
         return [*(fast if self.fmt.width in self.chip.fast_formats else []), (SMALL, AREA)]
 
+    def identity(self, products: "Products") -> Identity:
+        """What a board that runs the products says of its core."""
+        machine, goal = products.facts["machine"], products.facts["optimize"] or ""
+        return Identity(self.design_hash, self.board.name, machine, goal, self.fmt.width)
+
     def gateware(self, machine: str, goal: str) -> Gateware:
         if self.graph is None:
             return cores.loadable(self.fmt, self.chip.memories, self.chip.data_style)
-        return cores.dedicated(self.graph, self.hashes, machine, goal)
+        return cores.dedicated(self.graph, self.design_hash, machine, goal)
 
 
 @dataclass(frozen=True)
@@ -71,13 +77,14 @@ def products_of(request: BuildRequest) -> Products:
     if not platform.default_clk:
         raise InputError(f"the platform of {request.board.name} has no default clock")
     usable = usable_clocks(clocks(platform, request.chip), request.baud, request.clock_mhz)
+    choices, slowest = _in_time(request, usable)
     if not request.chip.open_flow:
-        return _project(request, usable)
+        return _project(request, request.gateware(*choices[0]), usable)
     flow = OpenFlow(request.board, request.chip)
 
     def build(scratch: Path) -> Path:
-        folder, candidates = scratch / "work", [functools.partial(request.gateware, *one) for one in request.choices]
-        fitted = fit(flow, request.chip, candidates, usable, request.baud, folder)
+        folder, candidates = scratch / "work", [functools.partial(request.gateware, *one) for one in choices]
+        fitted = fit(flow, request.chip, candidates, usable, request.baud, folder, request.deadline)
         bitstream, routed = flow.pack(folder), fitted.routed
         facts = _facts(request, fitted.gateware, fitted.clock.mhz) | {"fmax_mhz": round(routed.fmax_mhz, 2)}
         facts |= {"used": routed.used, "available": routed.available, "tools": [tool.version for tool in flow.tools]}
@@ -93,23 +100,36 @@ def products_of(request: BuildRequest) -> Products:
         request.board.uart,
         request.chip,
         request.fmt,
-        request.hashes,
-        request.choices,
+        request.design_hash,
+        choices,
+        slowest,
         request.baud,
         usable,
     ]
     code = code_digest(__name__, "amaranth", "amaranth-boards")
     key = cache.digest([repr([pins, wanted]), *(tool.version for tool in flow.tools), code])
-    try:
-        with zipfile.ZipFile(cache.cached(f"bitstream-{key}.zip", build)) as archive:
-            files = {name: archive.read(name) for name in archive.namelist()}
-    except OSError as error:
-        raise ToolError(f"cannot build the bitstream: {error}. BITTRUE_CACHE chooses its folder") from error
+    with zipfile.ZipFile(cache.cached(f"bitstream-{key}.zip", build)) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
     return Products(files=files, **json.loads(files.pop(_FACTS)))
 
 
-def _project(request: BuildRequest, usable: list[Any]) -> Products:
-    gateware = request.gateware(*request.choices[0])
+def _in_time(request: BuildRequest, usable: list[ClockSetting]) -> tuple[list[tuple[str, str]], list[float]]:
+    """The choices that can meet the deadline, and if it rules any clock out, the slowest that each may have."""
+    choices, deadline = request.choices, request.deadline
+    if deadline is None:
+        return choices, []
+    cores = {choice: request.gateware(*choice) for choice in choices}
+    if all(deadline.clocks(core, usable) == usable for core in cores.values()):
+        return choices, []  # the same build as for a lock-step run
+    if choices[0][0] == FAST and not request.goal:
+        cores[FAST, SPEED] = request.gateware(FAST, SPEED)
+    able = in_time(request.chip, list(cores.values()), usable, deadline)
+    return [(one.machine, one.goal or AREA) for one in able], [deadline.clocks(one, usable)[-1].mhz for one in able]
+
+
+def _project(request: BuildRequest, gateware: Gateware, usable: list[ClockSetting]) -> Products:
+    if request.deadline:
+        usable = request.deadline.clocks(gateware, usable)
     clock = first_clock(request.chip, gateware.machine, usable)
     options = {"script_after_route": _VIVADO_TIMING} if new_platform(request.board).toolchain == "Vivado" else {}
     plan = write_sources(request.board, request.chip, gateware, clock, request.baud, **options)

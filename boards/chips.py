@@ -17,7 +17,7 @@ RESOURCES = {
     "sprams": "single-port RAMs",
 }
 
-# Of a loadable core. Boards that are already flashed say their own.
+# Of a loadable core, which tells the host its own.
 LARGE_MEMORIES = Memories(program_words=16384, data_words=16384, near_words=16384)
 _MEDIUM_MEMORIES = Memories(program_words=4096, data_words=4096, near_words=4096)
 
@@ -56,5 +56,5 @@ def chip_of(platform: Any) -> Chip:
         memories = LARGE_MEMORIES if name.endswith("-85F") else _MEDIUM_MEMORIES
         return Chip(name, ECP5, fast_mhz, small_mhz, memories, limits=limits)
     if platform.toolchain == "Apicula":
-        return Chip(name, GOWIN, 40.5, 54, Memories(2048, 4096, 4096), fast_formats=(32,))
+        return Chip(name, GOWIN, 27, 27, Memories(2048, 4096, 4096), fast_formats=(32,))
     return Chip(name, XILINX7 if re.match("xc7", name, re.IGNORECASE) else OTHER, 50, 50)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bittrue.base.errors import InputError, ToolError
+from bittrue.base.errors import BittrueError, InputError, ToolError
 from bittrue.base.log import log
 from bittrue.boards.chips import ICE40, RESOURCES, Chip
 from bittrue.boards.clocks import ClockSetting
+from bittrue.boards.deadline import Deadline
 from bittrue.boards.flow import DoesNotFit, OpenFlow, Routed
 from bittrue.hw.gateware import FAST, LOADABLE, Gateware
 from bittrue.hw.link.uart import REAL_CLOCKS_PER_BIT
@@ -42,6 +43,17 @@ def first_clock(chip: Chip, machine: str, clocks: Sequence[ClockSetting]) -> Clo
     return next((clock for clock in clocks if clock.mhz <= wanted * 1.001), min(clocks, key=lambda clock: clock.mhz))
 
 
+def in_time(
+    chip: Chip, candidates: Sequence[Gateware], clocks: Sequence[ClockSetting], deadline: Deadline
+) -> list[Gateware]:
+    """Those that some clock makes fast enough. First come those for which the chip's usual clock does."""
+    usual = {one.machine: first_clock(chip, one.machine, clocks) for one in candidates}
+    if able := [one for one in candidates if deadline.clocks(one, clocks)]:
+        return sorted(able, key=lambda one: not deadline.clocks(one, [usual[one.machine]]))
+    best = min(candidates, key=lambda one: deadline.cycles(one) / usual[one.machine].mhz)
+    raise _late(best, usual[best.machine].mhz, clocks, deadline)
+
+
 def fit(
     flow: OpenFlow,
     chip: Chip,
@@ -49,41 +61,70 @@ def fit(
     clocks: Sequence[ClockSetting],
     baud: int,
     folder: Path,
+    deadline: Deadline | None = None,
 ) -> Fitted:
-    """The first candidate that fits, routed in `folder`."""
+    """The first candidate that fits the chip and the deadline, routed in `folder`."""
+    failures: list[BittrueError] = []
     for candidate in candidates:
+        if failures:
+            log.info("%s", str(failures[-1]).partition(". Try ")[0])
         gateware = candidate()
+        allowed = deadline.clocks(gateware, clocks) if deadline else clocks
         try:
-            return _meet_timing(flow, chip, gateware, clocks, baud, folder)
+            fitted = _meet_timing(flow, chip, gateware, allowed, baud, folder)
         except DoesNotFit as error:
             lacks = " and ".join(_shortage(chip, name, *counts) for name, counts in error.short.items())
-            goal = f" ({gateware.goal})" if gateware.goal else ""
-            message = f"the {gateware.machine} machine{goal} does not fit the {chip.name}: it needs {lacks}"
-            if candidate is candidates[-1]:
-                raise ToolError(f"{message}. Try {_remedies(chip, gateware, error)}") from None
-            log.info("%s", message)
-    raise AssertionError("no candidates")
+            message = f"{_title(gateware)} does not fit the {chip.name}: it needs {lacks}"
+            failures.append(ToolError(f"{message}. Try {_remedies(chip, gateware, error)}"))
+            continue
+        if (fmax := fitted.routed.fmax_mhz) >= fitted.clock.mhz:
+            return fitted
+        reached = next((one for one in clocks if one.mhz <= _MARGIN * fmax), None)
+        if not (deadline and reached and reached not in allowed):
+            advice = "or none" if len(clocks) == 1 else "or a lower --baud to allow it"
+            missed = _missed(fitted.clock, fitted.routed)
+            raise ToolError(f"{missed}, so no bitstream was made. Give a lower --clock, {advice}")
+        failures.append(_late(gateware, reached.mhz, clocks, deadline))
+    raise next((failure for failure in failures if isinstance(failure, InputError)), failures[-1])
 
 
 def _meet_timing(
     flow: OpenFlow, chip: Chip, gateware: Gateware, clocks: Sequence[ClockSetting], baud: int, folder: Path
 ) -> Fitted:
+    """The first try that meets timing, or else the last."""
     clock = first_clock(chip, gateware.machine, clocks)
     for _ in range(_TRIES):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        routed = flow.route(gateware, clock, baud, folder)
-        if routed.fmax_mhz >= clock.mhz:
-            return Fitted(gateware, clock, routed)
-        missed = f"timing is not met at {clock.mhz:g} MHz: the design reaches {routed.fmax_mhz:.1f}"
-        if not (slower := [one for one in clocks if one.mhz <= routed.fmax_mhz]):
+        fitted = Fitted(gateware, clock, routed := flow.route(gateware, clock, baud, folder))
+        if routed.fmax_mhz >= clock.mhz or not (slower := [one for one in clocks if one.mhz <= routed.fmax_mhz]):
             break
+        log.info("%s", _missed(clock, routed))
         clock = next((one for one in slower if one.mhz <= _MARGIN * routed.fmax_mhz), slower[0])
-        log.info("%s", missed)
-    advice = (
-        "Give a lower --clock, or none" if len(clocks) == 1 else "Give a lower --clock, or a lower --baud to allow it"
-    )
-    raise ToolError(f"{missed}, so no bitstream was made. {advice}")
+    return fitted
+
+
+def _missed(clock: ClockSetting, routed: Routed) -> str:
+    return f"timing is not met at {clock.mhz:g} MHz: the design reaches {routed.fmax_mhz:.1f}"
+
+
+def _title(gateware: Gateware) -> str:
+    if gateware.machine == LOADABLE:
+        return "the loadable core"
+    return f"the {gateware.machine} machine" + (f" ({gateware.goal})" if gateware.goal else "")
+
+
+def _late(gateware: Gateware, mhz: float, clocks: Sequence[ClockSetting], deadline: Deadline) -> InputError:
+    remedies = []
+    if len(clocks) == 1:
+        remedies.append("a higher --clock")
+    if gateware.identity.float_bits > 32:
+        remedies.append("--float binary32")
+    if gateware.machine != FAST:
+        remedies.append("the fast machine (--machine fast) on a board that holds it")
+    elif gateware.goal != SPEED:
+        remedies.append("--optimize speed")
+    return deadline.missed(_title(gateware), deadline.cycles(gateware), mhz, [*remedies, "a faster board"])
 
 
 def _shortage(chip: Chip, name: str, needed: int, available: int) -> str:

@@ -12,7 +12,7 @@ from amaranth.build import ResourceError
 
 from bittrue.base.errors import InputError, ToolError
 from bittrue.base.log import log
-from bittrue.boards import synthesis_tools
+from bittrue.boards import synthesis_tools, timing
 from bittrue.boards.board import Board, new_platform
 from bittrue.boards.chips import ECP5, GOWIN, ICE40, Chip
 from bittrue.boards.clocks import ClockSetting
@@ -99,12 +99,15 @@ class OpenFlow:
         log.info("placing")
         usage = _Usage(self._family, self._chip)
         checks = ["--freq", f"{clock.mhz:.6f}", "--timing-allow-fail", "--report", "timing.json", "--seed", "1"]
+        checks += ["--sdf", "delays.sdf"]
         said = nextpnr.run([*self._placement_arguments(), *checks], folder, usage.watch)
         (folder / self.log_name).write_text(said, encoding="utf-8")
 
         cells = json.loads((folder / "cells.json").read_text(encoding="utf-8"))["design"]["num_cells_by_type"]
         flip_flops = sum(count for name, count in cells.items() if name.startswith(self._family.flip_flop))
-        return Routed(_fmax(folder / "timing.json", clock), {"flip_flops": flip_flops} | usage.used, usage.available)
+        netlist = json.loads((folder / self._commands[1][self._commands[1].index("--json") + 1]).read_bytes())
+        fmax = min(_fmax(folder / "timing.json", clock), timing.fmax_mhz((folder / "delays.sdf").read_text(), netlist))
+        return Routed(fmax, {"flip_flops": flip_flops} | usage.used, usage.available)
 
     def pack(self, folder: Path) -> Path:
         log.info("packing the bitstream")

@@ -55,11 +55,8 @@ def measure(sources: Mapping[str, str], top: str, *, flags: str, seed: int = 1, 
         name = f"nextpnr-{cache.digest([key, nextpnr.version, json.dumps(arguments)])}.log"
         return _read(cache.cached(name, build).read_text(encoding="utf-8"), (yosys.version, nextpnr.version))
 
-    try:
-        packed = run_nextpnr("--pack-only")
-        return run_nextpnr("--seed", str(seed)) if route and packed.fits else packed
-    except OSError as error:
-        raise ToolError(f"cannot measure the core: {error}. BITTRUE_CACHE chooses its folder") from error
+    packed = run_nextpnr("--pack-only")
+    return run_nextpnr("--seed", str(seed)) if route and packed.fits else packed
 
 
 def _read(text: str, versions: tuple[str, ...]) -> Measured:

@@ -43,7 +43,12 @@ class BoardTop(Elaboratable):
         for number, (led, light) in enumerate(zip(leds, shown[len(leds)], strict=True)):
             _drive(m, f"led_{number}", led, light)
         if "ULX3S" in "".join(kind.__name__ for kind in type(platform).__mro__):
-            _drive(m, "esp32", platform.request("esp32", dir="-").gpio0, 1)  # or its ESP32 may reload the FPGA
+            # Its ESP32 may reload the FPGA unless GPIO0 is high. That is pin L2, and from v3.1.6 it is F1, which was
+            # the ESP32's enable. The platform pulls both up once they are in use, which suits either revision.
+            esp32 = platform.request("esp32", dir="-")
+            for name in ("gpio0", "en"):
+                m.submodules[f"esp32_{name}"] = pin = io.Buffer("o", getattr(esp32, name))
+                m.d.comb += pin.oe.eq(0)
         return m
 
     def _clock_and_reset(self, m: Module, platform: Any) -> None:

@@ -1,19 +1,22 @@
 """What goes on a board: a core of any machine, and what the board says of it in the handshake."""
 
 import dataclasses
+import hashlib
 from dataclasses import dataclass
 
 from bittrue.hw.design import LinkDesign
 from bittrue.hw.fast.engine import design_of
-from bittrue.hw.link.frames import Identity
+from bittrue.hw.link.frames import HASH_BYTES, Identity
 from bittrue.hw.schedule.goals import BALANCED
 from bittrue.hw.small.assembler import image_of
-from bittrue.hw.small.instructions import Memories
+from bittrue.hw.small.instructions import OPCODE_BITS, RESET_ENTRY, STEP_ENTRY, Memories, Opcode
 from bittrue.hw.small.processor import SmallDesign
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Graph
 
 FAST, SMALL, LOADABLE = "fast", "small", "loadable"
+# A loadable core's design hash, so that one is never given a program that it would read otherwise.
+INSTRUCTION_SET = hashlib.sha256(repr([*Opcode, OPCODE_BITS, RESET_ENTRY, STEP_ENTRY]).encode()).digest()[:HASH_BYTES]
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Gateware:
         return dataclasses.replace(self, identity=self.identity._replace(board=board, clock_khz=clock_khz))
 
 
-def dedicated(graph: Graph, hashes: Identity, machine: str, goal: str = BALANCED) -> Gateware:
+def dedicated(graph: Graph, design_hash: bytes, machine: str, goal: str = BALANCED) -> Gateware:
     design: LinkDesign
     if machine == FAST:
         design = design_of(graph, goal)
@@ -36,10 +39,12 @@ def dedicated(graph: Graph, hashes: Identity, machine: str, goal: str = BALANCED
     else:
         image = image_of(graph)
         design, cycles, goal = image.design(), image.cycles, ""
-    identity = hashes._replace(machine=machine, goal=goal, float_bits=graph.fmt.width, cycles=min(cycles, 2**32 - 1))
+    identity = Identity(
+        design_hash, machine=machine, goal=goal, float_bits=graph.fmt.width, cycles=min(cycles, 2**32 - 1)
+    )
     return Gateware(machine, design, identity, cycles, goal or None)
 
 
 def loadable(fmt: FloatFormat, memories: Memories, data_style: str | None = None) -> Gateware:
-    identity = Identity(machine=LOADABLE, float_bits=fmt.width, **dataclasses.asdict(memories))
+    identity = Identity(INSTRUCTION_SET, machine=LOADABLE, float_bits=fmt.width, **dataclasses.asdict(memories))
     return Gateware(LOADABLE, SmallDesign(fmt, memories, data_style=data_style), identity)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what is missing of the system packages that `venv` or `test` needs.
+# Installs what is missing of the system packages that `venv`, `test` or `wine` needs.
 # Debian and Ubuntu get them through apt-get; other systems are told what to install.
 set -eu
 python=${PYTHON:-python3}
@@ -31,6 +31,10 @@ fi
 version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 "$python" -c 'import ensurepip' 2>/dev/null || need "python$version-venv"
 
+if [ "$1" = wine ]; then
+    has wine || need "wine wine64"
+fi
+
 if [ "$1" = test ]; then
     has c++ || has g++ || has clang++ || need g++
     has gcc || need gcc
@@ -43,6 +47,7 @@ if [ "$1" = test ]; then
     has verilator || need verilator
     has yosys || need yosys
     has yosys-abc || has berkeley-abc || need berkeley-abc
+    has openFPGALoader || need openfpgaloader
     has git || need git
     has chromium || has chromium-browser || has google-chrome || need chromium
     # cocotb embeds Python, and Debian's own interpreter ships without its shared library.

@@ -45,4 +45,4 @@ def lab(monkeypatch):
 def programmer(tmp_path, monkeypatch, lab):
     from support.programmer import Programmer
 
-    return Programmer(tmp_path / "programmer", monkeypatch)
+    return Programmer(tmp_path / "programmer", monkeypatch, lab)

@@ -1,20 +1,18 @@
 """Building bitstreams, and programming boards with them."""
 
+import dataclasses
 import functools
 import json
 import numbers
-import os
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from bittrue.base import files
-from bittrue.base.errors import InputError, LinkError, ToolError
-from bittrue.boards import programming
+from bittrue.base.errors import InputError, ToolError
 from bittrue.boards.board import Board
 from bittrue.boards.catalog import VIRTUAL
-from bittrue.host.board import usb_ports
-from bittrue.host.board.build_report import Build, build_of
+from bittrue.host.board.build_report import Build, build_of, deadline_of
+from bittrue.host.board.flashing import Flasher
 from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.keywords import BuildKeywords, FlashKeywords, with_options
 from bittrue.host.setup.options import BoardLike, BoardOptions, RunOptions
@@ -39,6 +37,9 @@ def build(
 ) -> Build:
     """Writes a bitstream that meets timing, or for a chip without open tools, a project. Returns a `Build`.
 
+    If `dt` or the block gives a period, a step must fit in it: the machine and the clock are chosen for that, and
+    where none will do, it raises `InputError`.
+
     Args:
         block: An instance of a `bt.Block`. A `loadable` core needs none; one that is given is checked to fit it.
         board: A name in `bt.BOARDS`, a `bt.Board`, or "file.py:NAME".
@@ -58,9 +59,13 @@ def build(
             raise InputError("name the block whose core is to be measured")
         if board_options not in (BoardOptions(), BoardOptions(machine="fast")) or clock_mhz is not None:
             raise InputError("a core by itself is the fast machine on an ECP5-25F; it takes no board, link or clock")
-        make = functools.partial(bare_core, traced.graph, traced.design, traced.goal)
+        make = functools.partial(bare_core, traced.graph, traced.design, traced.goal, deadline=deadline_of(traced))
     else:
-        make = functools.partial(products_of, order_of(traced, options.compile.fmt, board_options, clock_mhz))
+        request = request_of(traced, options.compile.fmt, board_options, clock_mhz)
+        if traced and (deadline := deadline_of(traced)):
+            loaded = traced.image.cycles if board_options.loadable else 0
+            request = dataclasses.replace(request, deadline=dataclasses.replace(deadline, loaded_cycles=loaded))
+        make = functools.partial(products_of, request)
         out = Path("build", _real_board(board_options).name) if out is None else out
     if out is None:
         return build_of(make(), traced, None)
@@ -91,6 +96,8 @@ def flash(
 ) -> Build | None:
     """Builds if need be, and programs a board. Returns the `Build`, or None for a given `bitstream`.
 
+    It writes nothing unless it is sure which USB device is the board, and afterwards reads the design's hash back.
+
     Args:
         block: An instance of a `bt.Block`. A `loadable` core needs none.
         board: A name in `bt.BOARDS`, a `bt.Board`, or "file.py:NAME".
@@ -103,19 +110,19 @@ def flash(
     board_options, port = options.board, options.board.port
     if bitstream is None:
         traced = None if block is None else TracedBlock(block, options.compile)
-        request = order_of(traced, options.compile.fmt, board_options, clock_mhz)
-        return build_of(build_and_program(request, port, to_flash=to_flash), traced, None)
+        request = request_of(traced, options.compile.fmt, board_options, clock_mhz)
+        products = build_and_program(request, flasher := flasher_for(request, port, to_flash=to_flash))
+        flasher.read_back(request.identity(products), request.baud)
+        return build_of(products, traced, None)
     if block is not None or clock_mhz is not None or options.changed.keys() - {"board", "port"}:
         raise InputError("give a bitstream to program, or what to build and how, and not both")
     if not (data := files.read_bytes(Path(bitstream))):
         raise InputError(f"{bitstream} is empty")
-    real = _real_board(board_options)
-    programming.check_programmable(real, to_flash=to_flash)
-    _program(real, Path(bitstream).name, data, _which_device(real, port), to_flash=to_flash)
+    Flasher(_real_board(board_options), port, to_flash=to_flash).write(Path(bitstream).name, data)
     return None
 
 
-def order_of(
+def request_of(
     traced: TracedBlock | None, fmt: FloatFormat, board_options: BoardOptions, clock_mhz: float | None = None
 ) -> "BuildRequest":
     from bittrue.boards.building import BuildRequest
@@ -137,65 +144,36 @@ def order_of(
         fmt,
         board_options.baud,
         traced.graph,
-        traced.hashes,
+        traced.design_hash,
         board_options.machine,
         clock_mhz,
         traced.options.optimize,
     )
 
 
-def build_and_program(request: "BuildRequest", port: str | None, *, to_flash: bool = False) -> "Products":
+def build_and_program(request: "BuildRequest", flasher: Flasher) -> "Products":
     from bittrue.boards.building import products_of
 
+    products = products_of(request)
+    assert products.bitstream
+    flasher.write(products.bitstream, products.files[products.bitstream])
+    return products
+
+
+def flasher_for(request: "BuildRequest", port: str | None, *, to_flash: bool = False) -> Flasher:
     board = request.board
     if not request.chip.open_flow:
         raise ToolError(
             f"{board.name} needs its vendor's tools: `bittrue build` writes a project for them, "
             f"and `bittrue flash --board {board.name} --bitstream FILE` programs what they make"
         )
-    programming.check_programmable(board, to_flash=to_flash)
-    device = _which_device(board, port)
-    products = products_of(request)
-    assert products.bitstream
-    _program(board, products.bitstream, products.files[products.bitstream], device, to_flash=to_flash)
-    return products
-
-
-def _program(board: Board, name: str, data: bytes, device: str | None, *, to_flash: bool) -> None:
-    """From a folder of its own, since a platform's programmer picks the file's suffix itself."""
-    with tempfile.TemporaryDirectory(prefix="bittrue-") as folder:
-        files.write_bytes(path := Path(folder, name), data)
-        programming.program(board, path, to_flash=to_flash, device=device)
+    return Flasher(board, port, to_flash=to_flash)
 
 
 def _real_board(board_options: BoardOptions) -> Board:
     if board_options.board is None:
         raise InputError("the virtual board has no bitstream; name a real one, as in --board icebreaker")
     return board_options.board
-
-
-def _which_device(board: Board, port: str | None) -> str | None:
-    """Boards of different makes share USB ids, and the programmer takes the first that it meets."""
-    if port and "://" in port:
-        raise InputError(f"a board cannot be programmed through {port}; run `bittrue flash` where it is plugged in")
-    if port:
-        _check_leads_to(board, port)
-    ports = usb_ports.candidates(board)
-    if board.uart or len({one.bridge for one in ports}) <= 1:  # a moved UART's bridge is not the programmer
-        return None
-    if port is None:
-        names = ", ".join(one.device for one in ports)
-        raise InputError(f"several USB devices look like {board.name} ({names}); say which to program with --port")
-    return port
-
-
-def _check_leads_to(board: Board, port: str) -> None:
-    named = [one for one in usb_ports.usb_ports() if os.path.realpath(one.device) == os.path.realpath(port)]
-    if not named and os.name == "posix" and not os.path.exists(port):
-        raise LinkError(f"there is no serial port {port}; `bittrue doctor` lists them")
-    if named and board.usb_ids and named[0].usb_id not in board.usb_ids:
-        ids = " or ".join(board.usb_ids)
-        raise InputError(f"{port} has the USB id {named[0].usb_id}, and {board.name} has {ids}; is it another device?")
 
 
 def _written_before(out: Path) -> set[str]:

@@ -1,7 +1,6 @@
 """From a board's name or port to a link with a core that can run the block."""
 
 import dataclasses
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,7 @@ from bittrue.base.errors import LinkError
 from bittrue.base.log import log
 from bittrue.boards.board import Board
 from bittrue.boards.catalog import VIRTUAL
-from bittrue.host.board import bitstreams, usb_ports
+from bittrue.host.board import bitstreams, flashing
 from bittrue.host.board.link import Link
 from bittrue.host.board.serial_line import CannotOpen, SerialLine
 from bittrue.host.setup.job import TracedBlock
@@ -21,9 +20,6 @@ from bittrue.model.ir.floats import FloatFormat
 
 if TYPE_CHECKING:
     from bittrue.hw.gateware import Gateware
-
-_GLANCE = 0.5  # seconds for a port to answer while boards are searched for
-REAPPEARING = 10.0  # seconds that a port may be gone after programming
 
 
 def open_link(traced: TracedBlock, board_options: BoardOptions) -> Link:
@@ -51,17 +47,12 @@ def virtual_link(fmt: FloatFormat, gateware: "Gateware | None") -> Link:
 
 def answering(board: Board, port: str | None, baud: int, troubles: list[LinkError]) -> Iterator[Link]:
     """Links to the boards of this kind that answer. The caller closes each; `troubles` gathers the other ports'."""
-    for device in [port] if port else [one.device for one in usb_ports.candidates(board)]:
-        try:
-            link = Link(SerialLine(device, baud), _GLANCE)
-        except LinkError as error:
-            troubles.append(error)
-            continue
+    for link in flashing.greeted(flashing.ports_to_greet(board, port), baud, troubles):
         if port or link.identity.board in (board.name, VIRTUAL):
             yield link
         else:
             link.close()
-            troubles.append(LinkError(f"the board on {device} is {link.identity.board}"))
+            troubles.append(LinkError(f"the board on {link.url} is {link.identity.board}"))
 
 
 def _on_board(traced: TracedBlock, board_options: BoardOptions, board: Board) -> Link:
@@ -86,29 +77,21 @@ def _on_board(traced: TracedBlock, board_options: BoardOptions, board: Board) ->
             loadable=board_options.loadable
             or (others[0].identity.loadable and not board_options.machine and not traced.options.optimize),
         )
-    bitstreams.build_and_program(bitstreams.order_of(traced, traced.graph.fmt, board_options), device)
-    return _await(traced, board_options, board)
-
-
-def _await(traced: TracedBlock, board_options: BoardOptions, board: Board) -> Link:
-    deadline = time.monotonic() + REAPPEARING
-    while True:
-        troubles: list[LinkError] = []
-        for link in answering(board, board_options.port, board_options.baud, troubles):
-            if not (objection := _objection(link.identity, traced, board_options)):
-                return link
-            link.close()
-            troubles.append(LinkError(f"the board on {link.url} {objection}"))
-        if time.monotonic() > deadline:
-            causes = "; ".join(map(str, troubles)) or f"no serial port has its USB id, {' or '.join(board.usb_ids)}"
-            raise LinkError(f"{board.name} was programmed, but does not answer: {causes}")
-        time.sleep(0.2)
+    request = bitstreams.request_of(traced, traced.graph.fmt, board_options)
+    flasher = bitstreams.flasher_for(request, device)
+    if not others and not troubles:
+        raise LinkError(f"no serial port is known to be the link of {board.name}; name it with --port")
+    return flasher.link(request.identity(bitstreams.build_and_program(request, flasher)), board_options.baud)
 
 
 def _objection(identity: Identity, traced: TracedBlock, board_options: BoardOptions) -> str | None:
     """Why a board with this identity will not do."""
     fmt = traced.graph.fmt
     if identity.loadable:
+        from bittrue.hw.gateware import INSTRUCTION_SET  # Amaranth is slow to load
+
+        if identity.design_hash != INSTRUCTION_SET:
+            return "runs the loadable core of another release; `bittrue flash --loadable` renews it"
         if _needs_fast(traced, board_options):
             return "runs a loadable core, and not the fast machine"
         if identity.float_bits != fmt.width:
@@ -116,7 +99,7 @@ def _objection(identity: Identity, traced: TracedBlock, board_options: BoardOpti
         return None
     if board_options.loadable:
         return "runs one block, and not a loadable core; `bittrue flash --loadable` puts one on it"
-    if identity.design_hash != traced.hashes.design_hash:
+    if identity.design_hash != traced.design_hash:
         return (
             "runs another design: the block, its parameters, dt, float format and port formats must all be those "
             "that it was built with"

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from bittrue.base.formatting import table, to_json
 from bittrue.boards.chips import RESOURCES
+from bittrue.boards.deadline import Deadline
 from bittrue.host.setup.job import TracedBlock
+from bittrue.hw.link import layout
+from bittrue.model.definition.block import timing_of
 
 if TYPE_CHECKING:
     from bittrue.boards.building import Products
@@ -40,6 +43,10 @@ class Build:
         clock_mhz: The clock that it runs at.
         cycles: The clock cycles of one step, without the link.
         step_us: The same, in microseconds.
+        dt: The period that the options or the block gave, in seconds, if they gave one.
+        on_time: Whether a step fits in `dt`, with the cycles that move its words to and from the link. Only
+            `bt.flash`, which is for lock-step runs, returns a build where it does not.
+        link_us: The least that a sample takes on the serial line, which paces a lock-step run.
         output_cycles: Of a core by itself: the cycles until its last output is written.
         output_us: The same, in microseconds.
         memories: Of a loadable core: its `program_words`, `data_words` and `near_words`.
@@ -65,6 +72,9 @@ class Build:
     clock_mhz: float
     cycles: int | None
     step_us: float | None
+    dt: float | None = None
+    on_time: bool | None = None
+    link_us: float | None = None
     output_cycles: int | None = None
     output_us: float | None = None
     memories: Mapping[str, int] | None
@@ -95,6 +105,9 @@ class Build:
         digits = 2 if self.board else 3
         if self.cycles:
             rows.append(("step:", f"{self.cycles:,} cycles, {self.step_us:,.{digits}f} µs"))
+        if self.dt:
+            verdict = "a step fits" if self.on_time else "a step does not fit, so it is for lock-step runs only"
+            rows.append(("dt:", f"{self.dt * 1e6:,g} µs; {verdict}"))
         if self.output_cycles:
             rows.append(("outputs:", f"{self.output_cycles:,} cycles, {self.output_us:,.{digits}f} µs"))
         if self.memories:
@@ -102,18 +115,39 @@ class Build:
                 ("holds:", "{program_words:,} instructions, {data_words:,} words of data".format(**self.memories))
             )
         if self.baud:
-            rows.append(("link:", f"{self.baud:,} baud"))
+            rows.append(("link:", f"{self.baud:,} baud{self._pace()}"))
         if self.bitstream:
             rows.append(("bitstream:", str(self.bitstream)))
         if self.project:
             rows.append(("project:", f"{self.project}; there, `bash build_top.sh` or build_top.bat runs its tools"))
         return "\n".join([title, "", *table(rows)])
 
+    def _pace(self) -> str:
+        if not self.link_us:
+            return ""
+        pace = f"; {self.link_us:,.0f} µs a sample at best"
+        if self.dt and self.link_us > self.dt * 1e6:
+            pace += f", so a run over it takes at least {self.link_us / self.dt / 1e6:,.1f} times real time"
+        return pace
+
+
+def deadline_of(traced: TracedBlock) -> Deadline | None:
+    """None if `dt` is only bittrue's default."""
+    block = traced.block
+    if traced.options.dt or block.sample_time > 0 or timing_of(block).default_dt:
+        return Deadline(traced.graph.dt, layout.handling_cycles(traced.graph))
+    return None
+
 
 def build_of(products: "Products", traced: TracedBlock | None, out: Path | None) -> Build:
     facts = dict(products.facts)
     if traced and facts["memories"]:
         facts["cycles"] = traced.image.cycles
+    if traced and facts["baud"]:
+        facts["link_us"] = layout.line_seconds(traced.graph, facts["baud"]) * 1e6
+    if traced and (deadline := deadline_of(traced)):
+        cycles = facts["cycles"] + (deadline.handling_cycles if facts["baud"] else 0)
+        facts |= {"dt": deadline.dt, "on_time": deadline.is_met(cycles, facts["clock_mhz"])}
     return Build(
         block=traced.graph.name if traced else None,
         step_us=facts["cycles"] and facts["cycles"] / facts["clock_mhz"],

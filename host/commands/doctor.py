@@ -27,8 +27,8 @@ from bittrue.host.legs.hdl_leg import HDLS
 from bittrue.host.setup.options import BoardLike, BoardOptions
 from bittrue.hw.link import frames
 from bittrue.model.ir.floats import BINARY64
-from bittrue.sim.board import compiler
 from bittrue.sim.software import matiec, toolchains
+from bittrue.sim.software.compilers import CPP_COMPILER
 
 DOCTOR_VERSION = 1
 OK, ABSENT, FAILED = "ok", "absent", "FAILED"  # what is absent is not needed for what was asked
@@ -108,12 +108,18 @@ def _tools(board_options: BoardOptions) -> Iterator[Finding]:
     check = functools.partial(_checked, "tools")
     yield Finding("tools", "Python", OK, f"{platform.python_version()} on {platform.system()} {platform.machine()}")
     yield Finding("tools", "packages", OK, ", ".join(f"{one} {importlib.metadata.version(one)}" for one in _PACKAGES))
-    yield check("C++ compiler", compiler.COMPILER.find, needed=not board_options.board and not board_options.port)
+    yield check("C++ compiler", CPP_COMPILER.find, needed=not board_options.board and not board_options.port)
     family = FAMILIES.get(chip_of(new_platform(board_options.board)).family) if board_options.board else None
     for name in dict.fromkeys(name for one in ([family] if family else FAMILIES.values()) for name in one.tools):
         yield check(name, functools.partial(synthesis_tools.find, name), needed=bool(family))
-    needed = bool(board_options.board and board_options.board.loader)
-    yield check(programming.LOADER.title, programming.LOADER.find, needed=needed)
+    if board_options.board and board_options.board.loader:
+        yield check(programming.LOADER.title, functools.partial(_loader_for, board_options.board), needed=True)
+    else:
+        yield check(programming.LOADER.title, programming.LOADER.find)
+
+
+def _loader_for(board: Board) -> Executable:
+    return programming.BitstreamLoader(board).tool
 
 
 def _ports(board_options: BoardOptions) -> Iterator[Finding]:
@@ -145,11 +151,7 @@ def _may_be_a_board(port: usb_ports.UsbPort, board: Board | None) -> bool:
 
 
 def _usb_node(port: usb_ports.UsbPort) -> Path | None:
-    try:
-        bus, device = (int(Path(port.usb_folder or "", name).read_text()) for name in ("busnum", "devnum"))
-    except (OSError, ValueError):
-        return None
-    return _USB_NODES / f"{bus:03}" / f"{device:03}"
+    return _USB_NODES / f"{port.address[0]:03}" / f"{port.address[1]:03}" if port.address else None
 
 
 def _link(board_options: BoardOptions) -> Iterator[Finding]:
@@ -178,10 +180,10 @@ def _link(board_options: BoardOptions) -> Iterator[Finding]:
 
 
 def _links(board_options: BoardOptions, troubles: list[LinkError]) -> Iterator[Link]:
-    if board_options.port:
+    if board_options.board and "://" not in (board_options.port or ""):
+        yield from bringup.answering(board_options.board, board_options.port, board_options.baud, troubles)
+    elif board_options.port:
         yield Link(SerialLine(board_options.port, board_options.baud))
-    elif board_options.board:
-        yield from bringup.answering(board_options.board, None, board_options.baud, troubles)
     else:
         yield bringup.virtual_link(BINARY64, None)
 

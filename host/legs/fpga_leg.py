@@ -46,7 +46,7 @@ class FpgaLeg(Leg):
 
     def change(self, change: Change) -> None:
         traced, state = change.traced, change.state
-        if state is None and traced.hashes.design_hash == self._traced.hashes.design_hash:
+        if state is None and traced.design_hash == self._traced.design_hash:
             self.reset()
         elif self._loader:
             # The board's own state goes on. The model's stands in only for what the last program had no use for.
@@ -57,7 +57,7 @@ class FpgaLeg(Leg):
         elif self._board_options.board is None and self._board_options.port is None:
             self._connect(traced, BoardOptions(loadable=True), state)
             self._found = state
-        elif traced.hashes.design_hash != self._traced.hashes.design_hash:
+        elif traced.design_hash != self._traced.design_hash:
             raise InputError(
                 f"the board on {self._link.url} has its parameters built in; to change them while it runs, "
                 "give it a loadable core (loadable=True, or `bittrue flash --loadable`)"

@@ -1,7 +1,6 @@
 """The legs that execute emitted source code."""
 
 import functools
-import platform
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bittrue.base.errors import InputError, MissingTool, unknown
+from bittrue.base.errors import InputError, unknown
 from bittrue.codegen.plc.st import StructuredText
 from bittrue.codegen.software.python import Python
 from bittrue.codegen.targets import MODULES
@@ -80,8 +79,6 @@ class ProcessLeg(Leg):
 
     def __init__(self, traced: TracedBlock, title: str, build: Callable[[Path], Launch]) -> None:
         super().__init__(traced)
-        if platform.system() == "Windows":  # whose pipes cannot be polled
-            raise MissingTool(f"bittrue cannot drive a {title} program on Windows; use WSL, or the exported test bench")
         self._folder = tempfile.TemporaryDirectory(prefix="bittrue-")
         try:
             command, self._how = build(folder := Path(self._folder.name))

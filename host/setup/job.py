@@ -18,7 +18,6 @@ from bittrue.host.setup.options import (
 )
 from bittrue.host.stimuli.stimulus import OpenedStimulus, Samples, StimulusLike
 from bittrue.hw.link import layout
-from bittrue.hw.link.frames import Identity
 from bittrue.hw.schedule.goals import goal_of
 from bittrue.model.definition.block import Block, timing_of
 from bittrue.model.ir.floats import BINARY64
@@ -79,13 +78,13 @@ class TracedBlock:
         return image_of(self.graph)
 
     @functools.cached_property
-    def hashes(self) -> Identity:
-        return layout.hashes_of(self.graph)
+    def design_hash(self) -> bytes:
+        return layout.design_hash(self.graph)
 
     def gateware(self, machine: str | None = None) -> "Gateware":
         from bittrue.hw import gateware
 
-        return gateware.dedicated(self.graph, self.hashes, machine or gateware.FAST, self.goal)
+        return gateware.dedicated(self.graph, self.design_hash, machine or gateware.FAST, self.goal)
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ class BoardFrame(NamedTuple):
 
 
 class Identity(NamedTuple):
-    """The data of an IDENTITY frame. A loadable core has no hash, and any other no memories."""
+    """The data of an IDENTITY frame. A loadable core's hash is of its instruction set; no other has memories."""
 
     design_hash: bytes = bytes(HASH_BYTES)
     board: str = ""
@@ -99,6 +99,10 @@ class Identity(NamedTuple):
     @property
     def loadable(self) -> bool:
         return self.program_words > 0
+
+    @property
+    def core(self) -> tuple[bytes, str, str, int]:
+        return self.design_hash, self.machine, self.goal, self.float_bits
 
     def encode(self) -> bytes:
         return IDENTITY.pack(self.design_hash, *self[4:]) + " ".join(self[1:4]).encode("ascii")

@@ -1,4 +1,4 @@
-"""The small machine's instructions. Boards in the field decode these numbers, so none may ever change."""
+"""The small machine's instructions."""
 
 import enum
 from dataclasses import dataclass

@@ -2,7 +2,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#ifdef _WIN32
+#define EXPORT extern "C" __declspec(dllexport)
+#else
 #define EXPORT extern "C" __attribute__((visibility("default")))
+#endif
 
 constexpr int CLOCK = 1 << 16; // time is counted in parts of a cycle, since a bit need not last a whole number
 

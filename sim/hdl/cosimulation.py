@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from bittrue.base import tools
 from bittrue.base.errors import InputError, ToolError
 from bittrue.codegen.hdl.files import hdl_source
 from bittrue.codegen.hdl.interface import PREFIX, Interface
@@ -55,6 +56,7 @@ def simulate(
         with contextlib.suppress(FileNotFoundError), np.load(folder / "answers.npz") as answers:
             return Encoded(*answers.values())
         lines = log.read_text(errors="replace").splitlines() if log.exists() else []
+        tools.check_resources(simulator.TITLE, 1, "\n".join([failure, *lines[-40:]]), folder)
         printed = "\n".join(line for line in lines if len(line) < _LONGEST_LINE)[-3000:]
         raise ToolError(f"the simulation in {simulator.TITLE} failed: {failure}\n{printed}")
 

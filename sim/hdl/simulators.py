@@ -13,7 +13,7 @@ from cocotb_tools import runner as runners
 
 from bittrue.base.errors import InputError, MissingTool, unknown
 from bittrue.base.tools import Executable, Tool, environment_words
-from bittrue.sim.software.toolchains import CPP_COMPILER
+from bittrue.sim.software.compilers import CPP_COMPILER
 
 _GET_ICARUS = "install it (Debian: apt-get install iverilog)"
 _GET_VERILATOR = "cocotb needs Verilator 5.036 or later, and make (conda: conda install -c conda-forge verilator make)"

@@ -7,10 +7,11 @@ It ends when its input does.
 
 import contextlib
 import os
-import selectors
 import signal
 import subprocess
+import sys
 import tempfile
+import threading
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +23,8 @@ from bittrue.base import tools
 from bittrue.base.errors import ToolError
 from bittrue.codegen.printing.module import GREETING
 from bittrue.model.ir.ports import Array
+
+_PIPE_BYTES = 4096  # that an empty pipe takes at once, on every system
 
 
 class Driven:
@@ -39,8 +42,7 @@ class Driven:
             raise
         self.close = weakref.finalize(self, _end, self._process, self._complaints)
         assert self._process.stdin and self._process.stdout
-        self._input, self._output = self._process.stdin.fileno(), self._process.stdout.fileno()
-        os.set_blocking(self._input, False)
+        self._input, self._output = self._process.stdin, self._process.stdout
         if (greeting := self._exchange(b"", 8)) != np.float64(GREETING).tobytes():
             self._fail(f"wrote {greeting!r} where its driver's greeting was due")
 
@@ -57,36 +59,41 @@ class Driven:
         return np.frombuffer(answers).reshape(len(inputs), self._outputs)
 
     def _exchange(self, message: bytes, length: int) -> bytearray:
-        """Reads while it writes, since either pipe may fill."""
-        unsent, received = memoryview(message), bytearray()
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._output, selectors.EVENT_READ)
-            if unsent:
-                selector.register(self._input, selectors.EVENT_WRITE)
+        """Reads while it writes, since either pipe may fill. It takes a thread, for Windows cannot poll a pipe."""
+        writer = threading.Thread(target=self._write, args=[message], daemon=True)
+        if len(message) > _PIPE_BYTES:
+            writer.start()
+        else:
+            self._write(message)
+        received = bytearray()
+        try:
             while len(received) < length:
-                for key, _ in selector.select():
-                    if key.fd == self._output:
-                        received += os.read(self._output, length - len(received)) or self._fail("stopped early")
-                        continue
-                    try:
-                        unsent = unsent[os.write(self._input, unsent) :]
-                    except BrokenPipeError:
-                        self._fail("stopped early")
-                    if not unsent:
-                        selector.unregister(self._input)
+                received += self._output.read(length - len(received)) or self._fail("stopped early")
+        except BaseException:
+            self.close()  # which ends the writer too
+            raise
         return received
+
+    def _write(self, message: bytes) -> None:
+        unsent = memoryview(message)
+        with contextlib.suppress(OSError, ValueError):  # the reader finds that the program has ended
+            while unsent:
+                unsent = unsent[self._input.write(unsent) :]
 
     def _fail(self, what: str) -> NoReturn:
         with contextlib.suppress(subprocess.TimeoutExpired):
             what += f" ({tools.ending(self._process.wait(timeout=2))})"
         self._complaints.seek(0)
-        complaints = self._complaints.read().decode(errors="replace").strip()[-2000:]
+        complaints, status = self._complaints.read().decode(errors="replace").strip(), self._process.returncode
         self.close()
-        raise ToolError(f"{self._title} {what}\n{complaints}".strip())
+        tools.check_resources(self._title, status or 1, complaints, None)
+        raise ToolError(f"{self._title} {what}\n{complaints[-2000:]}".strip())
 
 
 def _end(process: "subprocess.Popen[bytes]", complaints: IO[bytes]) -> None:
-    if process.poll() is None:
+    if sys.platform == "win32":
+        process.kill()
+    elif process.poll() is None:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)  # with any children, should the command be a wrapper
     with process, complaints:  # closes the pipes, and waits

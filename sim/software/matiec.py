@@ -5,7 +5,8 @@ from pathlib import Path
 
 from bittrue.base.errors import MissingTool, ToolError
 from bittrue.base.tools import Executable, Tool
-from bittrue.sim.software.toolchains import C_COMPILER, CPP_COMPILER, Launch, built
+from bittrue.sim.software.compilers import C_COMPILER, CPP_COMPILER, PROGRAM
+from bittrue.sim.software.toolchains import Launch, built
 
 IEC2C = Tool(
     "matiec's iec2c",
@@ -26,9 +27,9 @@ def matiec_program(source: str, driver: str) -> Launch:
     compiler, main = _compiler_for(headers)
     steps = [
         (iec2c, ["-I", str(library), "-T", ".", "block.st"]),
-        (compiler, [*_OPTIONS, "-I", str(headers), main, "-o", "program", "-lm"]),
+        (compiler, [*_OPTIONS, "-I", str(headers), main, "-o", PROGRAM, "-lm"]),
     ]
-    path = built("program", {"block.st": source, main: driver}, steps, [str(program.stat().st_mtime_ns)])
+    path = built(PROGRAM, {"block.st": source, main: driver}, steps, [str(program.stat().st_mtime_ns)])
     return Launch([str(path)], f"compiled by {iec2c.version} and {compiler.version}; no PLC ran it")
 
 

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bittrue.base.cache import cached, digest
-from bittrue.base.tools import Executable, Tool, environment_words
+from bittrue.base.errors import MissingTool
+from bittrue.base.tools import Tool, environment_words
+from bittrue.sim.software.compilers import C_COMPILER, CPP_COMPILER, LIBRARY, PROGRAM, WINDOWS, Steps, cpp_build
 
 
 def _packages(debian: str, elsewhere: str) -> str:
     return f"install it with: apt-get install {debian} (or {elsewhere})"
 
 
-C_COMPILER = Tool("a C compiler", ("cc", "gcc", "clang"), "CC", _packages("gcc", "xcode-select --install"))
-CPP_COMPILER = Tool("a C++ compiler", ("c++", "g++", "clang++"), "CXX", _packages("g++", "xcode-select --install"))
 RUSTC = Tool("rustc", ("rustc",), "RUSTC", _packages("rustc", "rustup default stable"))
 _JDK = _packages("default-jdk-headless", "brew install openjdk")
 JAVAC = Tool("javac", ("javac",), "JAVAC", _JDK, "-version")
@@ -36,14 +36,14 @@ class Launch(NamedTuple):
 def built(
     product: str,
     files: Mapping[str, str],
-    steps: Sequence[tuple[Executable, Sequence[str]]],
+    steps: Steps,
     facts: Sequence[str] = (),
     finish: Callable[[Path], object] = lambda folder: None,
 ) -> Path:
     """The file `product`, which the tools make from the files. `facts` are all else that it depends on."""
 
     def build(folder: Path) -> Path:
-        _write_files(files, folder)
+        write_files(files, folder)
         for tool, arguments in steps:
             tool.run(arguments, folder)
         finish(folder)
@@ -53,18 +53,17 @@ def built(
     return cached(f"{key}-{product}", build)
 
 
-def _write_files(files: Mapping[str, str], folder: Path) -> None:
+def write_files(files: Mapping[str, str], folder: Path) -> None:
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
 
 
-def _compiled(tool: Tool, options: list[str], files: Mapping[str, str], sources: list[str], folder: Path) -> Launch:
-    compiler = tool.find()
-    path = built("program", files, [(compiler, [*options, "-o", "program", *sources])])
+def _compiled(files: Mapping[str, str], steps: Steps, options: list[str], folder: Path) -> Launch:
+    path = built(PROGRAM, files, steps)
     if not os.access(path, os.X_OK):  # as in a cache that was restored from an archive
         path = Path(shutil.copy(path, folder))
         path.chmod(0o700)
-    return Launch([str(path)], f"compiled by {compiler.version}, with {' '.join(options)}")
+    return Launch([str(path)], f"compiled by {steps[0][0].version}, with {' '.join(options)}")
 
 
 def _ending(suffix: str, files: Mapping[str, str]) -> list[str]:
@@ -72,17 +71,19 @@ def _ending(suffix: str, files: Mapping[str, str]) -> list[str]:
 
 
 def _c(files: Mapping[str, str], folder: Path) -> Launch:
-    return _compiled(C_COMPILER, ["-O2", *environment_words("CFLAGS")], files, [*_ending(".c", files), "-lm"], folder)
+    options = ["-O2", *environment_words("CFLAGS")]
+    arguments = [*options, "-o", PROGRAM, *_ending(".c", files), "-lm"]
+    return _compiled(files, [(C_COMPILER.find(), arguments)], options, folder)
 
 
 def _cpp(files: Mapping[str, str], folder: Path) -> Launch:
     options = ["-std=c++11", "-O2", *environment_words("CXXFLAGS")]
-    return _compiled(CPP_COMPILER, options, files, _ending(".cpp", files), folder)
+    return _compiled(*cpp_build(CPP_COMPILER.find(), options, dict(files), PROGRAM), options, folder)
 
 
 def _rust(files: Mapping[str, str], folder: Path) -> Launch:
     options = ["-Copt-level=2", "-Cstrip=symbols", *environment_words("RUSTFLAGS")]
-    return _compiled(RUSTC, options, files, [*files][-1:], folder)
+    return _compiled(files, [(RUSTC.find(), [*options, "-o", PROGRAM, [*files][-1]])], options, folder)
 
 
 def _java(files: Mapping[str, str], folder: Path) -> Launch:
@@ -101,8 +102,10 @@ def _java(files: Mapping[str, str], folder: Path) -> Launch:
 
 
 def _matlab(files: Mapping[str, str], folder: Path) -> Launch:
+    if WINDOWS:  # where nothing makes sure that Octave's standard streams pass bytes unchanged
+        raise MissingTool("bittrue cannot drive Octave on Windows; use WSL, or the exported test bench")
     octave = OCTAVE.find()
-    _write_files(files, folder)
+    write_files(files, folder)
     command = [*octave.command, "--norc", "--no-history", "--quiet", [*files][-1]]
     return Launch(command, f"run by {octave.version}, and not by MATLAB")
 
@@ -120,5 +123,5 @@ TOOLCHAINS: dict[str, Callable[[Mapping[str, str], Path], Launch]] = {
 def shared_library(files: Mapping[str, str]) -> bytes:
     compiler = C_COMPILER.find()
     options = ["-O2", "-fPIC", "-shared", "-fvisibility=hidden", *environment_words("CFLAGS")]
-    arguments = [*options, "-o", "library.so", *_ending(".c", files), "-lm"]
-    return built("library.so", files, [(compiler, arguments)]).read_bytes()
+    arguments = [*options, "-o", LIBRARY, *_ending(".c", files), "-lm"]
+    return built(LIBRARY, files, [(compiler, arguments)]).read_bytes()

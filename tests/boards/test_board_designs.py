@@ -65,6 +65,13 @@ def test_pll_settings_agree_with_the_tools_own_calculators(board, calculator, na
         assert theirs == {name: clock.dividers[name] for name in names}
 
 
+def test_the_ulx3s_pulls_up_the_esp32s_gpio0_of_either_revision_and_drives_neither_pin():
+    files = sources(bt.BOARDS["ulx3s"])
+    for port, site in [("gpio0", "L2"), ("en", "F1")]:
+        assert f'LOCATE COMP "esp32_0__{port}__io" SITE "{site}"' in files["top.lpf"]
+        assert re.search(f'IOBUF PORT "esp32_0__{port}__io".* PULLMODE=UP', files["top.lpf"])
+
+
 def test_the_lights():
     lights, seen = Lights(hertz=200), []
 

@@ -53,9 +53,9 @@ def test_a_missing_toolchain_that_was_asked_for_is_a_failed_tool(command, cli, b
 
 
 def test_windows_is_told_of_the_test_benches(monkeypatch):
-    monkeypatch.setattr("platform.system", lambda: "Windows")
+    monkeypatch.setattr("bittrue.sim.software.toolchains.WINDOWS", True)
     with pytest.raises(bt.ToolError, match="use WSL, or the exported test bench"):
-        bt.verify(Pi(), on="rust")
+        bt.verify(Pi(), on="matlab")
 
 
 def test_sources_need_no_toolchain(cli, bare_machine):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from bittrue.host.board import bringup, link
+from bittrue.host.board import bringup, flashing, link
 from bittrue.host.board.serial_line import CannotOpen
 
 TICK = 1e-4  # seconds
@@ -88,7 +88,8 @@ class Lab:
         self.listed = {}
         clock = SimpleNamespace(monotonic=lambda: self.now, sleep=self._sleep)
         monkeypatch.setattr(link, "time", clock)
-        monkeypatch.setattr(bringup, "time", clock)
+        monkeypatch.setattr(flashing, "time", clock)
+        monkeypatch.setattr(flashing, "SerialLine", self.open)
         monkeypatch.setattr(bringup, "SerialLine", self.open)
         monkeypatch.setattr(list_ports, "comports", self._comports)
 

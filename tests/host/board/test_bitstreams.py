@@ -6,7 +6,7 @@ import pytest
 
 import bittrue as bt
 from bittrue.boards.building import products_of
-from bittrue.host.board.bitstreams import order_of
+from bittrue.host.board.bitstreams import request_of
 from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.options import BoardOptions
 from bittrue.model.ir.floats import BINARY64
@@ -20,7 +20,7 @@ ICE40_PREAMBLE = bytes.fromhex("7eaa997e")
 
 def netlist_of(block, baud):
     traced = block and TracedBlock(block)
-    order = order_of(
+    order = request_of(
         traced, BINARY64, BoardOptions.of({"board": "icebreaker", "baud": baud, "loadable": block is None})
     )
     return products_of(order).files["netlist.v"].decode()
@@ -50,11 +50,11 @@ def test_from_a_block_to_a_netlist_that_gives_the_same_words(cli, lab, programme
     netlist = netlist_of(block, baud)
     assert "SB_MAC16" in netlist and "SB_RAM40_4K" in netlist
     with netlist_board(netlist, baud, tmp_path, 0.005) as board:
-        bridge = lab.plug("ttyUSB1", None, usb_id="0403:6010", hertz=HERTZ, timer=0)
+        bridge = lab.bridges[port := programmer.attach("icebreaker", hertz=HERTZ, timer=0)]
         lab.before_looking = lambda: setattr(bridge, "board", board if programmer.calls else None)
         done = cli("hil", *arguments, "--stimulus", "random", "--steps", 3)
         assert done.status == 0, done.out + done.err
-        assert (programmer.calls, programmer.bitstream) == ([["ice40_generic", None, "flash"]], bitstream)
+        assert (programmer.calls, programmer.bitstream) == ([["ice40_generic", port, "flash"]], bitstream)
         assert board.lights == "00"
         board.send(b"\3no\0")
         board.advance(50_000)

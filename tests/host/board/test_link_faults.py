@@ -10,6 +10,7 @@ import pytest
 from pi import Pi
 
 import bittrue as bt
+from bittrue.hw.gateware import INSTRUCTION_SET
 from bittrue.hw.link import frames
 from bittrue.hw.link.frames import HostFrame, HostKind, Identity
 from bittrue.sim.board.virtual_board import VirtualBoard
@@ -145,7 +146,8 @@ class Chatter:
         (Mirror(Identity(b"another design..")), "runs another design"),
         (Mirror(Identity(), version=1), "speaks link protocol 1, and this bittrue speaks 2; flash it again"),
         (Mirror(Identity(), version=3), "speaks link protocol 3, and this bittrue speaks 2; upgrade bittrue"),
-        (Mirror(Identity(float_bits=32, program_words=9)), "loadable core for binary32"),
+        (Mirror(Identity(INSTRUCTION_SET, float_bits=32, program_words=9)), "loadable core for binary32"),
+        (Mirror(Identity(float_bits=64, program_words=9)), "the loadable core of another release"),
     ],
 )
 def test_the_wrong_thing_on_a_port_is_exit_3(lab, cli, board, words):

@@ -105,7 +105,7 @@ def miscompile(monkeypatch, name):
 
     def tampered(traced, *arguments):
         other = traced.with_graph(with_other_constant(traced.graph, 0.375, 0.5))
-        vars(other)["hashes"] = traced.hashes
+        vars(other)["design_hash"] = traced.design_hash
         return getattr(original, "func", original)(other, *arguments)
 
     monkeypatch.setattr(job.TracedBlock, name, property(tampered) if hasattr(original, "func") else tampered)

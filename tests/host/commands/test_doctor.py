@@ -52,7 +52,7 @@ def test_a_missing_toolchain_of_a_target_has_a_remedy_and_is_no_failure(cli, mon
 def test_a_healthy_board(cli, bench):
     ok, found = examine(cli, "--board", "ulx3s")
     assert ok
-    assert found["tools", "openFPGALoader"]["detail"] == "openFPGALoader v0.13.1"
+    assert found["tools", "openFPGALoader"]["detail"] == "openFPGALoader v0.13.0"
     assert found["link", "errors"]["figures"]["lost"] == 0
     assert found["link", "round trip"]["figures"]["median_ms"] > 0
 
