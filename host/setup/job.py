@@ -14,15 +14,13 @@ from bittrue.host.results.findings import format_options
 from bittrue.host.setup.format_advice import chosen_formats, is_auto
 from bittrue.host.setup.options import CompileOptions, RunOptions
 from bittrue.host.stimuli.stimulus import OpenedStimulus, Samples, StimulusLike
-from bittrue.hw.link.frames import HASH_BYTES, Identity
+from bittrue.hw.link import layout
 from bittrue.hw.schedule.goals import goal_of
 from bittrue.model.definition.block import Block, timing_of
-from bittrue.model.ir.fingerprint import fingerprint
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Words, decode_rows, encode_rows, spans
-from bittrue.model.ir.rewrite import inlined
 from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.tracing.tracer import run_period, trace
 
@@ -77,14 +75,13 @@ class TracedBlock:
         return image_of(self.graph)
 
     @functools.cached_property
-    def hashes(self) -> Identity:
-        """Of what a board computes, and not of how: a better schedule leaves it as it is."""
-        return Identity(fingerprint(inlined(self.graph))[:HASH_BYTES])
+    def design_hash(self) -> bytes:
+        return layout.design_hash(self.graph)
 
     def gateware(self, machine: str | None = None) -> "Gateware":
         from bittrue.hw import gateware
 
-        return gateware.dedicated(self.graph, self.hashes, machine or gateware.FAST, self.goal)
+        return gateware.dedicated(self.graph, self.design_hash, machine or gateware.FAST, self.goal)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import enum
 import struct
 import zlib
-from collections.abc import Sized
 from typing import NamedTuple
 
 from cobs import cobs
@@ -83,7 +82,7 @@ class BoardFrame(NamedTuple):
 
 
 class Identity(NamedTuple):
-    """The data of an IDENTITY frame. A loadable core has no hash, and any other no memories."""
+    """The data of an IDENTITY frame. A loadable core's hash is of its instruction set; no other has memories."""
 
     design_hash: bytes = bytes(HASH_BYTES)
     board: str = ""
@@ -101,6 +100,10 @@ class Identity(NamedTuple):
     def loadable(self) -> bool:
         return self.program_words > 0
 
+    @property
+    def core(self) -> tuple[bytes, str, str, int]:
+        return self.design_hash, self.machine, self.goal, self.float_bits
+
     def encode(self) -> bytes:
         return IDENTITY.pack(self.design_hash, *self[4:]) + " ".join(self[1:4]).encode("ascii")
 
@@ -109,11 +112,6 @@ class Identity(NamedTuple):
         design_hash, *numbers = IDENTITY.unpack_from(data.ljust(IDENTITY.size, b"\0"))
         board, machine, goal, *_ = *data[IDENTITY.size :].decode("ascii", "replace").split(" "), "", ""
         return cls(design_hash, board, machine, goal, *numbers)
-
-
-def flag_bytes(outputs: Sized) -> int:
-    """After a sample's outputs comes a bit for each port that saturated, and then one for each with a NaN."""
-    return -(-2 * len(outputs) // 8)
 
 
 def seal(body: bytes) -> bytes:
