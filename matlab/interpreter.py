@@ -14,7 +14,6 @@ from bittrue.matlab.parser import FunctionDefinition, Tree, assigned_in, names_i
 from bittrue.matlab.values import Value
 
 Variables = dict[str, Value]
-Pins = Mapping[tuple[str, ...], Value]  # by a variable's name and fields
 
 _MAX_CALLS = 20  # deep
 _LEFT = ("#return", "#break", "#continue")  # kept as variables, since a signal may decide them
@@ -61,7 +60,7 @@ class Frame:
         self.workspace = workspace  # read where a name is no variable of its own; it may hold errors
         self.variables: Variables = {}
         self.kept: Variables = {}  # what persistent variables start from
-        self.pins: Pins = {}  # values that stand, whatever is assigned
+        self.pins: structs.Pins = {}
         self._functions = functions or {}
         self._depth = depth
         self._ends: list[int] = []
@@ -263,7 +262,7 @@ class Frame:
 
     def _assign(self, target: Tree, value: Value) -> None:
         if target.kind == "name":
-            self.variables[target.detail] = pinned(target.detail, value, self.pins)
+            self.variables[target.detail] = structs.pinned(target.detail, value, self.pins)
         elif target.kind == "cell_index":
             raise MatlabError("a cell cannot be assigned")
         elif target.kind != "ignored":
@@ -332,13 +331,6 @@ class Frame:
             if self._left(_LEFT[:2]) is True:
                 break
         self.variables.pop("#break", None)
-
-
-def pinned(name: str, value: Value, pins: Pins) -> Value:
-    for (root, *fields), pin in pins.items():
-        if root == name and not (fields and isinstance(value, MatlabError)):
-            value = structs.with_field(value, fields, pin)
-    return value
 
 
 def merged(condition: bt.Signal, if_true: Variables, if_false: Variables) -> Variables:

@@ -4,10 +4,10 @@ import fnmatch
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from bittrue.matlab.interpreter import Frame, Pins, bounded, callee_of, pinned
+from bittrue.matlab.interpreter import Frame, bounded, callee_of
 from bittrue.matlab.lexer import MatlabError
 from bittrue.matlab.parser import Tree, assigned_in, names_in, parse_program
-from bittrue.matlab.structs import parameter_value
+from bittrue.matlab.structs import Pins, parameter_value, pinned
 from bittrue.matlab.values import MAX_WORK, WORK, Value
 
 

@@ -1,11 +1,13 @@
 """Fields of structs, and Simulink.Parameter, which is held as a struct with a mark."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from bittrue.matlab.lexer import MatlabError
 from bittrue.matlab.values import Value, as_single
+
+Pins = Mapping[tuple[str, ...], Value]  # values that stand whatever is assigned, by a variable's name and fields
 
 PARAMETER_CLASSES = ("Simulink.Parameter", "mpt.Parameter")
 _MARK = "#parameter"
@@ -21,6 +23,13 @@ def with_field(struct: Value, fields: Sequence[str], value: Value) -> Value:
         is_the_value = struct is not None and fields[0] == "Value"
         return with_field(struct, fields[1:], value) if is_the_value else with_field({}, fields, value)
     return struct | {fields[0]: with_field(struct.get(fields[0]), fields[1:], value)}
+
+
+def pinned(name: str, value: Value, pins: Pins) -> Value:
+    for (root, *fields), pin in pins.items():
+        if root == name and not (fields and isinstance(value, MatlabError)):
+            value = with_field(value, fields, pin)
+    return value
 
 
 def is_parameter_object(value: Value) -> bool:

@@ -14,11 +14,11 @@ from typing import Any
 
 from bittrue.base import files
 from bittrue.base.errors import InputError
-from bittrue.matlab.interpreter import Pins, evaluate, pinned
+from bittrue.matlab.interpreter import evaluate
 from bittrue.matlab.lexer import MatlabError
 from bittrue.matlab.mat_files import read_mat_file
 from bittrue.matlab.scripts import run_script
-from bittrue.matlab.structs import with_field
+from bittrue.matlab.structs import Pins, pinned, with_field
 from bittrue.matlab.values import Value, from_python, to_python
 
 _LARGEST = {".toml": 4 * 2**20, ".json": 16 * 2**20, ".m": 2**20, ".mat": 64 * 2**20}  # bytes

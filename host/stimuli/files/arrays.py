@@ -46,7 +46,8 @@ def _fields(struct: Mapping[str, Any], group: str) -> Iterator[Channel]:
                 {key: one for key, one in value.items() if key != "signals" or not signals}, f"{group}{name}."
             )
         elif not group or isinstance(value, MatlabError) or (isinstance(value, np.ndarray) and value.size):
-            yield Channel(name, functools.partial(struct.get, name), group)
+            unit = struct.get("time_unit", "") if name == "time" else ""
+            yield Channel(name, functools.partial(struct.get, name), group, unit if isinstance(unit, str) else "")
 
 
 def _signals(struct: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -1,14 +1,16 @@
 """What every kind of stimulus file gives: the inputs' values in their ports' units, and their times."""
 
 import abc
+import contextlib
 import functools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from bittrue.base.errors import InputError
+from bittrue.base.errors import BittrueError, InputError
 from bittrue.base.spool import Rows
 from bittrue.host.stimuli import units
 from bittrue.host.stimuli.files.headings import NO_TIME, Headings, Wanted
@@ -21,6 +23,18 @@ MAX_UNPACKED = 1 << 30  # bytes of a workbook, or of the arrays that are read fr
 _SECONDS = Port("t", unit="s")
 _DASHES = "-\N{EN DASH}\N{EM DASH}"
 _OR_NO_TIME = "or give --dt, or --stimulus t=none if the rows have no times"
+
+
+@contextlib.contextmanager
+def reading(path: Path, kind: str = "") -> Iterator[None]:
+    try:
+        yield
+    except (BittrueError, MemoryError):
+        raise
+    except Exception as error:  # the libraries raise many kinds for a damaged file
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        raise InputError(f"{path} is not a readable {kind or f'{path.suffix} file'}: {error}") from None
 
 
 class TimeValues(NamedTuple):
@@ -125,7 +139,7 @@ class StimulusFile(abc.ABC):
         if is_likely:
             return rises
         is_counter = not by_sign and bool((gaps[gaps > 0] == 1).all())
-        return rises and len(gaps) > 1 and bool(gaps.all()) and not is_counter
+        return rises and bool(gaps.all()) and not is_counter
 
     def _starts_with_number(self, column: int) -> bool:
         return False
@@ -165,6 +179,7 @@ class StimulusFile(abc.ABC):
         name = self.headings.names[column]
         words = name.split("_")[1:] if name.lower() != port.name.lower() else []
         endings = ["/".join(words[-count:]) for count in (2, 1) if len(words) >= count]
+        endings += name.split("/", 1)[1:]  # as in U/mV
         return [end for end in endings if end not in ("in", "min") and (len(end) > 1 or end in "CFKVAgm")]
 
     def _converted(self, heading: str, unit: str, port: Port) -> Conversion:

@@ -4,17 +4,17 @@ import contextlib
 import dataclasses
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bittrue.base.errors import BittrueError, InputError
+from bittrue.base.errors import InputError
 from bittrue.base.spool import Rows
-from bittrue.host.stimuli.files.base import StimulusFile, TimeValues, stated_rate_doubt
-from bittrue.host.stimuli.files.headings import Headings, Wanted, split_unit
+from bittrue.host.stimuli.files.base import StimulusFile, TimeValues, reading, stated_rate_doubt
+from bittrue.host.stimuli.files.headings import Headings, Wanted, count_known, split_unit
 from bittrue.host.stimuli.timing import Times
 from bittrue.model.ir.ports import Array, Port
 
@@ -31,18 +31,6 @@ class Channel:
     times: Callable[[], Array] | None = None  # in seconds
 
 
-@contextlib.contextmanager
-def reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (BittrueError, MemoryError):
-        raise
-    except Exception as error:  # the libraries raise many kinds for a damaged file
-        if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"cannot read {path}: {error.strerror}") from None
-        raise InputError(f"{path} is not a readable {path.suffix} file: {error}") from None
-
-
 class ChannelFile(StimulusFile):
     def __init__(self, path: Path, channels: Sequence[Channel], wanted: Wanted) -> None:
         if not channels:
@@ -57,7 +45,7 @@ class ChannelFile(StimulusFile):
         self._from_file: set[int] = set()  # matrices whose first row was taken for their times
         super().__init__(str(path), self._headings(wanted), wanted)
         self._add_parts()
-        self._inputs = list(dict.fromkeys(k for text in wanted.columns for k in self.headings.lookup(text)[0][:1]))
+        self._inputs = list(dict.fromkeys(k for text in wanted.columns for k in self._meant_by(text)[:1]))
 
     def _headings(self, wanted: Wanted) -> Headings:
         names, paths = [one.name for one in self._channels], [one.group + one.name for one in self._channels]
@@ -66,6 +54,11 @@ class ChannelFile(StimulusFile):
         for k, channel in enumerate(self._channels):
             headings.set_unit(k, channel.unit)
         return headings
+
+    def _meant_by(self, text: str) -> list[int]:
+        """Until the ports are known, `mass_kg` may be mass."""
+        texts = self.headings.texts
+        return self.headings.lookup(text)[0] or [k for k, one in enumerate(texts) if count_known([one], [text])]
 
     def _add_parts(self) -> None:
         """A channel for each row or column that is asked for, as in `simout[0]` or `ans[1,:]`."""

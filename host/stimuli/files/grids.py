@@ -17,11 +17,12 @@ from typing import Any
 
 from bittrue.base import files
 from bittrue.base.errors import InputError, unknown
-from bittrue.host.stimuli.files.base import MAX_UNPACKED
+from bittrue.host.stimuli.files.base import MAX_UNPACKED, reading
 
 Row = tuple[int, list[Any]]  # its number, and its cells: text, or in a workbook also floats
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
+_WORKBOOK = "workbook (is it damaged, or locked?)"
 _LONGEST_LINE = 1 << 24  # characters
 _NOT_WORKED_OUT = re.compile(rb"(?:</f>|<f [^>]*/>)\s*(?:<v ?/>|<v></v>|</c>)")
 
@@ -76,7 +77,7 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
 
 def sheet_grids(path: Path, wanted: str | None) -> list[CellGrid]:
     """The visible sheets, or the one that is named."""
-    with _reading(path):
+    with reading(path, _WORKBOOK):
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED:
                 raise InputError(f"{path} unpacks to over {MAX_UNPACKED >> 30} GiB; save the sheet as CSV")
@@ -87,18 +88,6 @@ def sheet_grids(path: Path, wanted: str | None) -> list[CellGrid]:
         raise InputError(f"{path} has an {unknown('sheet', wanted, shown)}")
     titles = [wanted] if wanted is not None else [title for title in shown if shown[title]]
     return [CellGrid(f"{path}:{title}", None, _Replay(path, title, stale)) for title in titles]
-
-
-@contextlib.contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # openpyxl raises many kinds for a damaged file
-        if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"cannot read {path}: {error.strerror}") from None
-        raise InputError(f"{path} is not a readable workbook (is it damaged, or locked?): {error}") from None
 
 
 @contextlib.contextmanager
@@ -125,7 +114,7 @@ def _has_bare_formulas(archive: zipfile.ZipFile, name: str) -> bool:
 
 def _sheet_rows(path: Path, title: str, stale: bool) -> Iterator[Row]:
     """A formula that was saved without its value shows as itself, and not as an empty cell."""
-    with _reading(path), contextlib.ExitStack() as opened:
+    with reading(path, _WORKBOOK), contextlib.ExitStack() as opened:
         sheet = opened.enter_context(_workbook(path, values=True))[title]
         rows: Iterable[Iterable[Any]] = sheet.values
         if stale:

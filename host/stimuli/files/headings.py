@@ -45,6 +45,9 @@ def heading_of(cell: object) -> str:
 def split_unit(heading: str) -> tuple[str, str]:
     if channel := _SCOPE_CHANNEL.fullmatch(heading):
         return channel[1], channel[2]
+    quantity, _, divisor = heading.partition("/")
+    if units.time_unit(divisor) and time_name(quantity, loosely(quantity)):  # as in t/ms
+        return quantity, divisor
     match = _WITH_UNIT.fullmatch(heading.translate(_FULL_WIDTH)) if len(heading) < 200 else None
     return (match[1] or match[4], (match[2] or match[3] or match[5] or "").strip()) if match else (heading, "")
 

@@ -182,7 +182,8 @@ def _columns_in_use(headings: Headings, wanted: Wanted) -> list[int]:
 def _layout_under(header: _Header, wanted: Wanted) -> Layout:
     grid, head, texts = header.grid, header.head, header.texts
     above = [cells for _, cells in head[: max(header.position + (not any(texts)), 0)]]
-    below = [(number, list(map(heading_of, cells))) for number, cells in head[header.position + 1 :][:2]]
+    below = [(number, list(map(heading_of, cells))) for number, cells in head[header.position + 1 :]]
+    remarks = list(itertools.takewhile(lambda row: starts_as_comment(row[1]) and not any(map(is_value, row[1])), below))
     following, counter = below[0][1] if below else [""], None
     keys, settings = [text.lower() for text in texts], dict(enumerate(following))
     if {"start", "increment"} <= set(keys) and _has_rigols_units(settings, keys):
@@ -198,12 +199,15 @@ def _layout_under(header: _Header, wanted: Wanted) -> Layout:
         texts = ["", *texts[1:]]
     headings = Headings(grid.name, texts, wanted.names)
     last = head[header.position][0] if header.position >= 0 else 0
-    preamble = Preamble(above, grid.separator)
+    preamble = Preamble([*above, *(cells for _, cells in remarks)], grid.separator)
     layout = Layout(grid, headings, preamble, last, _columns_in_use(headings, wanted), counter, is_labview)
     if below and any(texts) and _take_units_row(layout, below[0], is_sure=counter is not None):
         # Campbell's loggers say in one more row how each value was processed.
         is_campbell = "TS" in following and len(below) > 1 and not any(map(is_value, below[1][1]))
         layout.last_of_header = below[1 if is_campbell else 0][0]
+    elif any(texts):
+        later = (row for row in below[1 : len(remarks) + 1] if _take_units_row(layout, row, is_sure=False))
+        layout.last_of_header = next(later, (last,))[0]
     if texts and unit_named(texts[0]):  # as Siglent's "Second,Volt"
         for k, text in enumerate(texts):
             headings.set_unit(k, text if k == 0 or text.lower() in ("volt", "ampere", "watt") else "")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from bittrue.base.errors import InputError
 from bittrue.host.stimuli.files.arrays import mat_channels, npz_channels
-from bittrue.host.stimuli.files.base import StimulusFile
-from bittrue.host.stimuli.files.channels import Channel, ChannelFile, reading
+from bittrue.host.stimuli.files.base import StimulusFile, reading
+from bittrue.host.stimuli.files.channels import Channel, ChannelFile
 from bittrue.host.stimuli.files.grids import sheet_grids, text_grids
 from bittrue.host.stimuli.files.headings import Wanted
 from bittrue.host.stimuli.files.layout import find_layout

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from bittrue.host.stimuli import units
-from bittrue.host.stimuli.files.cells import lone_number
-from bittrue.host.stimuli.files.headings import Headings, split_unit
+from bittrue.host.stimuli.files.cells import is_number, lone_number
+from bittrue.host.stimuli.files.headings import Headings, loosely, names_time, split_unit
 
 _KEY_AND_VALUE = re.compile(r"([^:=]+)[:=]\s*(.*)", re.DOTALL)
 _SPACED_KEY = re.compile(r"(.*?(?:units?|_label|interval|rate|delta_x|x_dimension))\s+(.*)", re.IGNORECASE)
@@ -56,9 +56,11 @@ class Preamble:
         return next((entry.values for entry in reversed(self._entries) if entry.key == key), [])
 
     def give_units(self, headings: Headings) -> None:
-        for texts in self._rows:  # whose key is not at their start, so that their columns are in doubt
+        for texts in self._rows:
+            if not any(map(is_number, texts)):
+                _give_bracketed([text.lstrip("#%/ ") for text in texts], headings)
             keys = [bool(_UNITS.fullmatch(text.lower().replace("_", " "))) for text in texts]
-            if any(keys) and not keys[0] and self._separator != " ":
+            if any(keys) and not keys[0] and self._separator != " ":  # so their columns are in doubt
                 self.possible_units += filter(None, texts)
         for entry in self._entries:
             if match := _UNITS.fullmatch(entry.key):
@@ -81,7 +83,7 @@ class Preamble:
         placed: dict[int, str] = {}
         if named:
             placed = dict.fromkeys(named, values[0])
-        elif subject in _OF_TIME:
+        elif subject in _OF_TIME or (not subject and len(values) == 1 < width and units.time_unit(values[0])):
             self.time_unit = values[0]
         elif subject not in _OF_VALUES:
             self.possible_units += values
@@ -132,6 +134,15 @@ class Preamble:
             return 1 / (number * _PREFIXES[rate[1]]) if rate else None
         unit = unit or self.time_unit or ("s" if entry.key in _IN_SECONDS else "")
         return units.as_defined(units.conversion(unit, "s").factor * number) if units.time_unit(unit) else None
+
+
+def _give_bracketed(texts: Sequence[str], headings: Headings) -> None:
+    """From a legend, such as "t [ms], u [mV]" or "Time in ms"."""
+    for name, unit in map(split_unit, texts):
+        for k, own in enumerate(headings.names if unit else ()):
+            is_time = names_time(name) and names_time(own) and units.time_unit(unit)
+            if is_time or (loosely(name) == loosely(own) and units.is_unit(unit)):
+                headings.set_unit(k, unit)
 
 
 def _may_be_unit(text: str) -> bool:

@@ -81,7 +81,22 @@ class TableFile(StimulusFile):
         if not all(np.array_equal(first.seconds, other.seconds) for other in others):
             choices = " or ".join(f"t=column:#{k + 1}" for k in columns)
             raise InputError(f"{self.name}: the inputs' columns have different times; say --stimulus {choices}")
+        if not self._has_dates(columns[0]):
+            self._check_days(first, spare)
         return [first]
+
+    def _check_days(self, times: Times, spare: Sequence[int]) -> None:
+        """Times that start afresh each day need not fall."""
+        for k in (k for k in spare if k not in self._columns and day_of(self._cell(k))):
+            try:
+                span = self._dates(k, self.headings.units[k])[-1]
+            except InputError:  # they are not needed
+                continue
+            if span > times.seconds[-1] - times.seconds[0] + 86_400:
+                raise InputError(
+                    f"{self.name}: column {self.headings.label(k)!r} spans more days than the times do; "
+                    "write the times as hh:mm:ss, or name the one that counts with --stimulus t=column:NAME"
+                )
 
     def _counted_times(self) -> list[Times]:
         """From a step that the header or the preamble states."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bittrue.host.stimuli import units
 
 # In seconds unless they have a unit. Of several in one file, the earliest here counts.
-_TIMES = """t time tout elapsed_time elapsed x_value zeit tiempo tijd czas čas cas aika idő timp zaman время час
+_TIMES = """t time tout elapsed_time elapsed x_value zeit tiempo tijd czas čas aika idő timp zaman время
     時間 时间 시간""".split()  # noqa: SIM905
 # Their numbers may be in any unit.
 _STAMPS = re.compile(

@@ -58,6 +58,9 @@ SCOPES = {
     ),
     "units by their column's name": ("Time unit,us\nx unit: mV\ntime,x\n0,1\n2,2\n4,3\n", "x"),
     "units in a list": ("# Units: us, mV\ntime;x\n0;1\n2;2\n4;3\n", "x 2"),
+    "units after a remark": ("time,x\n# a remark\n# us,mV\n0,1\n2,2\n4,3\n", "x"),
+    "units in a legend": ("# t [us], x [mV]\nt,x\n0,1\n2,2\n4,3\n", "x"),
+    "units in titles": ("Time in us\nx in mV\nt,x\n0,1\n2,2\n4,3\n", "x"),
     "units above the header": ("us,mV\ntime,x\n0,1\n2,2\n4,3\n", "x"),
 }
 

@@ -30,7 +30,7 @@ def logged(time=T, values=U):
 
 def test_a_logged_signal_has_its_own_times():
     assert read(mat(u=logged(), time=1000 * T)) == READ
-    assert read(mat(u=logged(), v=logged(2 * T))) == READ
+    assert read(mat(u=logged(), v=logged(2 * T))) == read(mat(u_kg=logged(), t=5 * T), "kg") == READ
     assert read(mat(out={"u": logged(time=np.zeros((0, 0))), "tout": T}, t=5 * T)) == READ
     assert read(mat(a={"t": T, "x": U}, b={"t": 2 * T, "x": -U}), u="a.x") == READ
     with pytest.raises(bt.InputError, match=r"2 arrays for 'x'; say --stimulus u=column:a.x or u=column:b.x"):

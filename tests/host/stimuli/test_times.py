@@ -27,6 +27,7 @@ def table(heading, *times):
         ("时间(秒)", 4),
         ("Время [мс]", 0.004),
         ("T [s]", 4),
+        ("t/ms", 0.004),
         ("TimeUS", 4e-6),
         ("time_usec", 4e-6),
         ("timestamp_ns", 4e-9),
@@ -66,6 +67,7 @@ def test_what_may_be_the_time_never_falls_to_the_default_dt(text, label, dt):
         table("T [K]", 20, 25, 30),
         table("Tempo [km/h]", 20, 25, 30),
         table("index", 1, 2, 3),
+        table("CAS [kt]", 120, 125, 130),
         table("Date", *["2024-03-01"] * 3),
         table("Latency [ms]", 3, 1, 2),
         "Date,2024-03-01\nTime,12:00:00\n" + table("index", 0, 1, 2),
@@ -119,6 +121,12 @@ def test_dates_in_doubt_are_refused_with_the_way_to_settle_them():
     with pytest.raises(bt.InputError, match=r"line 3, .* order of day and month .* 't=column:Time \[dd/mm/yy\]'"):
         read(text := table("Date,Time", "01/02/2024,10:00:00", "02/02/2024,10:00:00"))
     assert [read(text, t=f"Time [{form}]").dt / 86_400 for form in ("dd/mm/yy", "mm/dd/yy")] == [1, 31]
+
+
+def test_seconds_of_the_day_do_not_hide_the_days():
+    with pytest.raises(bt.InputError, match="'Date' spans more days than the times do"):
+        read(table("Date,Time", "2024-01-01,36000", "2024-01-02,36001", "2024-01-03,36002"))
+    assert read(table("Date,Time", "2024-01-01,0", "2024-01-02,1", "2024-01-02,2")).dt == 1
 
 
 def test_a_workbooks_date_and_time_of_day():
