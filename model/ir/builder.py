@@ -115,7 +115,7 @@ class Builder:
         node = self._nodes.get(key)
         if node is None:
             self._count += 1
-            loops = _NO_LOOPS.union(*(arg.loops for arg in args))
+            loops = _NO_LOOPS.union(*(arg.loops for arg in args)) or _NO_LOOPS  # an empty set is 216 bytes
             node = self._nodes[key] = Node(op, type_, args, detail, self._count, loops, self, self._locate())
         return node
 

@@ -6,7 +6,6 @@ once either side is changed in place, the other's entries have two possible valu
 
 import contextlib
 import operator
-import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -26,15 +25,13 @@ _differs = np.frompyfunc(operator.is_not, 2, 1)
 
 class _Link:
     def __init__(self, source: Objects, copy: Objects, to_source: Follow, to_copy: Follow) -> None:
-        self._source, self._copy = source, weakref.ref(copy)
+        self._source, self._copy = source, copy
         self._seen = source.copy(), copy.copy()
         self._to_source, self._to_copy = to_source, to_copy
 
     def settle(self) -> Objects | None:
         """Brings one side up to date with the other, and returns it."""
-        source, copy = self._source, self._copy()
-        if copy is None:
-            return None
+        source, copy = self._source, self._copy
         in_source, in_copy = (np.asarray(_differs(now, seen), bool) for now, seen in zip((source, copy), self._seen))  # noqa: B905
         if in_copy.any():
             self._to_source(changed := source, copy, in_copy)
@@ -52,9 +49,13 @@ class Aliases:
     def __init__(self) -> None:
         self._links: dict[int, list[_Link]] = defaultdict(list)  # by the id of the array that owns the memory
         self._copies: list[tuple[Objects, Objects]] = []
+        self._reshaped: dict[int, Objects] = {}  # owners of memory, by id
+        self.changed_a_reshaped_array = False
 
     def link(self, source: Objects, copy: Objects, to_source: Follow, to_copy: Follow) -> None:
+        """`source` has the shape of `copy`, or is the rows of which `copy` is one."""
         link = _Link(source, copy, to_source, to_copy)
+        self._copies.append((source, copy))
         for side in (source, copy):
             self._links[id(_owner(side))].append(link)
 
@@ -66,20 +67,26 @@ class Aliases:
                 writable.flags.writeable = True
                 writable[entries] = scalars.require_builder().unusable(type_, changed_after_assignment(name))
 
-        self._copies.append((source, copy))
         self.link(source, copy, spoil, spoil)
 
+    def reshaped(self, array: Objects) -> None:
+        """Whether that gives a view depends on how NumPy has laid the array out."""
+        if array.ndim > 1:
+            self._reshaped[id(_owner(array))] = array
+
     def after_write(self, array: Objects) -> None:
+        self.changed_a_reshaped_array |= id(_owner(array)) in self._reshaped
         for link in self._links.get(id(_owner(array)), ()):
             if (changed := link.settle()) is not None:
                 self.after_write(changed)
 
-    def origins(self, array: Objects) -> list[int]:
-        """Where NumPy would hold each entry."""
-        places = _addresses(array)
+    def origins(self, array: Objects) -> list[set[int]]:
+        """For each entry, the addresses at which NumPy might hold it."""
+        places = [{place} for place in addresses(array)]
         for source, copy in reversed(self._copies):
-            copied_from = dict(zip(_addresses(copy), _addresses(source), strict=True))
-            places = [copied_from.get(place, place) for place in places]
+            rows = np.reshape(addresses(source), (-1, copy.size)).T.tolist() if copy.size else []
+            copied_from = dict(zip(addresses(copy), rows, strict=True))
+            places = [{origin for place in some for origin in copied_from.get(place, [place])} for some in places]
         return places
 
 
@@ -111,6 +118,6 @@ def _owner(array: Objects) -> Objects:
     return array if array.base is None else array.base
 
 
-def _addresses(array: Objects) -> list[int]:
+def addresses(array: Objects) -> list[int]:
     offsets = np.tensordot(array.strides, np.indices(array.shape), 1)
     return (array.ctypes.data + offsets).ravel().tolist()

@@ -12,7 +12,7 @@ from bittrue.base.errors import BlockError
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.graph import Loop, Node, Refusal, reachable
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Op, Type
-from bittrue.model.signals import scalars
+from bittrue.model.signals import aliases, scalars
 from bittrue.model.signals.limits import MAX_TRIPS
 from bittrue.model.signals.primitives import maximum
 from bittrue.model.signals.python_state import PythonState
@@ -88,6 +88,10 @@ def repeated(trips: int, body: Callable[[Signal, Any], Any], initial: Any, *, tr
     kinds = [(value.shape, type_of_signal(value)) for value in values]
 
     def trip(index: Element, carried: list[Signal]) -> list[Signal]:
+        if not trusted and (tracked := aliases.current()):
+            for given, copy in zip(initial if several else (initial,), carried, strict=True):
+                if isinstance(given, Signal) and given.shape:
+                    tracked.copied(objects_of(given), objects_of(copy), "the value of a bt.loop")
         returned = body(Signal(index), tuple(carried) if several else carried[0])
         if several and (not isinstance(returned, tuple | list) or len(returned) != len(kinds)):
             raise BlockError(f"this loop carries {len(kinds)} values, so its body returns a tuple of as many")

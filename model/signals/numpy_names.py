@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bittrue.base.errors import BlockError
-from bittrue.model.signals import arrays, elementary, indexing, lookup, primitives, scalars
+from bittrue.model.signals import aliases, arrays, elementary, indexing, lookup, primitives, scalars
 from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.scalars import Element
 from bittrue.model.signals.signal import (
@@ -93,6 +93,15 @@ def _rearranging(function: Implementation) -> Implementation:
     return lambda values, *args, **options: from_objects(function(objects_of(values), *args, **options))
 
 
+def _reshaping(function: Implementation) -> Implementation:
+    def reshape(values: SignalLike, *args: Any, **options: Any) -> Signal:
+        if tracked := aliases.current():
+            tracked.reshaped(objects_of(values))
+        return from_objects(function(objects_of(values), *args, **options))
+
+    return reshape
+
+
 def _joining(function: Implementation) -> Implementation:
     def join(parts: Sequence[SignalLike], *args: Any, **options: Any) -> Signal:
         pieces = [objects_of(part) for part in parts]
@@ -152,8 +161,7 @@ def _filled(value: float) -> Implementation:
 
 
 _REARRANGING = (
-    "reshape ravel transpose swapaxes moveaxis squeeze expand_dims flip fliplr flipud roll diagonal "
-    "atleast_1d atleast_2d copy delete"
+    "transpose swapaxes moveaxis squeeze expand_dims flip fliplr flipud roll diagonal atleast_1d atleast_2d copy delete"
 )
 _ELEMENTARY = (
     "exp log log10 sin cos tan tanh hypot ceil sign floor_divide mod "
@@ -167,6 +175,8 @@ NUMPY_FUNCTIONS |= {
     **{pad: _padding(pad) for pad in (np.triu, np.tril)},
     **{spread: _spreading(spread) for spread in (np.tile, np.repeat, np.broadcast_to)},
     np.diag: _diag,
+    np.reshape: _reshaping(np.reshape),
+    np.ravel: _reshaping(np.ravel),
     operator.getitem: indexing.read,
     operator.setitem: indexing.assign,
     np.block: _block,

@@ -159,6 +159,8 @@ class PythonState:
         for one in codes:
             codes += [constant for constant in one.co_consts if isinstance(constant, types.CodeType)]
         names = sorted({part for one in codes for name in one.co_names for part in (name, *name.split("."))})
+        if "globals" in names:
+            names += [constant for one in codes for constant in one.co_consts if isinstance(constant, str)]
         self._codes += codes
         self.names.update(names)
         found = [(name, function.__globals__[name]) for name in names if name in function.__globals__]
@@ -185,6 +187,8 @@ def _file_of(module: object) -> str | None:
 def _position(file: io.IOBase) -> object:
     """Printing is no state, but reading is."""
     with contextlib.suppress(ValueError):  # closed
+        if isinstance(file, io.StringIO | io.BytesIO):
+            return len(file.getvalue()) - file.tell()
         if file.readable() and not file.writable() and file.seekable():
             with contextlib.suppress(OSError):
                 return file.tell()

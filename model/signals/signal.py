@@ -12,7 +12,7 @@ from bittrue.base.errors import BlockError
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Type
 from bittrue.model.ir.ports import DTYPES
-from bittrue.model.signals import scalars
+from bittrue.model.signals import aliases, scalars
 from bittrue.model.signals.broadcasting import broadcast
 from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.scalars import Element
@@ -129,6 +129,8 @@ class Signal:
         return from_objects(objects_of(self).transpose(*axes))
 
     def reshape(self, *shape: Any, **options: Any) -> "Signal":
+        if tracked := aliases.current():
+            tracked.reshaped(objects_of(self))
         return from_objects(objects_of(self).reshape(*shape, **options))
 
     def copy(self, order: Any = "C") -> "Signal":

@@ -85,6 +85,9 @@ ACCEPTED = {
     "object of one step": ("pi = PI(); pi.update(u); self.y = pi.update(u)", "", PI),
     "logging and dates": ("logging.getLogger('a').debug('b'); self.y = u + datetime.datetime(2020, 1, 2).time().hour",),
     "its own exception": (catching("{}['gain']", "except KeyError"),),
+    "filled in a loop": (
+        "def f(i, t):\n    t[i] = t[i - 1] + u\n    return t\nself.x = bt.loop(3, f, self.x); self.y = self.x",
+    ),
     "scratch in a loop": (
         "a = bt.zeros(3)\ndef body(i, t):\n    a[:] = v * i\n    return t + bt.loop(2, lambda j, s: s + a[j], t)\n"
         "self.y = bt.loop(3, body, 0.0)",
@@ -92,6 +95,7 @@ ACCEPTED = {
 }
 
 EARLIER, CHANGES, CAUGHT, BOTH = "an earlier sample", "its Python changes", "caught this error", "would change both"
+LAYOUT = "may give copies"
 # The words of the refusal, and part of the line that it must show.
 REFUSED = {
     "cached object": (EARLIER, "self.total += e", "self.y = self.held.update(u)", cached("PI()"), PI),
@@ -150,6 +154,8 @@ REFUSED = {
         LATE,
     ),
     "partial": (CHANGES, "f()", "self.y = u * f()", "", f"{LATE}f = functools.partial(Late().gain)"),
+    "by globals()": (CHANGES, "", "globals()['N'] += 1; self.y = u * (globals()['N'] > 6)", "", "N = 0"),
+    "text in memory": (CHANGES, "read", "self.y = u * int(F.read(1))", "", "import io\nF = io.StringIO('111111000')"),
     "cycle": (CHANGES, "next", "self.y = u * next(G)", "", "G = itertools.cycle([1] * 6 + [0])"),
     "iterator": (CHANGES, "next", "self.y = u * next(G)", "", "G = iter([1] * 6 + [0] * 9)"),
     "generator": (CHANGES, "next", "self.y = u * next(G)", "", "G = (k < 6 for k in range(99))"),
@@ -191,6 +197,19 @@ REFUSED = {
     "one array from then on": (BOTH, "self.w = self.x", "self.x[0] = u; self.y = self.x - self.w\nself.w = self.x"),
     "a plain array, later": (BOTH, "self.y", "a = np.zeros(3); self.y = a; a[0] = 1"),
     "a list, later": (BOTH, "self.y", "a = [u]; self.y = a; a.append(u)"),
+    "start of a loop": (
+        BOTH,
+        "t[i] =",
+        "def f(i, t):\n    t[i] = self.x[i - 1] + u\n    return t\nself.y = bt.loop(3, f, self.x)",
+    ),
+    "row of another state": (BOTH, "self.", "self.m *= 0.5; self.y = self.w * 1; self.w = self.m[n]"),
+    "one array two samples on": (
+        BOTH,
+        "self.",
+        "self.x += v; self.y = self.w * 1; self.x, self.w = self.a, self.b; self.a = self.b = v * 1",
+        "a, b = bt.State([0.0] * 3), bt.State([0.0] * 3)",
+    ),
+    "transposed state": (LAYOUT, "self.m", "self.m.ravel()[1] = u; self.m = self.m.T; self.y = self.m * 1"),
     "asarray": ("read-only", "asarray", "a = bt.zeros(3); np.asarray(a)[0] = 1; self.y = a"),
     "condition as an index": ("single number", "v[u > 0]", "self.y = v[u > 0].sum()"),
     "added conditions": ("their `or`", "v > 0", "self.y = (v > 0) * (v < 2) + (v > 1)"),
@@ -296,23 +315,24 @@ EXPRESSIONS = {
     ],
     "index": ["(({index} + 1) % 3)", "({index} // 2)", "np.argmax({vector})", "(-1 - {index})"],
 }  # fmt: skip
+# A + copies. Without it, NumPy's own m[1] = m[:, 2] reads an entry that it has just overwritten.
 STATEMENTS = [
-    "{vector}[{index}] = {number}", "{vector}[0] += {number}", "{vector}[1:] = {vector}[:2]", "{vector}[...] *= 0.5",
-    "{matrix}[{index}] = {vector}", "{matrix}[{index}] -= {vector}", "{matrix}[{index}, {index}] = {number}",
+    "{vector}[{index}] = {number}", "{vector}[0] += {number}", "{vector}[1:] = +{vector}[:2]", "{vector}[...] *= 0.5",
+    "{matrix}[{index}] = +{vector}", "{matrix}[{index}] -= {vector}", "{matrix}[{index}, {index}] = {number}",
     "{matrix}[:, 1] = {number}", "self.x += {vector}", "self.m *= 0.5", "self.x = {vector}", "self.w = {vector}",
     "self.m = {matrix}", "self.x, self.w = self.w, self.x", "np.subtract({vector}, v, out={vector})",
     "t = {vector}; t[t > 2] = {number}", "self.k = {index}", "self.c = (self.c * 75 + {index}) % 65537",
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("seeds", [range(40), pytest.param(range(40, 600), marks=pytest.mark.full)], ids=str)
+@pytest.mark.parametrize("seeds", [range(40), pytest.param(range(40, 1000), marks=pytest.mark.full)], ids=str)
 def test_random_blocks_give_numpys_result_or_are_refused(seeds):
     refused = 0
     for seed in seeds:
         source = source_of(RandomStep(seed).text())
         answer = by_bittrue(source)
         if isinstance(answer, str):
-            assert BOTH in answer, f"{answer}\n{source}"
+            assert BOTH in answer or LAYOUT in answer, f"{answer}\n{source}"
             refused += 1
         else:
             assert_same(source, answer)
