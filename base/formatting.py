@@ -1,5 +1,6 @@
 """Tables and JSON, as every command writes them."""
 
+import enum
 import json
 import math
 from collections.abc import Mapping, Sequence
@@ -18,16 +19,25 @@ def table(rows: Sequence[Sequence[str]], left: int | None = None) -> list[str]:
     ]
 
 
+def plain(value: Any) -> Any:
+    """As lists, numbers and text, which compare and print plainly."""
+    if isinstance(value, enum.Enum):
+        return value.name
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value
+
+
 def to_json(facts: Any) -> str:
     """Strict JSON, in which infinities and NaN are text."""
 
-    def plain(value: Any) -> Any:
+    def strict(value: Any) -> Any:
         if hasattr(value, "tolist"):
-            return plain(value.tolist())
+            return strict(value.tolist())
         if isinstance(value, Mapping):
-            return {str(key): plain(item) for key, item in value.items()}
+            return {str(key): strict(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [plain(item) for item in value]
+            return [strict(item) for item in value]
         return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
-    return json.dumps(plain(facts), indent=2, default=str)
+    return json.dumps(strict(facts), indent=2, default=str)

@@ -1,7 +1,6 @@
 """All that is needed to repeat a run, with the command that does."""
 
 import dataclasses
-import enum
 import os
 import platform
 import shlex
@@ -17,6 +16,7 @@ import numpy as np
 
 from bittrue.base import files
 from bittrue.base.errors import BittrueWarning, InputError
+from bittrue.base.formatting import plain
 from bittrue.base.version import bittrue_version
 from bittrue.blocks.catalog import LIBRARY
 from bittrue.boards.catalog import BOARDS
@@ -132,14 +132,6 @@ def _settings(block: Block) -> Iterator[tuple[str, Any]]:
 def _short(file: str) -> str:
     path = Path(file).absolute()
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
-def plain(value: Any) -> Any:
-    if isinstance(value, enum.Enum):
-        return value.name
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value
 
 
 def value_text(value: Any) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bittrue.base.errors import BlockError, InputError, unknown
+from bittrue.base.formatting import plain
 from bittrue.model.definition.declarations import (
     Declaration,
     Input,
@@ -231,7 +232,7 @@ class Block(_Described):
         return hash(_identity(self))
 
     def __repr__(self) -> str:
-        changed = [f"{name}={_plain(value)!r}" for name, value in changed_parameters(self).items()]
+        changed = [f"{name}={plain(value)!r}" for name, value in changed_parameters(self).items()]
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
@@ -327,10 +328,4 @@ def with_parameters(block: Block, **changes: Any) -> Block:
 def changed_parameters(block: Block) -> dict[str, Any]:
     parameters = parameters_of(type(block))
     values = parameter_values(block)
-    return {name: value for name, value in values.items() if _plain(value) != _plain(parameters[name].default)}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+    return {name: value for name, value in values.items() if plain(value) != plain(parameters[name].default)}

@@ -27,6 +27,7 @@ class Builder:
         self.monitors: list[Monitor] = []
         self.checked = False  # keeps what the bit-true model checks
         self.repeats_bodies = False  # runs each loop's body twice, to bring out any side effect
+        self.integers: set[Node] = set()  # floats that Python would hold as integers
         self._locate = locate
         self._operations = arithmetic.operations(fmt)
         self._nodes: dict[Hashable, Node] = {}

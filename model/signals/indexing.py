@@ -115,6 +115,8 @@ def _assign_rows(entries: Objects, indices: list[Signal], value: Signal) -> None
     if not scalars.active_builder():
         entries[tuple(map(data_of, positions))] = data_of(value)
         return
+    for index, length in zip(indices, lengths, strict=True):
+        value = in_bounds(value, index, length, 0)
     for place in itertools.product(*map(range, lengths)):
         here = functools.reduce(operator.and_, map(operator.eq, positions, place))
         entries[place] = data_of(where(here, value, from_objects(entries[place])))

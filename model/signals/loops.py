@@ -12,7 +12,7 @@ from bittrue.base.errors import BlockError
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.graph import Loop, Node, Refusal, reachable
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Op, Type
-from bittrue.model.signals import aliases, scalars
+from bittrue.model.signals import aliases, integers, scalars
 from bittrue.model.signals.limits import MAX_TRIPS
 from bittrue.model.signals.primitives import maximum
 from bittrue.model.signals.python_state import PythonState
@@ -88,17 +88,19 @@ def repeated(trips: int, body: Callable[[Signal, Any], Any], initial: Any, *, tr
     kinds = [(value.shape, type_of_signal(value)) for value in values]
 
     def trip(index: Element, carried: list[Signal]) -> list[Signal]:
-        if not trusted and (tracked := aliases.current()):
-            for given, copy in zip(initial if several else (initial,), carried, strict=True):
-                if isinstance(given, Signal) and given.shape:
-                    tracked.copied(objects_of(given), objects_of(copy), "the value of a bt.loop")
+        if builder and not trusted:
+            for given, value in zip(initial if several else (initial,), carried, strict=True):
+                _stand_for(given, value)
         returned = body(Signal(index), tuple(carried) if several else carried[0])
         if several and (not isinstance(returned, tuple | list) or len(returned) != len(kinds)):
             raise BlockError(f"this loop carries {len(kinds)} values, so its body returns a tuple of as many")
         if returned is None:
             raise BlockError("a loop's body must return the value for the next trip")
         pairs = zip(returned if several else [returned], kinds, strict=True)
-        return [conformed(value, *kind, "the value that this loop carries") for value, kind in pairs]
+        updates = [conformed(value, *kind, "the value that this loop carries") for value, kind in pairs]
+        for value, update in zip(carried, updates, strict=True):
+            integers.note_update(value, update)
+        return updates
 
     if builder and trips > 1:
         values = _rolled(builder, int(trips), trip, values, body if builder.repeats_bodies and not trusted else None)
@@ -106,6 +108,15 @@ def repeated(trips: int, body: Callable[[Signal, Any], Any], initial: Any, *, tr
         for index in range(trips):
             values = trip(index, values)
     return tuple(values) if several else values[0]
+
+
+def _stand_for(initial: SignalLike, carried: Signal) -> None:
+    """In Python, the first trip gets the very value that the loop starts from."""
+    if not isinstance(initial, Signal):
+        if integers.are_plain_integers(initial):
+            integers.mark(carried)
+    elif initial.shape and (tracked := aliases.current()):
+        tracked.copied(objects_of(initial), objects_of(carried), "the value of a bt.loop")
 
 
 def _rolled(
@@ -144,6 +155,7 @@ def _rolled(
     results = builder.close_loop(rolled, initials + [builder.constant(0.0)] * len(peaks), updates + peaks)
     for k, peak in zip(watched, results[len(initials) :], strict=True):
         builder.monitors[k] = dataclasses.replace(builder.monitors[k], level=peak)
+    builder.integers.update(last for carry, last in zip(carries, results, strict=False) if carry in builder.integers)
     return regrouped(results)
 
 
@@ -160,7 +172,7 @@ def _same_work(first: list[Node], second: list[Node], around: Loop) -> bool:
             form = node.op, node.detail.trips, place, tuple(number[arg] for arg in node.args)
         elif not node.args:
             form = node
-        number[node] = forms.setdefault(form, len(forms))
+        number[node] = number[node.args[0]] if node.op is Op.CHECK else forms.setdefault(form, len(forms))
     return [number[node] for node in first] == [number[node] for node in second]
 
 

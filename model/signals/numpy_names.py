@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bittrue.base.errors import BlockError
-from bittrue.model.signals import aliases, arrays, elementary, indexing, lookup, primitives, scalars
+from bittrue.model.signals import aliases, arrays, elementary, indexing, integers, lookup, primitives, scalars
 from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.scalars import Element
 from bittrue.model.signals.signal import (
@@ -224,6 +224,10 @@ NUMPY_FUNCTIONS |= {
     np.divmod: lambda x, y: (elementary.floor_divide(x, y), elementary.mod(x, y)),
     np.round: _round,
     np.around: _round,
+    round: lambda x, decimals=None: integers.mark(_round(x)) if decimals is None else _round(x, decimals),
+    math.floor: lambda x: integers.mark(primitives.floor(x)),
+    math.ceil: lambda x: integers.mark(elementary.ceil(x)),
+    math.trunc: lambda x: integers.mark(np.trunc(x)),
     np.deg2rad: lambda x: x * (math.pi / 180.0),
     np.radians: lambda x: x * (math.pi / 180.0),
     np.rad2deg: lambda x: x * (180.0 / math.pi),

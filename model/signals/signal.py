@@ -1,5 +1,6 @@
 """The value that a block computes with: a scalar or an array that behaves like NumPy's."""
 
+import math
 import numbers
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -193,10 +194,10 @@ class Signal:
     __rmatmul__ = _like(np.matmul, swap=True)
     __divmod__ = _like(np.divmod)
     __rdivmod__ = _like(np.divmod, swap=True)
-    __trunc__ = _like(np.trunc)
-    __round__ = _like(np.round)
-    __floor__ = _like(np.floor)
-    __ceil__ = _like(np.ceil)
+    __trunc__ = _like(math.trunc)
+    __round__ = _like(round)
+    __floor__ = _like(math.floor)
+    __ceil__ = _like(math.ceil)
     __iadd__ = _in_place(__add__)
     __isub__ = _in_place(__sub__)
     __imul__ = _in_place(__mul__)

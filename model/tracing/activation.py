@@ -10,7 +10,7 @@ from bittrue.model.definition.declarations import Declaration, Input, Probe, Sta
 from bittrue.model.definition.part_outputs import PartOutputs
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Type
-from bittrue.model.signals import aliases, scalars
+from bittrue.model.signals import aliases, integers, scalars
 from bittrue.model.signals.loops import conformed, starting_value
 from bittrue.model.signals.primitives import where
 from bittrue.model.signals.signal import (
@@ -77,6 +77,8 @@ class Activation:
         self._ports: dict[str, Signal] = {}
         self._first_cell = len(sample.cells)
         self._cells = {name: self._cell(name, initial) for name, initial in plan.states.items()}
+        for name in plan.start_whole:
+            integers.mark(self._cells[name].stored)
         self._rings = {
             name: Ring(sample, plan.key(name), memories, initial, self.gate, self._check_writable)
             for name, (memories, initial) in plan.lines.items()
@@ -101,6 +103,8 @@ class Activation:
                 raise BlockError(f"step() of {self.plan.title} returns a value; assign it to an output instead")
             if self._sharing:
                 self._sharing.check_arrays()
+        for name in self.plan.start_whole:
+            integers.note_update(self._cells[name].stored, self._cells[name].value)
         outputs = {name: self._publish(name, self._ports) for name in self.plan.outputs}
         if integrate and self.plan.continuous != () and not self.sample.rehearsed:
             self._integrate()

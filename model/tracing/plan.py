@@ -15,6 +15,7 @@ from bittrue.model.definition.parameters import parameters_of
 from bittrue.model.ir.graph import Integration, Memory
 from bittrue.model.ir.ops import INT_MAX, Type
 from bittrue.model.ir.ports import DEFAULT_FORMAT, Port, element_names, port_format
+from bittrue.model.signals.integers import are_plain_integers
 from bittrue.model.signals.limits import MAX_DELAY, check_shape
 from bittrue.model.signals.loops import starting_value
 from bittrue.model.signals.signal import Signal, type_of_dtype, type_of_signal
@@ -63,7 +64,9 @@ class Plan:
         if not self.wired:
             vars(self.block)["_shapes"] = {name: self.inputs[name].shape for name in self._inheriting}
         self.outputs = {name: d for name, d in declared.items() if isinstance(d, Output)}
-        self.states = {name: self._initial(d) for name, d in declared.items() if isinstance(d, State)}
+        states = {name: (d, self.setting(d.initial)) for name, d in declared.items() if isinstance(d, State)}
+        self.states = {name: _initial(*state) for name, state in states.items()}
+        self.start_whole = [name for name, (d, value) in states.items() if not d.dtype and are_plain_integers(value)]
         self.lines = {name: self._line(d) for name, d in declared.items() if isinstance(d, DelayLine)}
         self.parts = {name: self._part(name, part) for name, part in self.block.parts().items()}
         self.continuous: tuple[str, ...] | None = None  # known once derivative() has been called
@@ -137,9 +140,6 @@ class Plan:
     def _input(self, declaration: Input, given: SignalType | None) -> Port:
         return self.port(declaration, *given or (self.shape(declaration) or (), self.type(declaration) or Type.FLOAT))
 
-    def _initial(self, state: State) -> Signal:
-        return starting_value(self.setting(state.initial), type_of_dtype(state.dtype) if state.dtype else None)
-
     def _line(self, line: DelayLine) -> tuple[list[Memory], Signal]:
         length = self.setting(line.length)
         initial = starting_value(self.setting(line.initial), Type.FLOAT)
@@ -159,6 +159,10 @@ class Plan:
         if len(self.path) >= _MAX_DEPTH:
             raise BlockError(f"parts are nested over {_MAX_DEPTH} deep; does {cls.__name__} contain itself?")
         return Plan(part, self.period, self.ticks, (*self.path, name))
+
+
+def _initial(state: State, value: Any) -> Signal:
+    return starting_value(value, type_of_dtype(state.dtype) if state.dtype else None)
 
 
 def _whole_multiple(title: str, period: float, outer: float) -> int:

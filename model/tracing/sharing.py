@@ -54,7 +54,7 @@ class Sharing:
             )
 
     def _later_one_array(self, tracked: aliases.Aliases) -> tuple[str, str] | None:
-        """A state that is changed in place, and one that shares its memory. It follows the entries over some samples."""
+        """A state that is changed in place, and one that shares its memory. It looks some samples ahead."""
         names: dict[int, str] = {}  # of the states' entries, by the address that each has as the sample begins
         written = []
         for name, array in self._first_arrays.items():

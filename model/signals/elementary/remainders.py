@@ -15,6 +15,7 @@ from bittrue.model.signals import scalars
 from bittrue.model.signals.elementary.residues import Powers, far_remainder, powers_by_squaring, powers_from_table
 from bittrue.model.signals.elementary.toolkit import digits, in_format, is_float, largest, negated_if, product_and_error
 from bittrue.model.signals.functions import ElementwiseFunction, function, inlined
+from bittrue.model.signals.integers import exactly
 from bittrue.model.signals.primitives import checked, floor, where
 from bittrue.model.signals.signal import Signal, SignalLike, data_of, holds_signal
 
@@ -112,7 +113,7 @@ def _integer_floor_divide(x: Signal, y: Signal) -> Signal:
 @inlined
 def _mod(x: Signal, y: Signal) -> Signal:
     if is_float(x) or is_float(y):
-        return _float_mod(x, y)
+        return exactly(_float_mod(x, y), x, y)
     return checked(_BY_ZERO, where(y == 0, 0, x - _integer_floor_divide(x, y) * y), x, y)
 
 
@@ -120,7 +121,7 @@ def _mod(x: Signal, y: Signal) -> Signal:
 def _mod_by_number(x: Signal, y: Signal) -> Signal:
     number = data_of(y)
     if (is_float(x) or is_float(y)) and not isinstance(number, Node) and not math.isnan(number):
-        return _float_mod_by(float(number))(x)
+        return exactly(_float_mod_by(float(number))(x), x, y)
     return _mod(x, y)
 
 
@@ -151,5 +152,5 @@ def floor_divide(x: Signal, y: Signal) -> Signal:
     A float divisor of zero is a division by zero, and -0.0 counts as 0.0. An integer divisor of zero gives 0.
     """
     if is_float(x) or is_float(y):
-        return _float_floor_divide(x, y)
+        return exactly(_float_floor_divide(x, y), x, y)
     return checked(_TOO_LARGE, checked(_BY_ZERO, _integer_floor_divide(x, y), x, y), x, y)
