@@ -8,10 +8,14 @@ import pytest
 from pi import Pi
 
 import bittrue as bt
+from bittrue.codegen.plc.st import matiec_driver
+from bittrue.sim.software.driven import Driven
+from bittrue.sim.software.matiec import matiec_program
 from bittrue.sim.software.st import compile_st
 from support.agreement import agreed
 from support.benches import scan_bench
 from support.blocks import computing
+from support.toolchains import FLOATS, needs_matiec, verified
 
 
 def texts(block, folder, **options):
@@ -79,3 +83,16 @@ def test_a_bench_finds_a_nan_too_many_or_too_few(tmp_path, wrong, sample):
     _, bench = texts(computing(lambda a: a, ()), tmp_path, stimulus=stimulus)
     source, _ = texts(computing(wrong, ()), tmp_path, stimulus=stimulus)
     assert scan_bench(source + bench) == f"FAILED: in sample {sample}"
+
+
+@needs_matiec
+@pytest.mark.full
+@pytest.mark.parametrize("float_name", FLOATS)
+def test_matiec_agrees_on_conversions_zeros_and_nan(float_name, tmp_path):
+    block = computing(lambda a: [a.astype(int) % 1000, abs(a), bt.where(a != 2.5, 1.0, 2.0)], ())
+    sizes = [0.0, 2.5, math.nextafter(256, 0), 2.0**24 + 1, 2.0**31 - 0.5, 2.0**31, 1e30, math.nan]
+    stimulus = {"a": [*sizes, *np.negative(sizes)]}
+    verified(block, stimulus, on=["st"], plc="matiec", float=float_name, format="float")
+    driver = matiec_driver("FB_Computing_Test", [], ["O_PASSED.value", "O_SAMPLE.value"])
+    program = matiec_program("".join(texts(block, tmp_path, stimulus=stimulus, float=float_name)), driver)
+    assert Driven("the bench", program.command, tmp_path, 2).run(np.zeros((17, 0)))[-1].tolist() == [1, 16]
