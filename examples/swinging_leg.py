@@ -58,6 +58,7 @@ def main() -> None:
         masses=np.array([leg.mass.m_as("kg") for leg in legs.values()]),
         tensors=np.array([leg.about(hip).m_as("kg m^2") for leg in legs.values()]),
         first_moments=np.array([(leg.mass * (hip - leg.center)[1]).m_as("kg m") for leg in legs.values()]),
+        substeps=2,  # the tolerance below covers the error of integration too
     )
     for name, mass, tensor in zip(legs, model.masses, model.tensors, strict=True):
         report = bt.hil(model, {"mass": mass}, dt=0.01, steps=200, atol=1e-8)

@@ -153,7 +153,7 @@ def test_show_names_the_probes_and_the_parameters_of_parts(cli):
 
 def test_a_probe_can_be_expected():
     bt.testing.assert_agrees(
-        BuckConverter(), on="python", steps=2, expected={"control.wanted": [0.025, 0.05]}, rtol=1e-9
+        BuckConverter(substeps=16), on="python", steps=2, expected={"control.wanted": [0.025, 0.05]}, rtol=1e-9
     )
     with pytest.raises(AssertionError, match=r"not as expected in control\.wanted at sample 0"):
         bt.testing.assert_agrees(BuckConverter(), on="python", steps=2, expected={"control.wanted": 5})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bittrue.base.spool import Rows, stretches
-from bittrue.host.checks.stiffness import stiffness_at
+from bittrue.host.checks.stiffness import resolves_its_modes, stiffness_at
 from bittrue.host.checks.tolerance import DEFAULT_SHARE, Band, PortError
 from bittrue.host.legs.finer_leg import FinerLeg, Refinement, makes_decisions
 from bittrue.host.legs.recording import Recording, record
@@ -16,6 +16,7 @@ from bittrue.host.setup.options import Tolerance
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Monitor, operations_run
 from bittrue.model.ir.interpreter import Alarm
+from bittrue.model.ir.ports import Port
 from bittrue.model.tracing import runge_kutta
 
 # Shares of the tolerance. At a kink, halving the step only halves the error, and so shows only half of it.
@@ -36,6 +37,11 @@ class _Examined(NamedTuple):
     level: float
     samples: int
     message: str | None
+
+
+def _has_edges(traced: TracedBlock) -> bool:
+    """A fast mode that gets too few substeps spoils single samples, just as an edge that moves does."""
+    return makes_decisions(traced.graph) and resolves_its_modes(traced)
 
 
 class IntegrationCheck:
@@ -90,11 +96,14 @@ class IntegrationCheck:
         return runge_kutta.instability(integration, time_constant, substeps)
 
     def _miss(self, tolerance: Tolerance, factor: int, first: int) -> _Miss | None:
-        graph = self.job.traced.graph
+        """One finer run clears most. Otherwise the factor doubles until the finer runs agree with each other."""
+        graph, noisy = self.job.traced.graph, set[Port]()
 
         def beyond(share: float, truth: Rows, values: Rows) -> list[PortError]:
             errors = Band(graph.outputs, truth, tolerance, share).errors(values, first)
-            return [error for error in errors if error.first]
+            if any(error.moved_edges for error in errors) and not all(map(_has_edges, self._blocks())):
+                errors = Band(graph.outputs, truth, tolerance, share, edges=False).errors(values, first)
+            return [error for error in errors if error.first and error.port not in noisy]
 
         if not beyond(_CLEARLY_WITHIN, self._run(factor), self._model_outputs()):
             return None
@@ -106,9 +115,8 @@ class IntegrationCheck:
             if not beyond(_CLEARLY_WITHIN, truth, own):
                 return None
             if coarser is not None:
-                errors = [
-                    error for error in beyond(1.0, truth, own) if not self._is_noise(error, truth, coarser, first)
-                ]
+                noisy |= {e.port for e in beyond(_SETTLED, truth, own) if self._is_noise(e, truth, coarser, first)}
+                errors = beyond(1.0, truth, own)
                 settled = not beyond(_WILL_DO if errors else _SETTLED, truth, coarser)
                 if errors and settled:  # the advice is tried before it is given
                     settled = not beyond(_WILL_DO, truth, self._run(factor // 2, follows, as_given=True))
@@ -157,7 +165,6 @@ class IntegrationCheck:
         if not miss.will_do:
             return f"{found}. Giving {counts} does not settle it: try more, or for a chaotic model give --atol inf"
         if all(one.period == graph.dt for one in loose):
-            counts += (
-                f", or a dt of {min(one.step if one.automatic else one.period for one in loose) / miss.factor:.3g} s"
-            )
+            dt = min(one.step if one.automatic else one.period for one in loose) / miss.factor
+            counts += f", or a dt of {dt:.3g} s"
         return f"{found}. Give {counts}; or --atol inf, if the model is chaotic"

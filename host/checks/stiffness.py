@@ -1,5 +1,6 @@
 """Whether a step was really too long for a block's dynamics, where a monitor suggests it."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from bittrue.model.ir.interpreter import Alarm, Interpreter, Moment
 from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.tracing.linearizing import Linearization, Modes
 from bittrue.model.tracing.plan import Plan
+from bittrue.model.tracing.runge_kutta import STABILITY_LIMIT
 from bittrue.model.tracing.substeps import is_unstable, substeps_for
 
 _MOST_OPERATIONS = 1e7  # in a trial of one sample
@@ -29,13 +31,14 @@ def stiffness_at(moment: Moment, alarm: Alarm, traced: TracedBlock) -> Stiffness
     integration = next((one for one in graph.integrations if one.path == alarm.monitor.integration), None)
     if integration is None:
         return None
-    linear = Linearization(Plan(traced.block, graph.dt), graph.dt)
+    linear = _linearization(traced)
     first, *later = (linear.modes(integration, state, inputs) for state, inputs in moment.steps)
     if is_unstable(first, integration.step):
         return _from_modes(integration, first, 1)
     inputs = moment.steps[-1][1]
     later.append(linear.modes(integration, moment.after, inputs))
-    if not _overflowed(graph, moment.after) and not any(is_unstable(modes, integration.step) for modes in later):
+    ran_away = moment.level > STABILITY_LIMIT and _overflowed(graph, moment.after)
+    if not ran_away and not any(is_unstable(modes, integration.step) for modes in later):
         return None
     # A state that has run away has modes that the true one never meets. So go there again in shorter steps.
     factor, work = 4, operations_run(graph.roots)
@@ -49,6 +52,20 @@ def stiffness_at(moment: Moment, alarm: Alarm, traced: TracedBlock) -> Stiffness
             return _from_modes(integration, modes, factor)
         factor *= 4
     return Stiffness(integration, 0.0, math.inf)
+
+
+def resolves_its_modes(traced: TracedBlock) -> bool:
+    """Those that it starts with."""
+    linear = _linearization(traced)
+    return all(
+        one.fixed or substeps_for(linear.starting_modes(one), one.period, one.substeps) == one.substeps
+        for one in traced.graph.integrations
+    )
+
+
+@functools.lru_cache(maxsize=1)
+def _linearization(traced: TracedBlock) -> Linearization:
+    return Linearization(Plan(traced.block, traced.graph.dt), traced.graph.dt)
 
 
 def _from_modes(integration: Integration, modes: Modes, factor: int) -> Stiffness:

@@ -37,9 +37,11 @@ class PortError(NamedTuple):
 class Band:
     """The tolerance round the true outputs of a whole run. Columns past those of the ports are ignored."""
 
-    def __init__(self, ports: Sequence[Port], truth: Rows, tolerance: Tolerance, share: float = 1.0) -> None:
-        """`share` narrows it."""
-        self._share = share
+    def __init__(
+        self, ports: Sequence[Port], truth: Rows, tolerance: Tolerance, share: float = 1.0, *, edges: bool = True
+    ) -> None:
+        """`share` narrows it. Without `edges`, it excuses no sample as an edge that moved."""
+        self._share, self._edges = share, edges
         self._ports, self.truth, self._tolerance = list(spans(ports)), truth, tolerance
         self._width = sum(port.size for port in ports)
         low, high = self._extremes(truth)
@@ -74,7 +76,7 @@ class Band:
         allowed = self._share * (allowance(self._tolerance, true) if self._tolerance.given else self._default)
         outside = errors > allowed
         moved = np.zeros_like(outside)
-        if outside.any() and len(values) > _REACH:
+        if self._edges and outside.any() and len(values) > _REACH:
             with np.errstate(invalid="ignore", over="ignore"):
                 early, late = _among_neighbours(got, true, allowed), _among_neighbours(true, got, allowed)
                 crossed = early & late

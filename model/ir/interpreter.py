@@ -27,7 +27,8 @@ class Alarm:
     monitor: Monitor
     sample: int  # the first in which it did
     level: float  # the highest since
-    moments: list[Moment] = field(default_factory=list)  # of an integration: the first, and about the worst
+    moments: list[Moment] = field(default_factory=list)  # of an integration: the first, and a few later ones
+    count: int = 0
 
     @property
     def message(self) -> str:
@@ -98,15 +99,16 @@ class Interpreter:
 
     def _trip(self, monitor: Monitor, level: float, leaves: list[Number]) -> None:
         alarm = self.alarms.setdefault(monitor.describe, Alarm(monitor, self._sample, level))
-        alarm.level = max(alarm.level, level)
-        if monitor.integration is not None and (not alarm.moments or level > 2 * alarm.moments[-1].level):
+        alarm.level, alarm.count = max(alarm.level, level), alarm.count + 1
+        if monitor.integration is not None and (alarm.count.bit_count() == 1 or level > 2 * alarm.moments[-1].level):
             after, count = self.snapshot(), len(self._graph.arguments)
             steps: list[tuple[Snapshot, Sequence[Number]]] = [
                 (Snapshot(dict(zip(after.registers, one[count:], strict=True)), after.memories), one[:count])
                 for one in (self._last_leaves, leaves)
                 if one
             ]
-            alarm.moments[1:] = [Moment(self._sample, level, steps, after)]
+            alarm.moments.append(Moment(self._sample, level, steps, after))
+            del alarm.moments[1:-2]
 
     def _evaluator(self, observer: Observer | None) -> Evaluator:
         graph = self._graph

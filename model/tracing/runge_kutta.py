@@ -14,29 +14,31 @@ from bittrue.model.tracing.sample import Derivative, StateCell, States
 
 # A decaying mode grows under this method once step / time constant passes this.
 STABILITY_LIMIT = 2.785
+_SUSPICIOUS = 1.9  # where limits bound the stages, they show no more than 2
 _UNMEASURED = 2.78515625  # stands for an estimate that overflowed: it trips the monitor, and any real one outranks it
 _SKEW = math.sqrt(0.08)
 
 
 def integrate(integration: Integration, rates: Derivative, states: States, memo: StateCell) -> States:
-    """`memo` keeps the last stiffness estimate from one sample to the next."""
+    """`memo` keeps a sample's greatest stiffness estimate for the next."""
     h = integration.period / integration.substeps
 
     def substep(i: Signal, carried: tuple[Signal, ...]) -> States:
-        *x, earlier = carried
+        *x, peak = carried
         slopes = _slopes(rates, x, h, lambda: i * h)
         if scalars.active_builder():
             cautious, likely = _stiffness(*slopes[:3])
-            # Twice running, since one estimate can be thrown by a kink or by states of very different sizes.
-            unstable = minimum(earlier, cautious) > STABILITY_LIMIT
+            earlier = maximum(memo.value, peak)
+            # Twice, since one estimate can be thrown by a kink or by states of very different sizes.
+            unstable = minimum(earlier, cautious) > _SUSPICIOUS
             last_finite = where(likely < math.inf, likely, where(earlier < math.inf, earlier, _UNMEASURED))
             level = where(unstable, last_finite, 0.0)
-            watch(level, STABILITY_LIMIT, functools.partial(_from_stages, integration), integration.path)
-            earlier = cautious
-        return [*_moved(x, h, slopes), earlier]
+            watch(level, _SUSPICIOUS, functools.partial(_from_stages, integration), integration.path)
+            peak = maximum(peak, cautious)
+        return [*_moved(x, h, slopes), peak]
 
     # Trusted, since each trip runs `rates` 4 times anyway.
-    *final, memo.value = repeated(integration.substeps, substep, (*states, memo.value), trusted=True)
+    *final, memo.value = repeated(integration.substeps, substep, (*states, 0.0), trusted=True)
     return list(final)
 
 
@@ -84,7 +86,7 @@ def _stiffness(k1: States, k2: States, k3: States) -> tuple[Signal, Signal]:
 
 
 def _from_stages(integration: Integration, stiffness: float) -> str:
-    if stiffness == _UNMEASURED:
+    if stiffness <= _UNMEASURED:
         return f"{_too_long(integration)}; give that block more substeps"
     # A step of one time constant leaves a margin.
     return instability(integration, integration.step / stiffness, integration.substeps * stiffness)

@@ -33,7 +33,7 @@ def assert_matches_plain_python(block, trace):
 
 @pytest.mark.parametrize(
     "block",
-    [bt.Turbofan(), pytest.param(bt.Turbofan(units="english", max_thrust=10e3, substeps=10), marks=pytest.mark.slow)],
+    [bt.Turbofan(), pytest.param(bt.Turbofan(units="english", max_thrust=10e3, substeps=20), marks=pytest.mark.slow)],
 )
 @pytest.mark.full
 def test_hil_passes_and_agrees_with_plain_python(block):

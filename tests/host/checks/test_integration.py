@@ -73,6 +73,10 @@ def test_a_spring_keeps_swinging_by_default():
     assert share_off(got, np.cos(OMEGA * got["t"])) < 1e-3
 
 
+def test_show_gives_the_chosen_substeps(cli):
+    assert "5 for TransferFunction" in cli("show", "transfer_function", "--set", "denominator=[0.037 1]").out
+
+
 def test_every_leg_takes_the_chosen_substeps():
     assert bt.verify(bt.TransferFunction(denominator=[0.037, 1]), "step", on="python,st").ok
 
@@ -85,12 +89,23 @@ def test_what_is_accurate_or_given_takes_no_more():
     assert substeps_of(system(lambda x, u, t: [-np.sign(x[0]), u - np.sqrt(abs(x[1]))], [0, 0])()) == [1]
 
 
+def servo(gain, substeps=None, **limits):
+    parts = {"error": bt.Sum(signs="+-"), "gain": bt.Gain(gain=gain), "x": bt.Integrator(**limits)}
+    wires = {"error": ["u", "x"], "gain": "error", "x": "gain", "y": "x"}
+    return bt.Diagram.of(parts, wires, inputs="u", outputs="y", substeps=substeps)
+
+
+@pytest.mark.parametrize(("gain", "substeps"), [(300, 1), (1e4, 2), (1e8, None)])
+def test_a_limit_does_not_hide_an_instability(gain, substeps):
+    """The state sticks at a limit, with twice the substeps too."""
+    got = ran(servo(gain, substeps, lower=-1, upper=1), {"u": 0.5}, steps=5)
+    assert (got["y"][-1], got.ok, got.unstable) == (1, False, True)
+
+
 @pytest.mark.parametrize("limits", [{}, {"lower": 0.0}, {"upper": 0.0}])
 def test_the_modes_of_a_loop_count_even_from_a_limit(limits):
-    parts = {"error": bt.Sum(signs="+-"), "gain": bt.Gain(gain=40), "x": bt.Integrator(**limits)}
-    loop = bt.Diagram.of(parts, {"error": ["u", "x"], "gain": "error", "x": "gain", "y": "x"}, inputs="u", outputs="y")
     level = -1.0 if "upper" in limits else 1.0
-    got = bt.run(loop, {"u": level}, steps=5)
+    got = bt.run(servo(40, **limits), {"u": level}, steps=5)
     np.testing.assert_allclose(got["y"], level * (1 - np.exp(-40 * got["t"])), atol=1e-3)
 
 
@@ -110,6 +125,8 @@ def test_the_fastest_of_many_states_counts():
 
 COARSE = {
     "spring": (lambda x, u, t: [x[1], -(OMEGA**2) * x[0]], [1, 0], 2),
+    "fast lag": (lambda x, u, t: [36 * (u - x[0])], [0], 2),
+    "fast lag with a limit": (lambda x, u, t: [36 * (u - np.minimum(x[0], 9))], [0], 2),
     "slow drift": (lambda x, u, t: [x[1], -(5.5**2) * x[0]], [1, 0], 1),
     "hardening spring": (lambda x, u, t: [x[1], 30 * u - 40 * x[0] ** 3], [0, 0], None),
     "signal between the stages": (lambda x, u, t: [np.cos(2 * np.pi * 40 * t) + u], [0], None),
@@ -206,12 +223,12 @@ RIGHT = {
     "bouncing ball": system(lambda x, u, t: [x[1], -9.81], [1, 0], before=bounce)(),
     "thermostat": system(lambda x, u, t: [3 * (x[1] - x[0]), 0], [0, 1], lambda self: self.x, switch)(),
     "limited integrator": bt.Integrator(upper=0.0905, lower=-0.0333),
+    "limit between two stages": bt.Integrator(upper=0.0295),
     "step in time": system(lambda x, u, t: [bt.where(t >= 1, u, 0.0) - x[0]], [0])(),
     "dry friction": system(lambda x, u, t: [x[1], -4 * x[0] - 0.3 * np.sign(x[1])], [1, 0])(),
     "steep friction": system(lambda x, u, t: [x[1], -4 * x[0] - 0.3 * np.tanh(x[1] / 1e-4)], [1, 0])(),
     "stiff and at rest": system(lambda x, u, t: [u - x[0], -1e9 * x[1]], [0, 0])(),
-    "fast lag": system(lambda x, u, t: [x[1] - x[0], 270 * (u - x[1])], [0, 0.9])(substeps=1),
-    "only rounding": system(lambda x, u, t: [u - x[0], 3 * u - x[1]], [0, 0], lambda self: self.x @ [3, -1])(),
+    "fast inner lag": system(lambda x, u, t: [x[1] - x[0], 270 * (u - x[1])], [0, 0.9])(substeps=1),
 }
 
 
@@ -220,6 +237,18 @@ RIGHT = {
 @pytest.mark.parametrize("name", RIGHT)
 def test_what_is_right_raises_no_alarm(name, float_name):
     assert bt.run(RIGHT[name], {"u": 1.0}, dt=0.01, steps=1000, float=float_name).ok
+
+
+def test_an_output_that_is_only_rounding_raises_no_alarm():
+    block = system(lambda x, u, t: [u - x[0], 3 * u - x[1]], [0, 0], lambda self: self.x @ [3, -1])()
+    got = bt.run(block, {"u": 1.0}, dt=0.01, steps=300)
+    assert got.ok
+    assert 0 < np.abs(got["y"]).max() < 1e-14
+
+
+def test_a_nan_into_a_stiff_block_is_no_instability():
+    got = ran(bt.TransferFunction(denominator=[1e-3, 1]), {"u": [1.0, math.nan, 1.0]})
+    assert (got.ok, got.unstable) == (False, False)
 
 
 def test_a_decision_does_not_hide_an_error():

@@ -63,9 +63,13 @@ def test_few_bits_warn():
     assert not bt.hil(computing(lambda a: a, ()), "step", format="Q32.0", loadable=True).warnings
 
 
+class SteppedLorenz(Lorenz, fixed_step=0.02):
+    """Only its rounding is in question."""
+
+
 @pytest.mark.parametrize(
     ("block", "options"),
-    [(Pi(), {"atol": 1e-5}), (Pi(), {"atol": 1e-7}), (Lorenz(), {"rtol": 1e-3, "dt": 0.02, "steps": 900})],
+    [(Pi(), {"atol": 1e-5}), (Pi(), {"atol": 1e-7}), (SteppedLorenz(), {"rtol": 1e-3, "dt": 0.02, "steps": 900})],
 )
 def test_the_word_on_binary32_is_that_of_a_real_run(block, options):
     foretold, real = (bt.verify(block, on="python", float=name, **options) for name in ("binary64", "binary32"))
