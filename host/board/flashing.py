@@ -136,7 +136,7 @@ def _checked_port(board: Board, port: str) -> UsbPort | None:
 
 
 def _programs(port: UsbPort, board: Board) -> bool:
-    return port.interface == 0 and port.may_program(board)
+    return bool(board.loader) and port.interface == 0 and port.may_program(board)
 
 
 def _only_probe(board: Board, probes: Sequence[Probe], ports: Sequence[UsbPort], *, vouched: bool) -> Probe:
