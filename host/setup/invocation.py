@@ -16,6 +16,7 @@ import numpy as np
 
 from bittrue.base import files
 from bittrue.base.errors import BittrueWarning, InputError
+from bittrue.base.formatting import plain
 from bittrue.base.version import bittrue_version
 from bittrue.blocks.catalog import LIBRARY
 from bittrue.boards.catalog import BOARDS
@@ -23,7 +24,7 @@ from bittrue.host.setup.block_loading import load_block
 from bittrue.host.setup.options import RunOptions
 from bittrue.host.setup.parameter_files import parse_value
 from bittrue.host.stimuli.stimulus import Layers, StimulusLike
-from bittrue.model.definition.block import Block, changed_parameters, parameter_values, plain
+from bittrue.model.definition.block import Block, changed_parameters, parameter_values
 from bittrue.model.definition.parameters import parameters_of
 from bittrue.model.tracing.tracer import EVERY_PORT
 

@@ -2,7 +2,6 @@
 
 import abc
 import contextlib
-import enum
 import functools
 import inspect
 import math
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bittrue.base.errors import BlockError, InputError, unknown
+from bittrue.base.formatting import plain
 from bittrue.model.definition.declarations import (
     Declaration,
     Input,
@@ -232,7 +232,7 @@ class Block(_Described):
         return hash(_identity(self))
 
     def __repr__(self) -> str:
-        changed = [f"{n}={v if isinstance(v, enum.Enum) else plain(v)!r}" for n, v in changed_parameters(self).items()]
+        changed = [f"{name}={plain(value)!r}" for name, value in changed_parameters(self).items()]
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
@@ -329,12 +329,3 @@ def changed_parameters(block: Block) -> dict[str, Any]:
     parameters = parameters_of(type(block))
     values = parameter_values(block)
     return {name: value for name, value in values.items() if plain(value) != plain(parameters[name].default)}
-
-
-def plain(value: Any) -> Any:
-    """A parameter's value in Python's own types."""
-    if isinstance(value, enum.Enum):
-        return value.name
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value

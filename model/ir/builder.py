@@ -27,6 +27,7 @@ class Builder:
         self.monitors: list[Monitor] = []
         self.checked = False  # keeps what the bit-true model checks
         self.repeats_bodies = False  # runs each loop's body twice, to bring out any side effect
+        self.integers: set[Node] = set()  # floats that Python would hold as integers
         self._locate = locate
         self._operations = arithmetic.operations(fmt)
         self._nodes: dict[Hashable, Node] = {}
@@ -115,7 +116,7 @@ class Builder:
         node = self._nodes.get(key)
         if node is None:
             self._count += 1
-            loops = _NO_LOOPS.union(*(arg.loops for arg in args))
+            loops = _NO_LOOPS.union(*(arg.loops for arg in args)) or _NO_LOOPS  # an empty set is 216 bytes
             node = self._nodes[key] = Node(op, type_, args, detail, self._count, loops, self, self._locate())
         return node
 

@@ -1,5 +1,6 @@
 """The value that a block computes with: a scalar or an array that behaves like NumPy's."""
 
+import math
 import numbers
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,7 +13,7 @@ from bittrue.base.errors import BlockError
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Type
 from bittrue.model.ir.ports import DTYPES
-from bittrue.model.signals import scalars
+from bittrue.model.signals import aliases, scalars
 from bittrue.model.signals.broadcasting import broadcast
 from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.scalars import Element
@@ -129,6 +130,8 @@ class Signal:
         return from_objects(objects_of(self).transpose(*axes))
 
     def reshape(self, *shape: Any, **options: Any) -> "Signal":
+        if tracked := aliases.current():
+            tracked.reshaped(objects_of(self))
         return from_objects(objects_of(self).reshape(*shape, **options))
 
     def copy(self, order: Any = "C") -> "Signal":
@@ -191,10 +194,10 @@ class Signal:
     __rmatmul__ = _like(np.matmul, swap=True)
     __divmod__ = _like(np.divmod)
     __rdivmod__ = _like(np.divmod, swap=True)
-    __trunc__ = _like(np.trunc)
-    __round__ = _like(np.round)
-    __floor__ = _like(np.floor)
-    __ceil__ = _like(np.ceil)
+    __trunc__ = _like(math.trunc)
+    __round__ = _like(round)
+    __floor__ = _like(math.floor)
+    __ceil__ = _like(math.ceil)
     __iadd__ = _in_place(__add__)
     __isub__ = _in_place(__sub__)
     __imul__ = _in_place(__mul__)
