@@ -113,7 +113,7 @@ class Timer:
         elif in_binary64():
             samples = bt.floor(self._sample.start() * (1.0 / self._dt) + 0.5)
             # Half a part late, so that no rounding can move an edge.
-            periods = (samples * float(step) + (0.5 - rise % length)) * (1.0 / length)
+            periods = (samples * float(step) + (0.5 - rise)) * (1.0 / length)
             high = periods - bt.floor(periods) < (fall - rise) / length
         else:
             counter = _Counter(step, length)

@@ -171,6 +171,7 @@ CASES = [
 ]
 
 
+@pytest.mark.full
 @FLOATS
 @pytest.mark.parametrize(("block", "inputs", "expected"), CASES, ids=[type(case[0]).__name__ for case in CASES])
 def test_values(block, inputs, expected, float):

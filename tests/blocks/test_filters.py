@@ -49,7 +49,7 @@ def direct_form_2(numerator, denominator, float=np.float64):
     "design",
     [
         pytest.param(signal.butter(8, 0.004, output="zpk"), id="narrow"),
-        pytest.param(signal.cheby1(6, 1, [0.01, 0.6], "stop", output="zpk"), id="wide stop"),
+        pytest.param(signal.cheby1(6, 1, [0.01, 0.6], "stop", output="zpk"), id="wide stop", marks=full),
         pytest.param(signal.butter(2, 0.0005, output="zpk"), id="slow", marks=full),
         pytest.param(signal.butter(30, 0.02, output="zpk"), id="a gain under binary32's range", marks=full),
         pytest.param(signal.butter(5, 0.004, "high", output="zpk"), id="odd", marks=full),
@@ -92,7 +92,7 @@ def test_each_row_of_a_numerator_and_each_entry_of_an_input_is_filtered():
 @pytest.mark.parametrize(
     "design",
     [
-        pytest.param(signal.butter(8, 1e5, analog=True, output="zpk"), id="coefficients over binary32's range"),
+        pytest.param(signal.butter(8, 1e5, analog=True, output="zpk"), id="over binary32's range", marks=full),
         pytest.param(signal.butter(4, [0.98e5, 1e5], "band", analog=True, output="zpk"), id="narrow", marks=full),
         pytest.param(signal.ellip(7, 1, 60, 1e5, analog=True, output="zpk"), id="elliptic", marks=full),
         pytest.param(signal.butter(5, 1e5, "high", analog=True, output="zpk"), id="high", marks=full),

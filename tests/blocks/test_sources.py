@@ -35,6 +35,7 @@ def test_pulses_match_exact_fractions(float):
     cases = [
         ("0.1", "0.025", "0"), ("0.025", "0.01", "0.005"), ("1/3", "1/7", "-0.4"), ("0.07", "0", "0.1"),
         ("0.07", "0.07", "0.033"), ("0.004", "0.001", "0"), ("1e9", "0.5", "1"), ("0.0731234567", "0.02", "0.01"),
+        ("1e30", "0.5", "-0.1"),
     ]  # fmt: skip
     period, width, delay = np.array([[Fraction(time) for time in case] for case in cases], "d").T
     got = bt.run(bt.Pulse(amplitude=-2, period=period, width=width, delay=delay), dt=0.01, steps=3000, float=float)
@@ -150,6 +151,7 @@ def test_compiled_c_runs_into_the_second_year(samples, counters, tmp_path):
     assert_right(YEAR - 100, np.array(printed.split(), "d").reshape(400, -1))
 
 
+@pytest.mark.full
 def test_the_counters_agree_on_every_leg():
     agreed(RIG, dt=1e-4, steps=12, float="binary32")
 
