@@ -29,6 +29,7 @@ _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _NO_STATE = (logging.Filterer, threading.Thread, types.ModuleType, types.FrameType, types.CodeType, np.dtype)
 _CACHED_FUNCTION = type(functools.cache(abs))
+_IN_A_CACHE = "__cache__"  # whose entries change places as they are used
 _OF_A_SAMPLE = object()
 _TRACING = "bittrue.model.tracing."
 _BLOCKS = ("bittrue.blocks.", "bittrue.model.definition.")  # the only objects of ours that hold the user's
@@ -75,7 +76,9 @@ class PythonState:
 
     def overwritten(self, later: "PythonState") -> list[Path]:
         """The changes that do more than fill a cache."""
-        return [path for path in self.changes(later) if type(self.values.get(path)) in (bool, int, str)]
+        # A path that is gone leads to an object that a new cache holds too, and that is found by that way first.
+        kept = (path for path in self.changes(later) if path in later.values and _IN_A_CACHE not in path)
+        return [path for path in kept if type(self.values.get(path)) in (bool, int, str)]
 
     def locate(self, path: Path) -> tuple[str, SourceLine | None]:
         """What the user calls the value, and a line that stores to it, or else one that uses it."""
@@ -111,8 +114,10 @@ class PythonState:
             return value.__code__, self._function_members(value)
         if kind is types.BuiltinFunctionType:
             self.names.add(value.__name__)
-        if kind is _CACHED_FUNCTION and not self._is_users_function(value.__wrapped__):
-            return kind, ()
+        if kind is _CACHED_FUNCTION:
+            if not self._is_users_function(value.__wrapped__):
+                return kind, ()
+            return kind, [("__wrapped__", value.__wrapped__), (_IN_A_CACHE, gc.get_referents(value))]
         if isinstance(value, io.IOBase):
             return _position(value), ()
         if isinstance(value, Signal):

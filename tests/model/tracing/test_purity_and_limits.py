@@ -91,6 +91,25 @@ def test_hidden_state_and_caught_refusals_are_found_in_every_place(place):
     assert bt.run(place(Honest()), {"u": [1.0, 2.0]})["y"].tolist() == [2.0, 4.0]
 
 
+def test_constant_caches_are_no_state_in_a_block_that_is_tried_out_first():
+    settings = {"gain": 2.0}
+
+    @functools.lru_cache(maxsize=8)
+    def scale(block, k):
+        return float(k)
+
+    class Caching(Passing):
+        @functools.cached_property
+        def held(self):
+            return settings
+
+        def step(self):
+            self.y = self.u * self.held["gain"] * scale(self, 1) * scale(self, 3)
+
+    for _ in range(3):
+        assert bt.run(wired(Caching()), {"u": [1.0]})["y"].tolist() == [6.0]
+
+
 def test_a_first_run_that_a_diagram_uses_up_is_noticed():
     first = [True]
 
