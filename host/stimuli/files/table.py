@@ -17,7 +17,7 @@ from bittrue.host.stimuli.files.dates import Dates, day_of, is_clock, is_date
 from bittrue.host.stimuli.files.grids import Row
 from bittrue.host.stimuli.files.headings import Wanted, count_known, loosely, split_unit
 from bittrue.host.stimuli.files.layout import Layout, is_value, starts_as_comment
-from bittrue.host.stimuli.files.time_names import DATES, unit_named
+from bittrue.host.stimuli.files.time_names import DATES, MONTHS_AND_YEARS, unit_named
 from bittrue.host.stimuli.timing import Times
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Port, element_names
@@ -98,6 +98,18 @@ class TableFile(StimulusFile):
                     "write the times as hh:mm:ss, or name the one that counts with --stimulus t=column:NAME"
                 )
 
+    def _check_calendar(self, column: int) -> None:
+        """A day's number, or a time of day beside one, starts afresh with each month."""
+        day = self._day_column(column) if self._has_dates(column) else column
+        if day is None or not DATES.fullmatch(loosely(self.headings.names[day])) or day_of(self._cell(day)):
+            return
+        for k in (k for k, name in enumerate(self.headings.names) if MONTHS_AND_YEARS.fullmatch(loosely(name))):
+            if any(cells[k] != self._cell(k) for rows in self._chunks() for _, cells in rows):
+                raise InputError(
+                    f"{self.name}: the date is spread over several columns, and {self.headings.label(k)!r} changes; "
+                    "write the dates in one column, as in 2024-03-01, or say --stimulus t=none with --dt"
+                )
+
     def _counted_times(self) -> list[Times]:
         """From a step that the header or the preamble states."""
         step = self._preamble.step(self._inputs)
@@ -130,6 +142,7 @@ class TableFile(StimulusFile):
         return super()._time_unit(column) or (self._preamble.time_unit if column in (0, *self._columns) else "")
 
     def _timeline(self, column: int, unit: str) -> Times:
+        self._check_calendar(column)
         self._columns.append(column)
         return super()._timeline(column, unit)
 

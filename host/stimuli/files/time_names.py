@@ -15,6 +15,7 @@ _STAMPS = re.compile(
     r"|(rel|relative|test|run|sim|simulation|log|gps|utc|system|sample|mess)_?(time|zeit)|時刻|时刻|日時"
 )
 DATES = re.compile(r"date|day|datum|fecha|dato|日付|日期|дата")
+MONTHS_AND_YEARS = re.compile(r"month|monat|mois|mes|月|месяц|year|jahr|année|año|年|год")
 _LIKE = re.compile(r"time|zeit|^temps|^tempo|^tid$|^t_|^ts$|^x_axis$|^(year|month|clock|ticks?|utc|gmt|[mun]s)$")
 _AMBIGUOUS = ("T", "temps", "tempo", "tid")  # also a temperature, a speed or a thread
 _SUFFIXED = re.compile(r"(.+?)_?(?:in_)?([mun]?s|[mu]?secs?|(?:milli|micro|nano)?seconds|min|minutes|h|hours)")

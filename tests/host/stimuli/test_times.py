@@ -84,6 +84,15 @@ def test_a_flaw_in_the_times_does_not_hide_them():
         read(table("x [ms]", 0, "", 2))
 
 
+@pytest.mark.parametrize(
+    "text", ["Month,Day,Time,u\n1,5,10:00:00,1\n{},5,10:00:01,2\n", "Day,Month,u\n5,1,1\n6,{},2\n"]
+)
+def test_a_month_in_a_column_of_its_own_is_not_overlooked(text):
+    read(text.format(1))
+    with pytest.raises(bt.InputError, match="'Month' changes"):
+        read(text.format(2))
+
+
 def test_a_stamp_needs_its_unit_even_when_it_is_named():
     with pytest.raises(bt.InputError, match="its unit is not stated"):
         read(table("timestamp", 0, 4000), t="timestamp")
