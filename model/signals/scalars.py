@@ -145,6 +145,7 @@ less_equal = _on_numbers(Op.LE, Op.ILE)
 equal = _on_numbers(Op.EQ, Op.IEQ)
 not_equal = _on_numbers(Op.NE, Op.INE)
 divide = on_floats(Op.DIV)
+ON_PLAIN_FLOATS = {add: _PLAIN[Op.ADD], subtract: _PLAIN[Op.SUB], multiply: _PLAIN[Op.MUL], divide: _PLAIN[Op.DIV]}
 both = _on_conditions(Op.AND, "&")
 either = _on_conditions(Op.OR, "|")
 differ = _on_conditions(Op.XOR, "^")

@@ -35,10 +35,13 @@ class _Unhashable(BlockError, TypeError):
 
 
 def _operator(operation: Callable[..., Element], *, swap: bool = False) -> Callable[["Signal", SignalLike], "Signal"]:
-    is_sum = operation in (scalars.add, scalars.subtract)
+    is_sum, on_floats = operation in (scalars.add, scalars.subtract), scalars.ON_PLAIN_FLOATS.get(operation)
 
     def method(self: "Signal", other: SignalLike) -> "Signal":
-        a, b = self._data, data_of(other)
+        a, b = self._data, other._data if type(other) is Signal else other
+        if on_floats and type(a) is float and type(b) is float:  # most of the reference's work
+            return Signal(on_floats(b, a) if swap else on_floats(a, b))
+        b = data_of(other)
         if is_sum and type(other) is int and abs(other) >= 2**53 and type_of_signal(self) is not Type.FLOAT:
             raise BlockError(f"{other} has too many digits to be added to an integer; write it as a float")
         if swap:
