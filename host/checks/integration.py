@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bittrue.base.spool import Rows, stretches
-from bittrue.host.checks.stiffness import resolves_its_modes, stiffness_at
+from bittrue.host.checks.stiffness import stiffness_at
 from bittrue.host.checks.tolerance import DEFAULT_SHARE, Band, PortError
 from bittrue.host.legs.finer_leg import FinerLeg, Refinement, makes_decisions
 from bittrue.host.legs.recording import Recording, record
@@ -37,11 +37,6 @@ class _Examined(NamedTuple):
     level: float
     samples: int
     message: str | None
-
-
-def _has_edges(traced: TracedBlock) -> bool:
-    """A fast mode that gets too few substeps spoils single samples, just as an edge that moves does."""
-    return makes_decisions(traced.graph) and resolves_its_modes(traced)
 
 
 class IntegrationCheck:
@@ -100,9 +95,7 @@ class IntegrationCheck:
         graph, noisy = self.job.traced.graph, set[Port]()
 
         def beyond(share: float, truth: Rows, values: Rows) -> list[PortError]:
-            errors = Band(graph.outputs, truth, tolerance, share).errors(values, first)
-            if any(error.moved_edges for error in errors) and not all(map(_has_edges, self._blocks())):
-                errors = Band(graph.outputs, truth, tolerance, share, edges=False).errors(values, first)
+            errors = Band(graph.outputs, truth, tolerance, share, partial_edges=False).errors(values, first)
             return [error for error in errors if error.first and error.port not in noisy]
 
         if not beyond(_CLEARLY_WITHIN, self._run(factor), self._model_outputs()):

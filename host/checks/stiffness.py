@@ -54,15 +54,6 @@ def stiffness_at(moment: Moment, alarm: Alarm, traced: TracedBlock) -> Stiffness
     return Stiffness(integration, 0.0, math.inf)
 
 
-def resolves_its_modes(traced: TracedBlock) -> bool:
-    """Those that it starts with."""
-    linear = _linearization(traced)
-    return all(
-        one.fixed or substeps_for(linear.starting_modes(one), one.period, one.substeps) == one.substeps
-        for one in traced.graph.integrations
-    )
-
-
 @functools.lru_cache(maxsize=1)
 def _linearization(traced: TracedBlock) -> Linearization:
     return Linearization(Plan(traced.block, traced.graph.dt), traced.graph.dt)

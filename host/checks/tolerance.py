@@ -38,10 +38,16 @@ class Band:
     """The tolerance round the true outputs of a whole run. Columns past those of the ports are ignored."""
 
     def __init__(
-        self, ports: Sequence[Port], truth: Rows, tolerance: Tolerance, share: float = 1.0, *, edges: bool = True
+        self,
+        ports: Sequence[Port],
+        truth: Rows,
+        tolerance: Tolerance,
+        share: float = 1.0,
+        *,
+        partial_edges: bool = True,
     ) -> None:
-        """`share` narrows it. Without `edges`, it excuses no sample as an edge that moved."""
-        self._share, self._edges = share, edges
+        """`share` narrows it. A partial edge stops between its two levels, as a sign does at 0."""
+        self._share, self._partial_edges = share, partial_edges
         self._ports, self.truth, self._tolerance = list(spans(ports)), truth, tolerance
         self._width = sum(port.size for port in ports)
         low, high = self._extremes(truth)
@@ -76,9 +82,9 @@ class Band:
         allowed = self._share * (allowance(self._tolerance, true) if self._tolerance.given else self._default)
         outside = errors > allowed
         moved = np.zeros_like(outside)
-        if self._edges and outside.any() and len(values) > _REACH:
+        if outside.any() and len(values) > _REACH:
             with np.errstate(invalid="ignore", over="ignore"):
-                early, late = _among_neighbours(got, true, allowed), _among_neighbours(true, got, allowed)
+                early, late = self._passes(true, got, allowed), self._passes(got, true, allowed)
                 crossed = early & late
                 # At an end the other half of an edge lies outside the run, but its level must show somewhere in it.
                 for end in self._ends(around, len(values)):
@@ -89,6 +95,17 @@ class Band:
                 moved = outside & crossed & _isolated(errors) & (errors >= _LEAST_EDGE * steps)
         own = slice(start - around.start, max(stop - around.start, 0))
         return errors[own], (outside & ~moved)[own], moved[own]
+
+    def _passes(self, signal: Array, values: Array, allowed: Array) -> Flags:
+        """Whether the signal has each value a sample earlier or later. Its slope goes on a little, as a sawtooth's."""
+        sides = []
+        for side in (-1, 1):
+            near = _shifted(signal, side)
+            sides.append([near, near + 1.5 * (near - _shifted(signal, 2 * side))])
+        passes = np.zeros(values.shape, bool)
+        for levels in [[*sides[0], signal, *sides[1]]] if self._partial_edges else sides:
+            passes |= (np.fmin.reduce(levels) - allowed <= values) & (values <= np.fmax.reduce(levels) + allowed)
+        return passes
 
     @staticmethod
     def _ends(around: slice, count: int) -> Iterator[int]:
@@ -114,16 +131,6 @@ def _shifted(values: Array, by: int) -> Array:
     """Each sample's neighbour `by` samples on, and NaN where there is none."""
     padded = np.pad(values, ((_REACH, _REACH), (0, 0)), constant_values=np.nan)
     return padded[_REACH + by : _REACH + by + len(values)]
-
-
-def _among_neighbours(values: Array, other: Array, allowed: Array) -> Flags:
-    """Whether `other` passes each value within a sample. Its slope goes on a little, as a sawtooth's does."""
-    levels = [other]
-    for side in (-1, 1):
-        near = _shifted(other, side)
-        levels += [near, near + 1.5 * (near - _shifted(other, 2 * side))]
-    passes: Flags = (np.fmin.reduce(levels) - allowed <= values) & (values <= np.fmax.reduce(levels) + allowed)
-    return passes
 
 
 def _isolated(errors: Array) -> Flags:

@@ -266,3 +266,9 @@ def test_a_connection_is_judged_through_its_changes():
         dut.reset()
         assert dut.run({"u": 1.0}, steps=10).ok
     assert not dut.trace.ok
+
+
+def test_an_error_where_a_limit_is_met_is_no_moved_edge():
+    coarse = bt.run(bt.Integrator(upper=10), {"u": 100}, steps=6)
+    assert coarse.ok == (coarse["y"][1] == pytest.approx(10, rel=0.01))
+    assert bt.run(bt.Integrator(upper=10, substeps=32), {"u": 100}, steps=6).ok
