@@ -1,4 +1,5 @@
 import math
+import tempfile
 
 import numpy as np
 import pytest
@@ -122,7 +123,8 @@ def test_a_very_long_step_gets_a_short_bench(tmp_path):
 
 def test_size_does_not_grow_with_trips(tmp_path):
     def sizes(block):
-        lines = [len(path.read_text().splitlines()) for path in bt.export(block, "python,st", tmp_path, steps=1)]
+        folder = tempfile.mkdtemp(dir=tmp_path)
+        lines = [len(path.read_text().splitlines()) for path in bt.export(block, "python,st", folder, steps=1)]
         return len(image_of(trace(block).graph).instructions), lines
 
     assert sizes(bt.Turbofan(substeps=2)) == sizes(bt.Turbofan(substeps=100_000))
