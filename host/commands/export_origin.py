@@ -68,7 +68,7 @@ def _variables_holding(block: Block) -> Iterator[str]:
     while frame := frame and frame.f_back:
         if not str(frame.f_globals.get("__name__")).startswith("bittrue."):
             for name, value in [*frame.f_globals.items(), *frame.f_locals.items()]:
-                if not name.startswith("_"):
+                if name.isidentifier() and not name.startswith("_"):  # pytest keeps values under other names
                     yield from (name + path for path, item in _contents(value) if item is block)
 
 
