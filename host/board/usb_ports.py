@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
 from bittrue.boards.board import FTDI_CHANNELS, Board
@@ -29,6 +28,8 @@ class UsbPort:
 
 
 def usb_ports() -> list[UsbPort]:
+    from serial.tools import list_ports  # which loads system libraries that a run on the virtual board can do without
+
     listed = [port for port in list_ports.comports() if port.vid is not None and port.pid is not None]
     listed.sort(key=lambda port: (len(port.device), port.device))
     return [_described(port, listed) for port in listed]
