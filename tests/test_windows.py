@@ -29,6 +29,6 @@ def test_the_main_job_and_the_compiled_targets_with_no_compiler_installed(tmp_pa
         assert all("ziglang" in result["legs"][leg]["how"] for leg in ("c", "cpp"))
 
         python("-m", "bittrue", "export", "estimate_inertia_tensor", "--to", "c,fmu", "--out", "theirs")
-    bt.export(bt.EstimateInertiaTensor(), to="c", out=tmp_path / "ours")
+    bt.export(bt.EstimateInertiaTensor(), "c", tmp_path / "ours")
     ours = {path.name: path.read_bytes() for path in (tmp_path / "ours").rglob("*.[ch]")}
     assert ours and ours == {path.name: path.read_bytes() for path in (tmp_path / "theirs").rglob("*.[ch]")}
