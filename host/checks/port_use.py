@@ -7,12 +7,14 @@ import numpy as np
 
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.checks.precision import through_outputs
-from bittrue.host.checks.tolerance import DEFAULT_SHARE, Band, distance
+from bittrue.host.checks.tolerance import Band, distance
 from bittrue.host.results.findings import PortUse, format_options
 from bittrue.host.setup.format_advice import FEW_BITS, bits_used, suited_format
 from bittrue.host.setup.job import Job
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Port, spans
+
+_COARSE = 0.01  # of an input's peak
 
 
 @dataclass
@@ -59,7 +61,7 @@ class PortUses:
                 continue
             few_bits = self._few_bits(use) if did.rounding else ""
             also = few_bits and f"; it {few_bits}"
-            if use.direction == "input" and (moved := did.rounding) > DEFAULT_SHARE * peak:
+            if use.direction == "input" and (moved := did.rounding) > _COARSE * peak:
                 yield f"input {name} is rounded by up to {moved:.3g} in {port.format}, and its peak is {peak:.3g}{also}"
             elif did.computed_any and not did.seen_any:
                 yield f"output {name} rounds wholly to zero in {port.format}: its peak is {peak:.3g}{also}"
