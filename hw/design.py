@@ -27,9 +27,10 @@ class Design(LinkDesign):
     """A core that is fitted to one block's ports, and so can also go under an exported top."""
 
     fmt: FloatFormat
-    inputs: tuple[Port, ...]
+    inputs: tuple[Port, ...]  # the tunables come last
     outputs: tuple[Port, ...]
     cycles: int  # of one step
+    tune_cycles: int  # how many more a step takes when it reads the tunables
     reset_cycles: int  # those that restore the state after a reset
     direct_inputs: bool  # whether the engine takes all its inputs at once
     output_sources: tuple[int, ...]  # for each output element, the one that is written with its value
@@ -42,6 +43,10 @@ class Design(LinkDesign):
         `start`; otherwise `read_word` follows `read` and `read_element` by one cycle. It gives each of
         `output_sources` once, with `write`, `write_element` and `write_word`. `saturated` and `nan` have a bit for
         each output port; they are cleared by `start`, and final in the cycle after `done`.
+
+        `tune` is taken with `start`. A step that starts with it, and the first after a reset, may read the tunables'
+        elements in any of its cycles, and takes `tune_cycles` more. Any other uses what the engine kept. So a top
+        holds those words still from such a `start` until its `done`, and keeps them over a reset of the block.
         """
 
     @abc.abstractmethod

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from amaranth import Cat, Const, EnableInserter, Module, Mux, Signal, Value
 from amaranth.lib import wiring
-from amaranth.lib.wiring import Out
+from amaranth.lib.wiring import In, Out
 
 from bittrue.hw.design import Design
 from bittrue.hw.fast.core import Core, step_members
@@ -47,6 +47,7 @@ def design_of(graph: Graph, goal: str = BALANCED) -> FastDesign:
         inputs=graph.inputs,
         outputs=graph.outputs,
         cycles=program.cycles,
+        tune_cycles=0,
         reset_cycles=program.entry,
         direct_inputs=program.machine.direct_inputs,
         output_sources=program.output_sources,
@@ -65,7 +66,7 @@ class Engine(wiring.Component):
         self.design = design
         widths = (max((p.width(design.fmt) for p in ports), default=1) for ports in (design.inputs, design.outputs))
         flags = {"saturated": Out(len(design.outputs)), "nan": Out(len(design.outputs))}
-        super().__init__(step_members(design.program, *widths) | flags)
+        super().__init__(step_members(design.program, *widths) | {"tune": In(1)} | flags)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
