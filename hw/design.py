@@ -35,6 +35,21 @@ class Design(LinkDesign):
     direct_inputs: bool  # whether the engine takes all its inputs at once
     output_sources: tuple[int, ...]  # for each output element, the one that is written with its value
 
+    @property
+    def direct_outputs(self) -> bool:
+        """Whether the engine gives all its outputs at once."""
+        return False
+
+    @property
+    def interval(self) -> int:
+        """The fewest cycles from one start to the next. Under `cycles`, steps overlap, and end in their order."""
+        return self.cycles
+
+    @property
+    def in_flight(self) -> int:
+        """The most samples that have entered the parallel top, and whose outputs have not been taken."""
+        return -(-self.cycles // self.interval)
+
     @abc.abstractmethod
     def engine(self) -> "Component":
         """Runs a step for each `start`, which it takes while `ready`. `done` marks the step's last cycle.
@@ -43,6 +58,9 @@ class Design(LinkDesign):
         `start`; otherwise `read_word` follows `read` and `read_element` by one cycle. It gives each of
         `output_sources` once, with `write`, `write_element` and `write_word`. `saturated` and `nan` have a bit for
         each output port; they are cleared by `start`, and final in the cycle after `done`.
+
+        With direct outputs it has `results`, one for each output element, in place of the writes. They and the flags
+        hold from the cycle after a `done` through the next `done`. `stall` freezes it, with `ready` and `done` low.
 
         `tune` is taken with `start`. A step that starts with it, and the first after a reset, may read the tunables'
         elements in any of its cycles, and takes `tune_cycles` more. Any other uses what the engine kept. So a top

@@ -40,15 +40,8 @@ class Stepper(wiring.Component):
         taking = Signal()
         self._hold_inputs(m, engine, element, Mux(taking, 1 << byte[:3], 0))
 
-        output_bits = -(-len(engine.write_word) // 8) * 8
-        m.submodules.outputs = output_ram = memory.Memory(shape=output_bits, depth=max(outputs, 2), init=[])
-        write, give = output_ram.write_port(), output_ram.read_port()
-        m.d.comb += [write.en.eq(engine.write), write.addr.eq(engine.write_element), write.data.eq(engine.write_word)]
-        m.d.comb += [give.addr.eq(element), give.en.eq(0)]
-        for number, source in enumerate(design.output_sources):
-            if source != number:
-                with m.If(element == number):
-                    m.d.comb += give.addr.eq(source)
+        fetching = Signal()
+        output = self._hold_outputs(m, engine, element, fetching)
 
         def count_bytes(ports: Sequence[Port], elements: int, next_word: str, after: str) -> None:
             m.d.sync += byte.eq(byte + 1)
@@ -82,10 +75,10 @@ class Stepper(wiring.Component):
                 with m.If(engine.done):
                     m.next = "fetch"
             with m.State("fetch"):
-                m.d.comb += [give.en.eq(1), self.replying.eq(1)]
+                m.d.comb += [fetching.eq(1), self.replying.eq(1)]
                 m.next = "outputs"
             with m.State("outputs"):
-                m.d.comb += [results.valid.eq(1), results.payload.eq(give.data.word_select(byte[:3], 8))]
+                m.d.comb += [results.valid.eq(1), results.payload.eq(output.word_select(byte[:3], 8))]
                 m.d.comb += self.replying.eq(1)
                 with m.If(results.ready):
                     count_bytes(design.outputs, outputs, "fetch", "flags")
@@ -102,7 +95,7 @@ class Stepper(wiring.Component):
     def _hold_inputs(self, m: Module, engine: wiring.Component, element: Value, bytes_taken: Value) -> None:
         count, arriving = self._input_count, self.requests.payload
         if self._design.direct_inputs:
-            bits = len(engine.words) // count
+            bits = len(engine.words) // max(count, 1)
             for number, low in itertools.product(range(count), range(0, bits, 8)):
                 with m.If((element == number) & bytes_taken[low // 8]):
                     m.d.sync += engine.words.word_select(number, bits)[low : low + 8].eq(arriving)
@@ -112,6 +105,25 @@ class Stepper(wiring.Component):
         take, read = ram.write_port(granularity=8), ram.read_port()
         m.d.comb += [take.en.eq(bytes_taken), take.addr.eq(element), take.data.eq(arriving.replicate(size))]
         m.d.comb += [read.en.eq(engine.read), read.addr.eq(engine.read_element), engine.read_word.eq(read.data)]
+
+    def _hold_outputs(self, m: Module, engine: wiring.Component, element: Value, fetching: Value) -> Value:
+        """The word of `element`, from the cycle after `fetching`."""
+        design = self._design
+        bits = 8 * max(port.word_bytes(design.fmt) for port in design.outputs)
+        if design.direct_outputs:
+            output = Signal(bits, reset_less=True)
+            with m.If(fetching):
+                m.d.sync += output.eq(choose(element, [engine.results[k] for k in design.output_sources]))
+            return output
+        m.submodules.outputs = ram = memory.Memory(shape=bits, depth=max(len(design.output_sources), 2), init=[])
+        write, give = ram.write_port(), ram.read_port()
+        m.d.comb += [write.en.eq(engine.write), write.addr.eq(engine.write_element), write.data.eq(engine.write_word)]
+        m.d.comb += [give.addr.eq(element), give.en.eq(fetching)]
+        for number, source in enumerate(design.output_sources):
+            if source != number:
+                with m.If(element == number):
+                    m.d.comb += give.addr.eq(source)
+        return give.data
 
     def _last_byte(self, ports: Sequence[Port], element: Value) -> Value:
         last = [port.word_bytes(self._design.fmt) - 1 for port in ports]

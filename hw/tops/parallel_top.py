@@ -19,6 +19,7 @@ class ParallelTop(wiring.Component):
     """Takes a sample when `in_valid` and `in_ready` are both high, and raises `out_valid` `cycles` cycles later.
 
     The outputs and their flags then hold until `out_ready`, and the next sample can enter in that same cycle.
+    A pipeline takes a sample every `interval` cycles, and stands still while outputs wait to be taken.
     An array is one bus, row by row, with its first element in the lowest bits.
     """
 
@@ -41,7 +42,7 @@ class ParallelTop(wiring.Component):
         with m.If(engine.done | self.out_ready):
             m.d.sync += self.out_valid.eq(engine.done)
 
-        if design.direct_inputs:
+        if design.direct_inputs and design.inputs:
             words = self._elements(design.inputs, [getattr(self, names[port.name]) for port in design.inputs])
             width = len(engine.words) // len(words)
             m.d.comb += [engine.words.word_select(k, width).eq(word) for k, word in enumerate(words)]
@@ -58,7 +59,12 @@ class ParallelTop(wiring.Component):
             m.d.comb += engine.read_word.eq(choose(element, self._elements(design.inputs, held)))
 
         buses = [getattr(self, names[port.name]) for port in design.outputs]
+        if design.direct_outputs:
+            m.d.comb += engine.stall.eq(self.out_valid & ~self.out_ready)
         for source, word in zip(design.output_sources, self._elements(design.outputs, buses), strict=True):
+            if design.direct_outputs:
+                m.d.comb += word.eq(engine.results[source])
+                continue
             with m.If(engine.write & (engine.write_element == source)):
                 m.d.sync += word.eq(engine.write_word)
         for number, port in enumerate(design.outputs):
