@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bittrue.host.results.trace import typed_rows
 from bittrue.host.setup.job import Change, Inputs, TracedBlock
 from bittrue.model.ir.floats import BINARY64
+from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Number
-from bittrue.model.ir.ports import Array, Encoded, decode_rows
+from bittrue.model.ir.ports import Array, Encoded, cell_rows, decode_rows, number_rows
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,12 @@ class Leg(abc.ABC):
     def close(self) -> None:  # noqa: B027
         pass
 
-    def _each_sample(self, step: Callable[[list[Any]], Sequence[Number]], values: Array, width: int = 0) -> LegOutputs:
-        answers = np.empty((len(values), width or len(self._graph.results)))
-        for k, row in enumerate(typed_rows(self._graph.inputs, values)):
-            answers[k] = step(row)
-        return LegOutputs(answers)
+    def _each_sample(
+        self, step: Callable[[list[Any]], Sequence[Number]], values: Array, graph: Graph | None = None
+    ) -> LegOutputs:
+        """`step` takes and gives the numbers of the ports of `graph`, which by default is the leg's own."""
+        graph = graph or self._graph
+        return LegOutputs(cell_rows(graph.outputs, [step(row) for row in number_rows(graph.inputs, values)]))
 
     def _from_words(self, encoded: Encoded) -> LegOutputs:
         return LegOutputs(decode_rows(self._graph.outputs, encoded.words, self._graph.fmt, into=BINARY64), encoded)

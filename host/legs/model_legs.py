@@ -37,7 +37,7 @@ class ModelLeg(Leg):
         return self._interpreter.faults
 
     def run(self, inputs: Inputs) -> LegOutputs:
-        return self._each_sample(self._interpreter.step, inputs.floats, len(self._traced.watched.results))
+        return self._each_sample(self._interpreter.step, inputs.floats, self._traced.watched)
 
     def step(self, row: Sequence[Number]) -> list[Number]:
         return self._interpreter.step(row)

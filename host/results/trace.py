@@ -33,17 +33,6 @@ def _numerals(column: Array, is_whole: bool) -> list[str]:
     return list(map(repr, (column.astype(np.int64) if is_whole else column).tolist()))
 
 
-def typed_rows(ports: Sequence[Port], values: Array) -> Iterator[list[Any]]:
-    """Rows of Python numbers, each of its port's type."""
-    kinds = {Type.INT: int, Type.BOOL: bool}
-    changes = [(k, kinds[port.type]) for k, port in enumerate(element_ports(ports)) if port.type in kinds]
-    for start in range(0, len(values), 4096):
-        for row in values[start : start + 4096].tolist():
-            for column, kind in changes:
-                row[column] = kind(row[column])
-            yield row
-
-
 class Trace(Mapping[str, NDArray[Any]]):
     """`t`, the inputs, the outputs and the probes by name, each an array with a row for each sample.
 

@@ -9,7 +9,6 @@ import numpy as np
 from bittrue.base.errors import InputError, unknown
 from bittrue.base.progress import Progress
 from bittrue.base.spool import Rows, stretches
-from bittrue.host.results.trace import typed_rows
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Type
@@ -20,6 +19,7 @@ from bittrue.model.ir.ports import (
     QFormat,
     decode_rows,
     encode_rows,
+    number_rows,
     port_format,
     spans,
 )
@@ -81,7 +81,7 @@ def chosen_formats(graph: Graph, samples: Rows, wanted: Mapping[str, str]) -> di
         for rows in stretches(len(samples) if choose(graph.outputs, peaks) else 0, width):
             words = encode_rows(inputs, samples[rows], graph.fmt).words
             rounded = decode_rows(inputs, words, graph.fmt, into=graph.fmt)
-            results = np.array([model.step(row) for row in typed_rows(inputs, rounded)], np.float64)
+            results = np.array([model.step(row) for row in number_rows(inputs, rounded)], np.float64)
             peaks = np.maximum(peaks, np.abs(results).max(axis=0))
             progress.reached(rows.stop)
     return chosen | choose(graph.outputs, peaks)

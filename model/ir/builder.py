@@ -11,7 +11,7 @@ from bittrue.model.ir.checks import Check, checks_of
 from bittrue.model.ir.floats import BINARY64, FloatFormat
 from bittrue.model.ir.graph import Function, Loop, Memory, Monitor, Node, Refusal, SourceLine, Table
 from bittrue.model.ir.ops import TYPE_OF_NUMBER, Number, Op, Type
-from bittrue.model.ir.simplify import RULES
+from bittrue.model.ir.simplify import RULES, simpler_cast
 
 STALE_SIGNAL = (
     "this signal comes from an earlier sample or run, through an object or variable that outlives step(); "
@@ -29,7 +29,6 @@ class Builder:
         self.repeats_bodies = False  # runs each loop's body twice, to bring out any side effect
         self.integers: set[Node] = set()  # floats that Python would hold as integers
         self._locate = locate
-        self._operations = arithmetic.operations(fmt)
         self._nodes: dict[Hashable, Node] = {}
         self._tables: dict[Hashable, Table] = {}
         self._count = 0
@@ -38,11 +37,13 @@ class Builder:
     def size(self) -> int:
         return self._count
 
-    def constant(self, value: Number) -> Node:
-        value = self._rounded(value)
-        key = value.hex() if isinstance(value, float) else repr(value)
+    def constant(self, value: Number, type_: Type | None = None) -> Node:
+        """Of the value's own type, unless it is an integer and `type_` is another integer type that holds it."""
+        value, type_ = self._rounded(value), type_ or TYPE_OF_NUMBER[type(value)]
+        key = value.hex() if isinstance(value, float) else (value, type_)
         if key not in self._nodes:
-            self._nodes[key] = self.leaf(Op.CONST, TYPE_OF_NUMBER[type(value)], value)
+            assert type_.kind not in ("word", "mode") or type_.low <= value <= type_.high, (value, type_)
+            self._nodes[key] = self.leaf(Op.CONST, type_, value)
         return self._nodes[key]
 
     def leaf(self, op: Op, type_: Type, detail: Any = None, loops: frozenset[Loop] = _NO_LOOPS) -> Node:
@@ -50,28 +51,36 @@ class Builder:
         return Node(op, type_, (), detail, self._count, loops, self)
 
     def apply(self, op: Op, *args: Node) -> Node:
+        """Any operation in the table but CAST."""
+        type_ = arithmetic.result_type(op, args[0].type)
         if all(arg.op is Op.CONST for arg in args):
             operands = [arg.detail for arg in args]
-            result = self._operations[op](*operands)
+            result = arithmetic.meaning_of(op, self.fmt, type_)(*operands)
             if not (self.checked and any(check.fails(result, *operands) for check in checks_of(op, args))):
-                return self.constant(result)
+                return self.constant(result, type_)
         simpler = RULES[op](self, *args) if op in RULES else None
-        return simpler or self._shared(op, arithmetic.OPERATIONS[op].result or args[0].type, args)
+        return simpler or self._shared(op, type_, args)
 
-    def table(self, name: str, values: NDArray[Any]) -> Table:
-        key = values.dtype.str, values.tobytes()
+    def cast(self, node: Node, type_: Type) -> Node:
+        """From one integer type to another, with no check."""
+        if node.op is Op.CONST:
+            return self.constant(type_.wrap(node.detail), type_)
+        return simpler_cast(self, node, type_) or self._shared(Op.CAST, type_, (node,), type_)
+
+    def table(self, name: str, values: NDArray[Any], type_: Type | None = None) -> Table:
+        key = values.dtype.str, values.tobytes(), type_
         if key not in self._tables:
             rounded = tuple(map(self._rounded, values.tolist()))
-            self._tables[key] = Table(name, TYPE_OF_NUMBER[type(rounded[0])], rounded)
+            self._tables[key] = Table(name, type_ or TYPE_OF_NUMBER[type(rounded[0])], rounded)
         return self._tables[key]
 
     def look_up(self, table: Table, index: Node) -> Node:
         if index.op is Op.CONST:
-            return self.constant(table.values[index.detail])
+            return self.constant(table.values[index.detail], table.type)
         return self._shared(Op.TABLE, table.type, (index,), table)
 
     def load(self, memory: Memory, index: Node) -> Node:
-        return self._shared(Op.LOAD, Type.FLOAT, (index,), memory)
+        return self._shared(Op.LOAD, memory.type, (index,), memory)
 
     def call(self, function: Function, args: Sequence[Node]) -> Node:
         return self._shared(Op.CALL, function.result.type, tuple(args), function)

@@ -49,7 +49,7 @@ def _comparison(op: Op) -> Check:
 
 
 _CHECKS = {
-    **{op: (_wrap(op),) for op, operation in OPERATIONS.items() if operation.wraps},
+    **{op: (_wrap(op),) for op in (Op.IADD, Op.ISUB, Op.IMUL, Op.SHL)},
     **{op: (_comparison(op),) for op in (Op.LT, Op.LE, Op.EQ, Op.NE)},
     Op.TO_INT: (
         Check(LOST_NAN, lambda _, x: x != x, SWALLOWED, "the conversion of {} to an integer", TEST_FOR_NAN),
@@ -77,7 +77,9 @@ def index_check(low: int, high: int, *, whole: bool = False) -> Check:
 
 
 def checks_of(op: Op, args: Sequence[Node]) -> tuple[Check, ...]:
-    return () if op not in _CHECKS or _asks_for_nan(op, args) else _CHECKS[op]
+    if op not in _CHECKS or args[0].type.kind == "word" or _asks_for_nan(op, args):
+        return ()
+    return _CHECKS[op]
 
 
 def may_fail(op: Op, result: object, *operands: object) -> bool:

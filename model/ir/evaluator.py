@@ -20,7 +20,7 @@ def evaluator(
     leaves: Sequence[Node],
     roots: Sequence[Node],
     fmt: FloatFormat,
-    memories: Mapping[Memory, Sequence[float]],
+    memories: Mapping[Memory, Sequence[Number]],
     observer: Observer | None = None,
 ) -> Evaluator:
     nodes = reachable(roots)
@@ -74,7 +74,7 @@ def _names(nodes: Iterable[Node]) -> str:
     return f"[{', '.join(map(_name, nodes))}]"
 
 
-def _meaning(node: Node, fmt: FloatFormat, memories: Mapping[Memory, Sequence[float]]) -> Meaning:
+def _meaning(node: Node, fmt: FloatFormat, memories: Mapping[Memory, Sequence[Number]]) -> Meaning:
     match node.op:
         case Op.TABLE:
             return functools.partial(_entry, node.detail.values)
@@ -84,7 +84,7 @@ def _meaning(node: Node, fmt: FloatFormat, memories: Mapping[Memory, Sequence[fl
             return evaluator_of(node.detail, fmt)
         case Op.CHECK:
             return lambda value, *_: value
-    return arithmetic.operations(fmt)[node.op]
+    return arithmetic.meaning_of(node.op, fmt, node.type)
 
 
 def _entry(entries: Sequence[Number], index: int) -> Number:

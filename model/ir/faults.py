@@ -9,6 +9,8 @@ from bittrue.model.ir.checks import LOST_NAN, SATURATION, WRAP, Check, checks_of
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Number, Op, Type
 
+_NEED_WHOLE = (Op.IDIV, Op.IREM, Op.IAND, Op.IOR, Op.IXOR, Op.SHL, Op.SHR, Op.CAST)  # a saturated infinity is not
+
 
 class Fault(NamedTuple):
     """A check that failed."""
@@ -104,7 +106,13 @@ def _exact(node: Node, operands: Sequence[Any]) -> float | None:
         return None
     if node.op is Op.TO_INT:
         return None if math.isnan(values[0]) else values[0] if math.isinf(values[0]) else int(values[0])
-    if node.op in OPERATIONS and OPERATIONS[node.op].operands == (Type.INT, Type.INT):
-        exact: float = OPERATIONS[node.op].meaning(*values)
-        return exact if abs(exact) < 2**128 else None
-    return None
+    if node.op not in OPERATIONS or not OPERATIONS[node.op].sized or node.args[0].type is not Type.INT:
+        return None
+    if node.op in _NEED_WHOLE and not all(map(math.isfinite, values)):
+        return None
+    if node.op is Op.CAST:
+        return node.type.wrap(values[0])
+    if node.op in (Op.SHL, Op.SHR) and not 0 <= values[1] < 128:
+        return None
+    exact: float = OPERATIONS[node.op].meaning(*values)
+    return exact if abs(exact) < 2**128 else None

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from bittrue.model.ir.graph import Graph, Node, Table, reachable
 from bittrue.model.ir.ops import Op
 
+_SIZED = ("word", "mode")
+
 
 def fingerprint(graph: Graph) -> bytes:
     nodes = reachable([*graph.arguments, *graph.roots, *(register.node for register in graph.registers)])
@@ -33,7 +35,8 @@ def fingerprint(graph: Graph) -> bytes:
                 return node.detail.trips, [number.get(leaf) for leaf in (node.detail.index, *node.detail.carries)]
         return None
 
-    facts = [
+    sized = [(k, node.type.width, node.type.signed) for k, node in enumerate(nodes) if node.type.kind in _SIZED]
+    facts: list[object] = [
         graph.fmt.name,
         [[(port.shape, port.format) for port in ports] for ports in (graph.inputs, graph.outputs)],
         [(node.op.name, numbers(node.args), detail(node)) for node in nodes],
@@ -41,4 +44,6 @@ def fingerprint(graph: Graph) -> bytes:
         [(register.initial, numbers([register.node, register.update])) for register in graph.registers],
         [(graph.memories.index(w.memory), w.memory.length, numbers([w.index, w.value])) for w in graph.writes],
     ]
+    if sized:  # the operations and ports imply every other type
+        facts.append(sized)
     return hashlib.sha256(repr(facts).encode()).digest()

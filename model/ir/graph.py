@@ -70,10 +70,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Memory:
-    """Indexed state of floats. A reset need not clear it: no entry is used before it is written."""
+    """Indexed state. A reset need not clear it: no entry is used before it is written."""
 
     name: str
     length: int
+    type: Type = Type.FLOAT
 
 
 @dataclass(eq=False)

@@ -51,7 +51,7 @@ class Interpreter:
     def replace(self, graph: Graph) -> None:
         """Goes on with another graph, from its initial state."""
         self._graph = graph
-        self._memories = {memory: [0.0] * memory.length for memory in graph.memories}
+        self._memories = {memory: [memory.type.zero] * memory.length for memory in graph.memories}
         self._taints = False
         if graph.checked and not self._observer:
             # Neither a monitor's own work nor state that nothing reads can make a result wrong.

@@ -1,11 +1,13 @@
 """The types and operations of the graph. The table in `arithmetic` defines each operation on numbers."""
 
 import enum
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from typing import Any, ClassVar, Literal
 
 INT_MIN = -(2**31)
 INT_MAX = 2**31 - 1
+MAX_WORD_BITS = 64
 
 Number = float | int | bool
 
@@ -14,20 +16,80 @@ Number = float | int | bool
 class Type:
     """The type of one element. Equal types are one object, so `is` compares them, and they hash at C's speed."""
 
-    kind: Literal["float", "int", "bool"]
+    kind: Literal["float", "int", "bool", "word", "mode"]
     width: int | None  # bits; a float has those of its graph's format
     signed: bool
+    name: str = ""  # a mode's
+    members: tuple[tuple[str, int], ...] = ()  # a mode's names and values
 
     FLOAT: ClassVar["Type"]
-    INT: ClassVar["Type"]
+    INT: ClassVar["Type"]  # Python's int: 32 bits of it are held, and a wrap is a fault
     BOOL: ClassVar["Type"]
     _made: ClassVar[dict[object, "Type"]] = {}
 
-    def __new__(cls, kind: str, width: int | None, signed: bool) -> "Type":
-        return cls._made.setdefault((kind, width, signed), super().__new__(cls))
+    def __new__(cls, kind: str, width: int | None, signed: bool, name: str = "", members: object = ()) -> "Type":
+        return cls._made.setdefault((kind, width, signed, name, members), super().__new__(cls))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Type, astuple(self)
+
+    def __str__(self) -> str:
+        if self.kind == "word":
+            return f"{'int' if self.signed else 'uint'}{self.width}"
+        return self.name or self.kind
+
+    @staticmethod
+    def word(width: int, signed: bool) -> "Type":
+        """A sized integer, which wraps silently."""
+        if not 1 <= width <= MAX_WORD_BITS:
+            raise ValueError(f"a word has 1 to {MAX_WORD_BITS} bits, not {width}")
+        return Type("word", int(width), bool(signed))
+
+    @staticmethod
+    def holding(low: int, high: int) -> "Type":
+        """The narrowest word for the integers from `low` to `high`."""
+        if low >= 0:
+            return Type.word(max(high.bit_length(), 1), signed=False)
+        return Type.word(max(~low, high, 0).bit_length() + 1, signed=True)
+
+    @staticmethod
+    def mode(name: str, members: Iterable[tuple[str, int]]) -> "Type":
+        """An enum, in the narrowest word that holds its values."""
+        members = tuple(members)
+        values = [value for _, value in members]
+        word = Type.holding(min(values), max(values))
+        return Type("mode", word.width, word.signed, name, members)
+
+    @property
+    def integer(self) -> bool:
+        return self.kind in ("int", "word", "mode")
+
+    @property
+    def bits(self) -> int:
+        """The width of any type but a float."""
+        assert self.width is not None
+        return self.width
+
+    @property
+    def low(self) -> int:
+        return -(1 << (self.bits - 1)) if self.signed else 0
+
+    @property
+    def high(self) -> int:
+        return (1 << (self.bits - self.signed)) - 1
+
+    @property
+    def zero(self) -> Number:
+        return 0 if self.integer else 0.0 if self.kind == "float" else False
+
+    def wrap(self, n: int) -> int:
+        """The value that has the low bits of `n`."""
+        low = self.low
+        return ((n - low) & ((1 << self.bits) - 1)) + low
+
+    def holds(self, other: "Type") -> bool:
+        """Whether its bits can hold every value of another integer type."""
+        return self.low <= other.low and other.high <= self.high
 
 
 Type.FLOAT = Type("float", None, signed=True)
@@ -56,6 +118,14 @@ class Op(enum.Enum):
     IADD = enum.auto()
     ISUB = enum.auto()
     IMUL = enum.auto()
+    IDIV = enum.auto()  # toward zero. The divisor is never 0, nor -1 under the type's lowest value
+    IREM = enum.auto()  # with the dividend's sign; likewise
+    IAND = enum.auto()
+    IOR = enum.auto()
+    IXOR = enum.auto()
+    SHL = enum.auto()  # (value, amount): the amount is an INT from 0 to width - 1
+    SHR = enum.auto()  # likewise; arithmetic if the value is signed
+    CAST = enum.auto()  # to the node's own integer type: extends by the source's sign, and keeps the low bits
     ILT = enum.auto()
     ILE = enum.auto()
     IEQ = enum.auto()

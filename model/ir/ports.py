@@ -1,4 +1,8 @@
-"""Ports, and the formats of the words that cross them in hardware."""
+"""Ports, and the formats of the words that cross them in hardware.
+
+The host keeps samples as rows of cells, one double for each element. A cell holds the element's value, but for a `wide`
+port, whose cell has the bits of its int64 or uint64. Such a cell may be copied, and is no number to compute with.
+"""
 
 import math
 import re
@@ -7,33 +11,54 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bittrue.base.errors import InputError
-from bittrue.model.ir.floats import FloatFormat
-from bittrue.model.ir.ops import Type
+from bittrue.model.ir.floats import BINARY64, FloatFormat
+from bittrue.model.ir.ops import Number, Type
 
 Array = NDArray[np.float64]
 Words = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
 
 MAX_WIDTH = 64
+_DOUBLE_DIGITS = 53
 DTYPES: dict[Type, type] = {Type.FLOAT: np.float64, Type.INT: np.int32, Type.BOOL: np.bool_}
+
+
+def dtype_of(type_: Type) -> np.dtype[Any]:
+    """The narrowest NumPy type that holds it."""
+    if type_ in DTYPES:
+        return np.dtype(DTYPES[type_])
+    size = next(size for size in (1, 2, 4, 8) if type_.bits <= 8 * size)
+    return np.dtype(f"{'i' if type_.signed else 'u'}{size}")
+
+
+def _extended(words: Words, word: Type) -> NDArray[Any]:
+    """The integers that the low bits of `words` stand for, in 64 bits."""
+    spare = MAX_WIDTH - word.bits
+    top = words << np.uint64(spare)
+    return top.view(np.int64) >> np.int64(spare) if word.signed else top >> np.uint64(spare)
 
 
 @dataclass(frozen=True)
 class QFormat:
-    """Qm.n: signed, with the sign counted among the integer bits."""
+    """Qm.n, with the sign counted among the integer bits, or UQm.n, which has no sign."""
 
     integer_bits: int
     fraction_bits: int
+    signed: bool = True
 
     def __str__(self) -> str:
-        return f"Q{self.integer_bits}.{self.fraction_bits}"
+        return f"{'Q' if self.signed else 'UQ'}{self.integer_bits}.{self.fraction_bits}"
 
     @property
     def width(self) -> int:
         return self.integer_bits + self.fraction_bits
+
+    @property
+    def word(self) -> Type:
+        return Type.word(self.width, self.signed)
 
     @property
     def resolution(self) -> float:
@@ -43,43 +68,43 @@ class QFormat:
         """Words, rounded to nearest even and then saturated, and where they saturated. NaN gives 0."""
         with np.errstate(over="ignore", invalid="ignore"):
             steps = np.rint(np.ldexp(values, self.fraction_bits))
-        end = 2 ** (self.width - 1)
-        above, below = steps >= float(end), steps < -float(end)
-        whole = np.where(above | below | np.isnan(steps), 0.0, steps).astype(np.int64)
-        whole[above], whole[below] = end - 1, -end
+        word = self.word
+        above, below = steps >= float(word.high + 1), steps < float(word.low)
+        whole = np.where(above | below | np.isnan(steps), 0.0, steps).astype(np.int64 if self.signed else np.uint64)
+        whole[above], whole[below] = word.high, word.low
         return whole.view(np.uint64) & np.uint64(2**self.width - 1), above | below
 
     def decode(self, words: Words, fmt: FloatFormat) -> Array:
         """The nearest values of `fmt`, in one rounding."""
-        spare = MAX_WIDTH - self.width
-        whole = (words << np.uint64(spare)).view(np.int64) >> np.int64(spare)
+        whole = _extended(words, self.word)
         return np.ldexp(whole.astype(f"f{fmt.width // 8}").astype(np.float64), -self.fraction_bits)
 
     def widened_for(self, values: Array) -> "QFormat | None":
         """The nearest format that holds all of `values`: of the same width if that leaves it any fraction."""
         values = values[~np.isnan(values)]
         extremes = np.array([values.min(initial=0.0), values.max(initial=0.0)])
-        for integer_bits in range(self.integer_bits, MAX_WIDTH + 1):
+        signed = self.signed or bool(self.encode(extremes)[1][0])
+        for integer_bits in range(max(self.integer_bits, signed), MAX_WIDTH + 1):
             width = self.width if integer_bits < self.width else min(integer_bits + self.fraction_bits, MAX_WIDTH)
-            candidate = QFormat(integer_bits, width - integer_bits)
+            candidate = QFormat(integer_bits, width - integer_bits, signed)
             if not candidate.encode(extremes)[1].any():
                 return candidate
         return None
 
 
 DEFAULT_FORMAT = QFormat(16, 16)
-INTEGER_FORMAT = QFormat(32, 0)
-_FORMS = "Qm.n, as in Q16.16, or float"
+_FORMS = "Qm.n, as in Q16.16, UQm.n for one with no sign, or float"
 
 
 def _as_in_simulink(spelling: str) -> str | None:
-    """Our name for sfix16_En13 or fixdt(1,16,13). Ports are signed, so an unsigned type needs one more bit."""
+    """Our name for sfix16_En13, ufix16_En13 or fixdt(1,16,13)."""
     compact = "".join(spelling.split())
     match = re.fullmatch(r"([su])fix(\d\d?)(?:_en(\d\d?))?|fixdt\(([01]),(\d\d?),(\d\d?)\)", compact, re.ASCII)
     if not match:
         return None
     sign, width, fraction = match.groups("0")[:3] if match[1] else match.groups()[3:]
-    fixed = QFormat(max(int(width) + (sign in "u0") - int(fraction), 1), int(fraction))
+    signed = sign in "s1"
+    fixed = QFormat(max(int(width) - int(fraction), int(signed)), int(fraction), signed)
     return f"{fixed}, which holds the same values" if 2 <= fixed.width <= MAX_WIDTH else None
 
 
@@ -88,12 +113,12 @@ def port_format(text: str) -> QFormat | None:
     spelling = text.strip().lower() if isinstance(text, str) else ""
     if spelling == "float":
         return None
-    match = re.fullmatch(r"q([0-9]{1,4})\.([0-9]{1,4})", spelling)
+    match = re.fullmatch(r"(u?)q([0-9]{1,4})\.([0-9]{1,4})", spelling)
     if not match:
         raise InputError(f"{text!r} is not a port format; write {_as_in_simulink(spelling) or _FORMS}")
-    fixed = QFormat(int(match[1]), int(match[2]))
-    if fixed.integer_bits < 1:
-        raise InputError(f"{fixed} has no sign: m in Qm.n counts the sign bit, so it is at least 1")
+    fixed = QFormat(int(match[2]), int(match[3]), signed=not match[1])
+    if fixed.signed and fixed.integer_bits < 1:
+        raise InputError(f"{fixed} has no sign: m in Qm.n counts the sign bit, so it is at least 1; or write U{fixed}")
     if not 2 <= fixed.width <= MAX_WIDTH:
         raise InputError(f"{fixed} has {fixed.width} bits; a port has 2 to {MAX_WIDTH}")
     return fixed
@@ -120,7 +145,7 @@ class Port:
 
     @property
     def format(self) -> str:
-        return str(self.fixed or self.type.kind)
+        return str(self.fixed or self.type)
 
     @property
     def columns(self) -> list[str]:
@@ -133,21 +158,56 @@ class Port:
     def word_bytes(self, fmt: FloatFormat) -> int:
         return -(-self.width(fmt) // 8)
 
-    def encode(self, values: Array, fmt: FloatFormat) -> Encoded:
-        nan = np.isnan(values)
+    @property
+    def raw(self) -> bool:
+        """Whether the graph sees the word of its fixed-point format, where the host sees what that stands for."""
+        return self.fixed is not None and self.type.integer
+
+    @property
+    def wide(self) -> bool:
+        """Whether a double cannot hold all its values, so that its cells hold their 64 bits instead."""
+        return self.type.integer and not self.fixed and self.type.bits > _DOUBLE_DIGITS
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """Of its values, as users see them."""
+        return dtype_of(Type.FLOAT if self.fixed else self.type)
+
+    def values(self, cells: Array) -> NDArray[Any]:
+        """What users see in its cells."""
+        return cells.view(self.dtype) if self.wide else cells.astype(self.dtype, copy=False)
+
+    def numbers(self, cells: Array) -> NDArray[Any]:
+        """What the graph sees in its cells."""
+        if self.fixed and self.raw:
+            return _extended(self.fixed.encode(cells)[0], self.type).astype(dtype_of(self.type))
+        return self.values(cells)
+
+    def cells(self, numbers: ArrayLike) -> Array:
+        """The cells for the graph's numbers."""
+        if self.wide:
+            return np.asarray(numbers, self.dtype).view(np.float64)
+        doubles = np.asarray(numbers, np.float64)
+        return np.ldexp(doubles, -self.fixed.fraction_bits) if self.fixed and self.raw else doubles
+
+    def encode(self, cells: Array, fmt: FloatFormat) -> Encoded:
+        if self.wide:
+            unflagged = np.zeros(cells.shape, bool)
+            return Encoded(cells.view(np.uint64) & np.uint64(2**self.type.bits - 1), unflagged, unflagged)
+        nan = np.isnan(cells)
         if self.type is Type.BOOL:
-            return Encoded((values != 0).astype(np.uint64), np.zeros_like(nan), nan)
+            return Encoded((cells != 0).astype(np.uint64), np.zeros_like(nan), nan)
         if self.type is Type.FLOAT and not self.fixed:
-            return Encoded(fmt.to_words(values), np.zeros_like(nan), nan)
-        return Encoded(*(self.fixed or INTEGER_FORMAT).encode(values), nan)
+            return Encoded(fmt.to_words(cells), np.zeros_like(nan), nan)
+        return Encoded(*(self.fixed or QFormat(self.type.bits, 0, self.type.signed)).encode(cells), nan)
 
     def decode(self, words: Words, fmt: FloatFormat, *, into: FloatFormat) -> Array:
-        """The values of words from a core that computes in `fmt`, rounded to `into`."""
+        """The cells for words from a core that computes in `fmt`. What it takes as a float is rounded to `into`."""
         if self.fixed:
-            return self.fixed.decode(words, into)
+            return self.fixed.decode(words, BINARY64 if self.raw else into)
         if self.type is Type.FLOAT:
             return fmt.from_words(words)
-        return words.astype(np.uint32).view(np.int32).astype(np.float64)
+        return self.cells(_extended(words, Type.INT if self.type is Type.BOOL else self.type))
 
 
 def element_names(name: str, shape: tuple[int, ...]) -> list[str]:
@@ -184,9 +244,36 @@ def decode_rows(ports: Sequence[Port], words: Words, fmt: FloatFormat, *, into: 
     return values
 
 
+def number_rows(ports: Sequence[Port], cells: Array) -> Iterator[list[Any]]:
+    """Rows of the Python numbers that the graph takes."""
+    typed = [(port, columns) for port, columns in spans(ports) if port.type is not Type.FLOAT]
+    for start in range(0, len(cells), 4096):
+        chunk = cells[start : start + 4096]
+        rows = chunk.astype(object) if typed else chunk
+        for port, columns in typed:
+            rows[:, columns] = port.numbers(chunk[:, columns])
+        yield from rows.tolist()
+
+
+def cell_rows(ports: Sequence[Port], numbers: Sequence[Sequence[Number]]) -> Array:
+    """The cells for rows of the Python numbers that the graph gives."""
+    cells = np.array(numbers, np.float64).reshape(len(numbers), sum(port.size for port in ports))
+    for port, columns in spans(ports):
+        if (port.wide or port.raw) and len(numbers):
+            cells[:, columns] = port.cells([row[columns] for row in numbers])
+    return cells
+
+
+def as_doubles(ports: Sequence[Port], cells: Array) -> Array:
+    """Rows to compute with or to plot: a wide word becomes the nearest double."""
+    wide = [(port, columns) for port, columns in spans(ports) if port.wide]
+    doubles = cells.copy() if wide else cells
+    for port, columns in wide:
+        doubles[:, columns] = port.values(cells[:, columns])
+    return doubles
+
+
 def named_values(ports: Sequence[Port], row: Array) -> dict[str, Any]:
     """One sample by port: a Python number of the port's type, or an array."""
-    arrays: dict[Port, NDArray[Any]] = {
-        port: row[columns].astype(DTYPES[port.type]).reshape(port.shape) for port, columns in spans(ports)
-    }
+    arrays = {port: port.values(row[columns]).reshape(port.shape).copy() for port, columns in spans(ports)}
     return {port.name: array if port.shape else array.item() for port, array in arrays.items()}

@@ -161,7 +161,9 @@ class _Copier:
         builder, detail = self.builder, node.detail
         match node.op:
             case Op.CONST:
-                return builder.constant(detail)
+                return builder.constant(detail, node.type)
+            case Op.CAST:
+                return builder.cast(args[0], node.type)
             case Op.INPUT | Op.STATE:
                 return builder.leaf(node.op, node.type, detail)
             case Op.TABLE:

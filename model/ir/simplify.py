@@ -7,13 +7,14 @@ from typing import Protocol
 
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Node
-from bittrue.model.ir.ops import INT_MAX, INT_MIN, Number, Op, Type
+from bittrue.model.ir.ops import Number, Op, Type
 
 
 class NodeMaker(Protocol):
     fmt: FloatFormat
 
-    def constant(self, value: Number) -> Node: ...
+    def constant(self, value: Number, type_: Type | None = None) -> Node: ...
+    def cast(self, node: Node, type_: Type) -> Node: ...
     def apply(self, op: Op, *args: Node) -> Node: ...
 
 
@@ -73,25 +74,68 @@ def _with_identity(identity: Number, absorbing: Number | None = None) -> Callabl
     return rule
 
 
-def _bounds(node: Node, depth: int = 8) -> tuple[int, int]:
+def _bit_and(builder: NodeMaker, a: Node, b: Node) -> Node | None:
+    return a if a is b else _with_identity(a.type.wrap(-1), absorbing=0)(builder, a, b)
+
+
+def _shift(_: NodeMaker, value: Node, amount: Node) -> Node | None:
+    return value if _is(amount, 0) or _is(value, 0) else None
+
+
+def simpler_cast(builder: NodeMaker, a: Node, type_: Type) -> Node | None:
+    if a.type is type_:
+        return a
+    if a.op is Op.CAST and (a.type.holds(a.args[0].type) or a.type.bits >= type_.bits):
+        return builder.cast(a.args[0], type_)
+    if a.op is Op.SELECT and a.args[0].op is Op.CONST and a.args[1].op is Op.CONST:
+        return builder.apply(Op.SELECT, *(builder.cast(side, type_) for side in a.args[:2]), a.args[2])
+    return None
+
+
+_BOUNDED = (Op.SELECT, Op.IADD, Op.ISUB, Op.IAND, Op.IOR, Op.IXOR, Op.SHR, Op.IDIV, Op.IREM, Op.CAST)
+
+
+def bounds(node: Node, depth: int = 8) -> tuple[int, int]:
     """The least and greatest value that an integer can have, as far as a short look shows."""
     if node.op is Op.CONST:
         return node.detail, node.detail
     if node.op is Op.INDEX:
         return 0, node.detail.trips - 1
-    if depth and node.op in (Op.SELECT, Op.IADD, Op.ISUB):
-        (a, b), (c, d) = (_bounds(arg, depth - 1) for arg in node.args[:2])
-        low, high = {Op.SELECT: (min(a, c), max(b, d)), Op.IADD: (a + c, b + d), Op.ISUB: (a - d, b - c)}[node.op]
-        if low >= INT_MIN and high <= INT_MAX:
-            return low, high
-    return INT_MIN, INT_MAX
+    if depth and node.op in _BOUNDED:
+        operands = [bounds(arg, depth - 1) for arg in node.args[:2]]
+        found = operands[0] if node.op is Op.CAST else _result_bounds(node.op, *operands[0], *operands[1])
+        if found and found[0] >= node.type.low and found[1] <= node.type.high:
+            return found
+    return node.type.low, node.type.high
+
+
+def _result_bounds(op: Op, a: int, b: int, c: int, d: int) -> tuple[int, int] | None:
+    """For a first operand from a to b, and a second from c to d."""
+    match op:
+        case Op.SELECT:
+            return min(a, c), max(b, d)
+        case Op.IADD:
+            return a + c, b + d
+        case Op.ISUB:
+            return a - d, b - c
+        case Op.IAND if a >= 0 or c >= 0:
+            return 0, min(high for low, high in ((a, b), (c, d)) if low >= 0)
+        case Op.IOR | Op.IXOR if a >= 0 and c >= 0:
+            return 0, (1 << max(b, d).bit_length()) - 1
+        case Op.SHR if c >= 0:
+            return min(a >> c, 0), max(b >> c, 0)
+        case Op.IDIV if c > 0:
+            return min(a // c, 0), max(b // c, 0)
+        case Op.IREM if c > 0:
+            return (0 if a >= 0 else 1 - d), d - 1
+    return None
 
 
 def _ordered(holds: Callable[[int, int], bool]) -> Callable[..., Node | None]:
     """Decides a comparison from bounds, which drops the clamp of an index that is in range anyway."""
 
     def rule(builder: NodeMaker, a: Node, b: Node) -> Node | None:
-        (a_low, a_high), (b_low, b_high) = ((0, 0), (0, 0)) if a is b else (_bounds(a), _bounds(b))
+        (a_low, a_high), (b_low, b_high) = ((0, 0), (0, 0)) if a is b else (bounds(a), bounds(b))
         always, ever = holds(a_high, b_low), holds(a_low, b_high)
         return builder.constant(always) if always == ever else None
 
@@ -126,6 +170,13 @@ RULES: dict[Op, Callable[..., Node | None]] = {
     Op.IADD: _with_identity(0),
     Op.ISUB: lambda _, a, b: a if _is(b, 0) else None,
     Op.IMUL: _with_identity(1, absorbing=0),
+    Op.IDIV: lambda _, a, b: a if _is(b, 1) else None,
+    Op.IREM: lambda builder, a, b: builder.constant(0, a.type) if _is(b, 1) else None,
+    Op.IAND: _bit_and,
+    Op.IOR: lambda builder, a, b: a if a is b else _with_identity(0, a.type.wrap(-1))(builder, a, b),
+    Op.IXOR: lambda builder, a, b: builder.constant(0, a.type) if a is b else _with_identity(0)(builder, a, b),
+    Op.SHL: _shift,
+    Op.SHR: _shift,
     Op.ILT: _ordered(operator.lt),
     Op.ILE: _ordered(operator.le),
     Op.IEQ: lambda builder, a, b: builder.constant(True) if a is b else None,

@@ -14,7 +14,7 @@ from bittrue.model.ir.rewrite import pruned, rebuilt
 @dataclass(frozen=True)
 class Snapshot:
     registers: Mapping[str, Number] = field(default_factory=dict)
-    memories: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    memories: Mapping[str, tuple[Number, ...]] = field(default_factory=dict)
 
     def updated(self, other: "Snapshot") -> "Snapshot":
         return Snapshot({**self.registers, **other.registers}, {**self.memories, **other.memories})
@@ -24,13 +24,17 @@ def reshaped_state(old: Graph, new: Graph) -> list[str]:
     """The names of state that both graphs have, but not in one shape and type."""
 
     def forms(graph: Graph) -> dict[str, list[object]]:
-        found: dict[str, list[object]] = defaultdict(list, {memory.name: [memory.length] for memory in graph.memories})
+        found: dict[str, list[object]] = defaultdict(list, {m.name: [m.length, m.type] for m in graph.memories})
         for register in graph.registers:
             found[register.name.partition("[")[0]].append((register.name, register.node.type))
         return found
 
     before, after = forms(old), forms(new)
     return [name for name in after if name in before and before[name] != after[name]]
+
+
+def _any_value(type_: Type) -> Number:
+    return type_.members[0][1] if type_.members else type_.zero
 
 
 def resumed(graph: Graph, state: Snapshot) -> tuple[Graph, int]:
@@ -57,15 +61,14 @@ def resumed(graph: Graph, state: Snapshot) -> tuple[Graph, int]:
         last = builder.constant(write.memory.length - 1)
         index = builder.apply(Op.SELECT, count, last, builder.apply(Op.ILT, count, last))
         entry = builder.look_up(
-            Table(f"{write.memory.name}#kept", Type.FLOAT, state.memories[write.memory.name]), index
+            Table(f"{write.memory.name}#kept", write.memory.type, state.memories[write.memory.name]), index
         )
         return Write(write.memory, choose(index, write.index), choose(entry, write.value))
 
-    nothing: dict[Type, Number] = {Type.FLOAT: 0.0, Type.INT: 0, Type.BOOL: False}
     counter = Register("#filling", 0, count, choose(builder.apply(Op.IADD, count, builder.constant(1)), count))
     graph = dataclasses.replace(
         graph,
-        results=tuple(choose(builder.constant(nothing[node.type]), node) for node in graph.results),
+        results=tuple(choose(builder.constant(_any_value(node.type), node.type), node) for node in graph.results),
         registers=(*(dataclasses.replace(r, update=choose(r.node, r.update)) for r in graph.registers), counter),
         writes=tuple(map(filling_write, graph.writes)),
     )

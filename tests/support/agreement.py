@@ -5,10 +5,9 @@ import numpy as np
 from bittrue.host.commands.comparison import compare_legs
 from bittrue.host.legs.model_legs import ModelLeg
 from bittrue.host.legs.registry import open_leg
-from bittrue.host.results.trace import typed_rows
 from bittrue.host.setup.job import Inputs, prepare
 from bittrue.host.setup.options import RunOptions, Tolerance
-from bittrue.model.ir.ports import element_ports
+from bittrue.model.ir.ports import element_ports, number_rows
 from support.program_model import ProgramModel
 
 
@@ -30,7 +29,7 @@ def agreed(block, stimulus=None, *, dt=None, steps=None, float="binary64", progr
     if program:
         model = ProgramModel(traced.design.program)
         expected = ModelLeg(traced).run(inputs).values[:, : len(graph.results)]
-        for row, wanted in zip(typed_rows(graph.inputs, inputs.floats), expected, strict=True):
+        for row, wanted in zip(number_rows(graph.inputs, inputs.floats), expected, strict=True):
             words = model.step(
                 [model.word(x, port.type) for x, port in zip(row, element_ports(graph.inputs), strict=True)]
             )

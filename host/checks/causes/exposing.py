@@ -97,6 +97,8 @@ class Exposed:
                 return self._builder.look_up(node.detail, args[0])
             case Op.LOAD:
                 return self._builder.load(node.detail, args[0])
+            case Op.CAST:
+                return self._builder.cast(args[0], node.type)
             case Op.CALL:
                 return self._builder.call(node.detail, args)
         return self._builder.apply(node.op, *args)

@@ -11,10 +11,10 @@ from typing import Any
 from bittrue.host.checks.causes.wording import cause_at
 from bittrue.host.legs.model_legs import MODEL, ModelLeg
 from bittrue.host.results.findings import Cause
-from bittrue.host.results.trace import typed_rows
 from bittrue.host.setup.job import Job
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op
+from bittrue.model.ir.ports import number_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ def origins_of_not_finite(job: Job, first_seen: Mapping[int, list[int]]) -> list
     model = ModelLeg(job.traced, observer=tracker)
     for first, inputs in model.replay(job, max(first_seen, default=-1) + 1):
         graph = model.traced.watched
-        for tracker.sample, row in enumerate(typed_rows(graph.inputs, inputs.floats), first):
+        for tracker.sample, row in enumerate(number_rows(graph.inputs, inputs.floats), first):
             results = model.step(list(map(tracker.entering, graph.arguments, row)))
             for column in first_seen.get(tracker.sample, ()):
                 element = [name for port in graph.outputs for name in port.columns][column]

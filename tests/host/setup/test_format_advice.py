@@ -85,9 +85,9 @@ def test_the_word_on_binary32_is_that_of_a_real_run(block, options):
     ("theirs", "ours"),
     [
         ("sfix16_En13", "Q3.13"),
-        ("ufix12_En12", "Q1.12"),
+        ("ufix12_En12", "UQ0.12"),
         ("sfix12", "Q12.0"),
-        ("fixdt(0, 16, 8)", "Q9.8"),
+        ("fixdt(0, 16, 8)", "UQ8.8"),
         ("sfix99", "Qm.n"),
     ],
 )

@@ -8,9 +8,12 @@ from hypothesis import strategies as st
 
 import bittrue as bt
 from bittrue.model.ir.floats import BINARY32, BINARY64
-from bittrue.model.ir.ports import QFormat, port_format
+from bittrue.model.ir.ops import Type
+from bittrue.model.ir.ports import Port, QFormat, cell_rows, decode_rows, encode_rows, number_rows, port_format
 
-FORMATS = st.integers(2, 64).flatmap(lambda width: st.integers(1, width).map(lambda m: QFormat(m, width - m)))
+FORMATS = st.integers(2, 64).flatmap(
+    lambda width: st.builds(lambda m, signed: QFormat(m, width - m, signed), st.integers(1, width), st.booleans())
+)
 seeded = settings(derandomize=True, database=None, max_examples=500, deadline=None)
 
 
@@ -18,10 +21,11 @@ seeded = settings(derandomize=True, database=None, max_examples=500, deadline=No
 @given(FORMATS, st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(2**66), 2**66), st.integers(0, 66))
 def test_rounds_to_even_and_then_saturates(fixed, value, shift):
     value = math.ldexp(value, -shift)
-    whole, end = round(Fraction(value) * 2**fixed.fraction_bits), 2 ** (fixed.width - 1)
+    whole = round(Fraction(value) * 2**fixed.fraction_bits)
+    low, end = (-(2 ** (fixed.width - 1)), 2 ** (fixed.width - 1)) if fixed.signed else (0, 2**fixed.width)
     words, saturated = fixed.encode(np.array([value]))
-    assert int(words[0]) == min(max(whole, -end), end - 1) % 2**fixed.width
-    assert saturated[0] == (not -end <= whole < end)
+    assert int(words[0]) == min(max(whole, low), end - 1) % 2**fixed.width
+    assert saturated[0] == (not low <= whole < end)
 
 
 def test_ties_ends_and_nan_in_q16_16():
@@ -30,6 +34,18 @@ def test_ties_ends_and_nan_in_q16_16():
     words, saturated = QFormat(16, 16).encode(np.array(values))
     assert words.tolist() == [0, 2, 2**32 - 2, 2**31 - 1, 2**31, 2**31 - 1, 0]
     assert saturated.tolist() == [False, False, False, True, False, True, False]
+
+
+def test_rows_keep_every_bit_of_every_word():
+    types = [Type.word(width, signed) for width in (1, 12, 53, 54, 64) for signed in (False, True)]
+    ports = [Port(str(type_), (), type_) for type_ in types]
+    ports.append(Port("raw", (), Type.word(16, signed=True), QFormat(4, 12)))
+    rows = [[port.type.wrap(n(port.type)) for port in ports] for n in (lambda t: t.low, lambda t: t.high, lambda _: -3)]
+    cells = cell_rows(ports, rows)
+    assert cells[:, -1].tolist() == [-8, 8 - 2**-12, -3 * 2**-12]
+    words = encode_rows(ports, cells, BINARY32).words
+    assert words.tolist() == [[n % 2**port.type.bits for n, port in zip(row, ports, strict=True)] for row in rows]
+    assert list(number_rows(ports, decode_rows(ports, words, BINARY32, into=BINARY32))) == rows
 
 
 def test_a_wide_word_is_rounded_once():
