@@ -138,6 +138,11 @@ class Port:
     fixed: QFormat | None = None  # None where the word crosses unconverted
     unit: str = ""
     description: str = ""
+    default: tuple[Number, ...] | None = None  # a tunable's elements
+
+    @property
+    def tunable(self) -> bool:
+        return self.default is not None
 
     @property
     def size(self) -> int:
