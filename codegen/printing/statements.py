@@ -151,11 +151,13 @@ class StatementLayout:
         scopes = dict.fromkeys(_hoisted(node, scope, hazard) for scope in uses)
         while whole := [s.parent for s in scopes if s.other_side in scopes and s.parent and s.parent not in scopes]:
             scopes.update(dict.fromkeys(whole))
-        homes = [scope for scope in scopes if sum(outer in scopes for outer in scope.outward()) == 1]
-        if len(homes) > (MAX_COPIES if hazard else 1):
-            shared = set.intersection(*(set(scope.outward()) for scope in homes))
-            return [max(shared, key=lambda scope: scope.depth)]
-        return homes
+        # Where a loop is copied, work that changes with it stays in each copy.
+        by_body: dict[_Scope | None, list[_Scope]] = defaultdict(list)
+        for scope in scopes:
+            if sum(outer in scopes for outer in scope.outward()) == 1:
+                by_body[next((outer for outer in scope.outward() if outer.loop in node.loops), None)].append(scope)
+        most = MAX_COPIES if hazard else 1
+        return [home for homes in by_body.values() for home in (homes if len(homes) <= most else [_around(homes)])]
 
     def _argument_scopes(self, node: Node, scope: _Scope) -> Sequence[_Scope]:
         if node.op is Op.LOOP:
@@ -205,6 +207,11 @@ class StatementLayout:
         read = self._results_read[node]
         unread = [loop.carries[k] for k in sorted(read) if not any(scope in use.outward() for use in read[k])]
         return [*starts, For(loop, body + copies, unread)] if copies else [*starts]
+
+
+def _around(scopes: Iterable[_Scope]) -> _Scope:
+    shared = set.intersection(*(set(scope.outward()) for scope in scopes))
+    return max(shared, key=lambda scope: scope.depth)
 
 
 def _hoisted(node: Node, scope: _Scope, hazard: bool) -> _Scope:

@@ -54,6 +54,15 @@ def test_every_operation_on_every_pair_of_edge_values(float_name):
         assert same_bits(got[:, :8], np.transpose([x + y, x - y, x * y, x / y, np.sqrt(x), -x, abs(x), np.floor(x)]))
 
 
+def test_a_loop_that_two_guards_share_keeps_its_whole_body():
+    def shared(a, b):
+        value = bt.loop(3, lambda _, x: (x * 1.5 + 1.0) / a, b)
+        return [bt.where(a > 1.0, value, 0.0), bt.where(b > 1.0, value, 2.0)]
+
+    got = verified(computing(shared, (), ()), {"a": [2.0, 0.5], "b": [0.0, 4.0]}, on=["python", "c", "st"])
+    assert got.traces["c"]["y"].tolist() == [[1.15625, 2.0], [0.0, 134.0]]
+
+
 @both_floats
 def test_the_vectorizer_fuses_nothing(float_name):
     """GCC turns this pattern into one instruction even with -ffp-contract=off."""
