@@ -130,6 +130,7 @@ def test_pages_that_the_source_names_exist():
     assert [page for page in named if not (ROOT / page).exists()] == []
 
 
+@pytest.mark.full
 def test_users_blocks_pass_strict_mypy_and_every_public_name_is_typed(tmp_path):
     package = tmp_path / "site" / "bittrue"
     package.mkdir(parents=True)

@@ -38,6 +38,7 @@ def test_a_key_covers_all_that_the_builder_imports_and_no_more(builder):
     assert covered["bittrue.model.ir.ports"] == Path(spec_of("bittrue.model.ir.ports").origin).read_bytes()
 
 
+@pytest.mark.full
 def test_an_edit_that_leaves_the_circuit_as_it_was_runs_no_tool(monkeypatch):
     assert bt.hil(bt.EstimateInertiaTensor()).ok
     elaborated, to_rtlil = [], virtual_board.cxxrtl.to_rtlil

@@ -47,6 +47,7 @@ def test_the_board_matches_the_icao_table():
         np.testing.assert_allclose(got, list(table.values()), rtol=2e-5)
 
 
+@pytest.mark.full
 def test_both_ends_are_extrapolated():
     altitudes = np.arange(-20e3, 171e3, 1e3)
     result = outputs(bt.Atmosphere(), {"altitude": altitudes})

@@ -28,6 +28,7 @@ def test_a_clean_line_needs_no_retries_even_when_a_step_is_slow(monkeypatch):
     assert report.legs["fpga"]["retries"] == 0
 
 
+@pytest.mark.full
 def test_a_damaged_frame_does_not_end_a_slow_step(monkeypatch):
     monkeypatch.setattr(link, "PATIENCE", 0.7)
     with bt.connect(slow_block()) as dut:

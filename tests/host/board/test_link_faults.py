@@ -41,6 +41,7 @@ def test_every_fault_at_once_loses_and_repeats_nothing(lab, machine, baud_error)
     assert 50 < report.legs["fpga"]["retries"] < 400  # about 200 bytes are hit
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("baud_error", [-0.02, 0.02])
 def test_a_baud_error_alone_costs_no_retry(lab, baud_error):
     lab.plug("tty", VirtualBoard(gateware_of(Pi()), Fraction(25, 3), baud_error), hertz=25e6 / 3)

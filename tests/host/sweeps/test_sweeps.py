@@ -91,6 +91,7 @@ def test_a_grid_ends_with_its_table_and_the_worst_cases(cli, project):
     assert (summary["version"], summary["worst"], suite.tests, suite.failures) == (2, [5, 4], 6, 1)
 
 
+@pytest.mark.full
 def test_a_case_that_fails_hangs_or_kills_its_worker_is_a_row(cli, project):
     arguments = "sweep", "mine.py", "--vary", "mood=calm,picky,deadly,stuck,calm", "--on", "python", "--out", "moods"
     assert cli(*arguments, "--timeout", 3, "--steps", 2).status == 1
@@ -104,6 +105,7 @@ def test_a_case_that_fails_hangs_or_kills_its_worker_is_a_row(cli, project):
     assert not [child for child in psutil.Process().children() if "bittrue.host.sweeps.worker" in child.cmdline()]
 
 
+@pytest.mark.full
 def test_a_killed_sweep_resumes_with_nothing_lost_or_repeated(cli, project, monkeypatch):
     arguments = [*map(str, DRAWN), "--cases", "60", "--on", "python"]
     running = subprocess.Popen(
@@ -134,6 +136,7 @@ def test_a_killed_sweep_resumes_with_nothing_lost_or_repeated(cli, project, monk
     assert len(journal_lines("killed")) == 1 + 60 + 1
 
 
+@pytest.mark.full
 def test_a_folder_serves_one_sweep(cli, project):
     arguments = *DRAWN, "--on", "python", "--workers", 1, "--out", "one"
     cli(*arguments, "--cases", 2)
@@ -150,6 +153,7 @@ def test_a_folder_serves_one_sweep(cli, project):
     assert "table.csv exists, and bittrue did not write it" in cli(*arguments, "--cases", 2).err
 
 
+@pytest.mark.full
 def test_ctrl_c_keeps_the_cases_and_errors_can_be_retried(cli, project, monkeypatch, tmp_path):
     def interrupted(self, number, outcome):
         original(self, number, {"problem": "the cable fell out"})
@@ -166,6 +170,7 @@ def test_ctrl_c_keeps_the_cases_and_errors_can_be_retried(cli, project, monkeypa
     assert cli(*arguments, "--out", kept, "--retry").status == 0
 
 
+@pytest.mark.full
 def test_workers_need_none_of_the_users_files(cli, project, monkeypatch):
     Path("data/log.csv").write_text("u [V]\n1\n2\n")
     Path("gain.toml").write_text("gain = 3")
@@ -195,6 +200,7 @@ def test_an_edit_during_a_sweep_does_not_reach_it(cli, project, monkeypatch):
     assert max(float(row["y.max"]) for row in table_in("edited")) < 100
 
 
+@pytest.mark.full
 def test_from_python_with_a_block_that_no_file_holds(tmp_path):
     class Local(bt.Block):
         weights: bt.Array = np.ones(2)
@@ -223,6 +229,7 @@ def test_from_python_with_a_block_that_no_file_holds(tmp_path):
         swept(lambda t: 2 * t)
 
 
+@pytest.mark.full
 def test_a_simulink_model_and_what_its_import_warns_of(cli):
     diagram = bt.Diagram.of({"gain": bt.Gain(gain=2.0)}, {"gain": "u", "y": "gain"}, inputs="u", outputs="y", name="m")
     (model,) = (path for path in bt.export(diagram, "simulink", ".") if path.suffix in (".slx", ".mdl"))
@@ -323,6 +330,7 @@ def test_dask_gives_the_same_table_though_a_worker_is_killed(cli, project, cases
     assert len(journal_lines("dask")) == 1 + cases
 
 
+@pytest.mark.full
 def test_a_resumed_sweep_knows_its_cases_by_their_samples(tmp_path):
     def sweep(top):
         ramp = interp1d([0, 5], [0, top])

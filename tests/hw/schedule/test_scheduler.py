@@ -107,7 +107,12 @@ def random_block(seed):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(90), 131, *(pytest.param(s, marks=pytest.mark.slow) for s in range(200, 1200))]
+    "seed",
+    [
+        *range(30),
+        *(pytest.param(seed, marks=pytest.mark.full) for seed in (*range(30, 90), 131)),
+        *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(200, 1200)),
+    ],
 )
 def test_random_blocks_agree_in_software_and_as_programs(seed):
     block, float_name = random_block(seed)

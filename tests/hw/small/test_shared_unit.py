@@ -84,6 +84,7 @@ def test_the_graphs_operations_in_a_random_order(name, count):
         ]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("name", "count"), CASES)
 def test_the_ports_conversions(name, count):
     fmt, _, width = BUILDS[name]

@@ -18,7 +18,14 @@ from support.random_blocks import RandomBlock
 SLOW = pytest.mark.slow
 
 
-@pytest.mark.parametrize("seed", [*range(18), *(pytest.param(seed, marks=SLOW) for seed in range(100, 400))])
+@pytest.mark.parametrize(
+    "seed",
+    [
+        *range(3),
+        *(pytest.param(seed, marks=pytest.mark.full) for seed in range(3, 18)),
+        *(pytest.param(seed, marks=SLOW) for seed in range(100, 400)),
+    ],
+)
 def test_random_blocks_on_the_loadable_core(seed):
     block = RandomBlock(seed=seed, size=[10, 30, 80][seed % 3])
     assert bt.hil(block, float=["binary64", "binary32"][seed // 3 % 2], loadable=True, steps=15).exact
