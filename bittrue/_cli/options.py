@@ -33,6 +33,7 @@ _of_a_block = _together(
         "--set", multiple=True, metavar="NAME=VALUE", help="A parameter or a model's variable, in Python or MATLAB."
     ),
     click.option("--params", multiple=True, type=Path, metavar="FILE", help="Parameters: TOML, JSON, .mat or .m."),
+    click.option("--tunable", multiple=True, metavar="NAMES", help="Parameters that can change as it runs, or all."),
     click.option("--dt", type=float, help="Seconds a sample.  [default: the stimulus's, the block's, or 0.1]"),
     click.option("--float", type=click.Choice(["binary32", "binary64"]), default="binary64", show_default=True),
     click.option("--format", multiple=True, metavar="[PORT=]FORMAT", help="Qm.n, float or auto; all ports or one."),
@@ -90,7 +91,7 @@ def refuse_to_overwrite_inputs(options: dict[str, Any], *written: Path) -> None:
 def take_optional_block(options: dict[str, Any]) -> "Block | None":
     if options["block"] is not None:
         return take_block(options)
-    if given := [name for name in ("set", "params", "format", "dt", "optimize") if options[name]]:
+    if given := [name for name in ("set", "params", "format", "dt", "optimize", "tunable") if options[name]]:
         raise InputError(f"--{given[0]} is for a block, and none is named")
     del options["block"], options["set"], options["params"]
     options["format"] = None

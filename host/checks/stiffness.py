@@ -12,9 +12,9 @@ from bittrue.model.ir.graph import Graph, Integration, operations_run
 from bittrue.model.ir.interpreter import Alarm, Interpreter, Moment
 from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.tracing.linearizing import Linearization, Modes
-from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.runge_kutta import STABILITY_LIMIT
 from bittrue.model.tracing.substeps import is_unstable, substeps_for
+from bittrue.model.tracing.tracer import plan_of
 
 _MOST_OPERATIONS = 1e7  # in a trial of one sample
 
@@ -56,7 +56,7 @@ def stiffness_at(moment: Moment, alarm: Alarm, traced: TracedBlock) -> Stiffness
 
 @functools.lru_cache(maxsize=1)
 def _linearization(traced: TracedBlock) -> Linearization:
-    return Linearization(Plan(traced.block, traced.graph.dt), traced.graph.dt)
+    return Linearization(plan_of(traced.block, traced.graph), traced.graph.dt)
 
 
 def _from_modes(integration: Integration, modes: Modes, factor: int) -> Stiffness:

@@ -91,7 +91,7 @@ def finer_graph(traced: TracedBlock, refinement: Refinement) -> Graph:
             return runge_kutta.integrate(finer, rates, states, memo)
         return runge_kutta.integrate_unevenly(finer, rates, states)
 
-    graph = trace_with(traced.block, own.dt, solver)
+    graph = trace_with(traced.block, own, solver)
     return dataclasses.replace(graph, outputs=own.outputs, results=graph.results[: len(own.results)])
 
 

@@ -63,7 +63,7 @@ class ModelLeg(Leg):
 class ReferenceLeg(Leg):
     def __init__(self, traced: TracedBlock) -> None:
         super().__init__(traced)
-        self._reference = Reference(traced.block, traced.graph.dt)
+        self._reference = Reference(traced.block, traced.graph.dt, traced.graph.inputs)
 
     def run(self, inputs: Inputs) -> LegOutputs:
         return self._each_sample(self._reference.step, inputs.doubles)

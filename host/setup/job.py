@@ -41,7 +41,8 @@ class TracedBlock:
                 "the format auto is chosen from a run's values, and this is no run; "
                 "give the formats that `bittrue run --format auto` prints, or a report's chosen_formats"
             )
-        graphs = trace(block, self.options.dt, self.options.fmt, self.options.formats)
+        graphs = trace(block, self.options.dt, self.options.fmt, self.options.formats, self.options.tunable)
+        self.left_fixed = graphs.left_fixed
         self.chosen_formats: Mapping[str, str] = {}
         self.graph, self.watched, self.whole = graphs.graph, graphs.watched, graphs.whole
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypedDict, TypeVar
 
 from bittrue.host.setup.options import DEFAULTS, FIELDS, BoardLike, Formats
+from bittrue.model.tracing.tunable_choice import Tunable
 
 
 class CompileKeywords(TypedDict, total=False):
@@ -15,6 +16,7 @@ class CompileKeywords(TypedDict, total=False):
     float: str
     format: Formats
     optimize: str | None
+    tunable: Tunable
 
 
 class JobKeywords(CompileKeywords, total=False):

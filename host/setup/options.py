@@ -17,6 +17,7 @@ from bittrue.hw.link.frames import BAUD
 from bittrue.hw.schedule.goals import BALANCED, SPEED, goal_of
 from bittrue.model.ir.floats import FloatFormat, float_format
 from bittrue.model.tracing.tracer import EVERY_PORT
+from bittrue.model.tracing.tunable_choice import Tunable, tunable_names
 
 BoardLike: TypeAlias = str | Board
 Formats: TypeAlias = str | Mapping[str, str] | None
@@ -53,10 +54,16 @@ class CompileOptions(_Group):
         "run. By default the one that the port declares, else Q16.16. It applies to hardware only.",
     )
     optimize: str | None = _option(None, 'What the core is fitted for: "speed", "balanced" (the default) or "area".')
+    tunable: Tunable = _option(
+        None,
+        'Parameters that can change while the block runs: "all", or names such as "kp,ki" and "part.kp". Each becomes '
+        "an input that holds its default.",
+    )
 
     def __post_init__(self) -> None:
         if self.format is not None and not isinstance(self.format, str | Mapping):
             raise InputError(f"format is one port format or a dict of them by port, and not {self.format!r}")
+        tunable_names(self.tunable)
         goal_of(self.optimize)
         float_format(self.float)
 
@@ -165,7 +172,9 @@ class RunOptions:
 
 
 def changed_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: keywords[name] for name, usual in DEFAULTS.items() if keywords.get(name, usual) not in (usual, {})}
+    return {
+        name: keywords[name] for name, usual in DEFAULTS.items() if keywords.get(name, usual) not in (usual, {}, (), [])
+    }
 
 
 def target_names(given: str | Sequence[str], known: Collection[str]) -> list[str]:

@@ -154,7 +154,8 @@ class OpenedStimulus:
                     f"the {wave.kind} of {port.name} reaches {wave.highest_frequency:g} Hz, and samples {graph.dt:g} s "
                     f"apart carry only less than {0.5 / graph.dt:g} Hz"
                 )
-        return Samples({port: (made | tables)[port] for port in graph.inputs}, steps, graph.dt, seed, notes)
+        held = {port: np.array(port.default, float) for port in graph.inputs if port.tunable}
+        return Samples({port: (held | made | tables)[port] for port in graph.inputs}, steps, graph.dt, seed, notes)
 
     def _check_dt(self, dt: float) -> None:
         if self.dt and not self._resample and not np.isclose(self.dt, dt, rtol=_SAME_DT, atol=0):
@@ -190,7 +191,7 @@ class OpenedStimulus:
         """Of the inputs that no file gives."""
         base, overrides = self._base, self._overrides
         check_names(overrides, graph.inputs)
-        ports = [port for port in graph.inputs if port.name not in overrides]
+        ports = [port for port in graph.inputs if port.name not in overrides and not port.tunable]
         if self._file:
             base, ports = {}, []
         elif base is None:
@@ -217,6 +218,7 @@ class OpenedStimulus:
         if not (file := self._file):
             return {}
         ports = [port for port in inputs if port.name in self._columns or port.name not in self._overrides]
+        ports = [port for port in ports if not port.tunable]
         names = {port: self._names_of(port) for port in ports}
         tables = file.values(names)
         for port, table in tables.items():

@@ -27,7 +27,9 @@ from bittrue.model.definition.part_outputs import PartOutputs
 from bittrue.model.ir.ops import INT_MAX
 from bittrue.model.ir.ports import Array
 from bittrue.model.signals.limits import MAX_TRIPS
+from bittrue.model.signals.scalars import planning_with_tunables
 from bittrue.model.signals.signal import Signal, SignalLike
+from bittrue.model.signals.tuned import structural
 
 Rates: TypeAlias = Mapping[str, SignalLike]
 # For each input: its samples, one value to hold, the name of a generated kind, or a function of the sample times.
@@ -260,9 +262,15 @@ def _initialize(block: Block, positional: tuple[Any, ...], given: dict[str, Any]
         if block.substeps is not None and not 1 <= block.substeps <= MAX_TRIPS:
             raise InputError(f"substeps must be a whole number from 1 to {MAX_TRIPS:,}, not {block.substeps}")
         with contextlib.suppress(_PeriodUnknown):  # each run validates again, and knows dt
-            block.validate()
+            validate(block)
     except ValueError as error:
         raise InputError(f"{cls.__name__}: {error}") from error
+
+
+def validate(block: Block) -> None:
+    """Tunables are validated as numbers, in a plan of their own."""
+    if not planning_with_tunables():
+        block.validate()
 
 
 def _members(cls: type) -> dict[str, Any]:
@@ -297,8 +305,7 @@ def declared_by(block: Block) -> dict[str, Declaration]:
                     raise BlockError(f"{type(block).__name__} has two ports named {numbered!r}")
                 found[numbered] = declaration.port.renamed(numbered)
         else:
-            when = getattr(declaration, "when", True)
-            if when(block) if callable(when) else when:
+            if structural(getattr(declaration, "when", True), block):
                 found[attribute] = declaration
     return found
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self, TypeAlias, TypeVar, overload
 from bittrue.base.errors import BlockError
 from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.signal import Signal, SignalLike
+from bittrue.model.signals.tuned import structural
 
 T = TypeVar("T")
 # Given outright, or as a function of the block, so that it can read parameters.
@@ -170,7 +171,7 @@ class Numbered(Declaration):
         self.count = count
 
     def attributes(self, block: object) -> list[str]:
-        count = self.count(block) if callable(self.count) else self.count
+        count = structural(self.count, block)
         check_shape([count], self.attribute)
         return [f"{self.attribute}{k + 1}" for k in range(count)]
 

@@ -18,6 +18,8 @@ from numpy.typing import ArrayLike
 from bittrue.base.errors import InputError, unknown
 from bittrue.model.definition.declarations import Declaration
 from bittrue.model.ir.ports import Array
+from bittrue.model.signals.signal import Signal, as_signal, data_of, read_only
+from bittrue.model.signals.tuned import Tuned, is_tuned
 
 REQUIRED = inspect.Parameter.empty
 
@@ -62,7 +64,7 @@ def _coerce(name: str, annotation: Any, value: Any) -> Any:
     options = typing.get_args(annotation)
     origin = typing.get_origin(getattr(origin, "__value__", None)) or origin  # `type` aliases, as NDArray is
     if annotation == ArrayLike or origin is np.ndarray:
-        return _array(name, value)
+        return _tuned(value, float) if is_tuned(value) else _array(name, value)
     if origin in (typing.Union, types.UnionType):
         return _first_that_fits(name, options, value)
     if origin is Literal:
@@ -74,13 +76,17 @@ def _coerce(name: str, annotation: Any, value: Any) -> Any:
     if origin in (str, type(None)) and not isinstance(value, origin):
         raise InputError(f"{name} must be {'text' if origin is str else 'None'}, not {value!r}")
     if origin in (list, tuple, collections.abc.Sequence):
-        if not isinstance(value, list | tuple | range | np.ndarray):
+        if not isinstance(value, list | tuple | range | np.ndarray | Signal):
             raise InputError(f"{name} must be a list, not {value!r}")
         if origin is tuple and options and Ellipsis not in options and len(value) != len(options):
             raise InputError(f"{name} must have {len(options)} entries, not {len(value)}: {value!r}")
         uniform = len(set(options) - {Ellipsis}) == 1
         return tuple(_coerce(name, options[0] if uniform else Any, item) for item in value)
     return _frozen(value)
+
+
+def _tuned(value: Any, dtype: type) -> Tuned:
+    return Tuned(data_of(read_only(as_signal(value).astype(dtype))))
 
 
 def _frozen(value: Any) -> Any:
@@ -92,7 +98,8 @@ def _frozen(value: Any) -> Any:
 
 def _first_that_fits(name: str, options: tuple[Any, ...], value: Any) -> Any:
     errors = []
-    for option in sorted(options, key=lambda option: option is not type(value)):
+    kind = type(value.dtype.type().item()) if isinstance(value, Signal) and not value.shape else type(value)
+    for option in sorted(options, key=lambda option: option is not kind):
         try:
             return _coerce(name, option, value)
         except InputError as error:
@@ -108,6 +115,8 @@ def _choice(name: str, choices: dict[str, Any], value: Any) -> Any:
 
 
 def _number(name: str, kind: type, value: Any) -> Any:
+    if isinstance(value, Signal) and is_tuned(value) and value.size == 1 and np.can_cast(value.dtype, kind):
+        return _tuned(value.reshape(()), kind)
     if isinstance(value, np.ndarray | np.generic) and value.size == 1:
         value = value.item()
     if isinstance(value, numbers.Complex if kind is complex else numbers.Real):

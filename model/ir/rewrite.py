@@ -46,6 +46,11 @@ def unrolled(graph: Graph, most_nodes: int) -> Graph:
         graph = pruned(_copy(graph, inline=False, unroll=short))
 
 
+def copy_nodes(nodes: Iterable[Node], builder: Builder, copies: dict[Node, Node]) -> None:
+    """Adds them to `copies`, which has all else that they read."""
+    _Copier(builder, False, {}).copy(nodes, copies)
+
+
 def live_nodes(graph: Graph) -> set[Node]:
     """Those that the outputs and monitors need, now or in a later sample."""
     loops = {node.detail: node for node in reachable(graph.roots) if node.op is Op.LOOP}

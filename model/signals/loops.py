@@ -23,7 +23,7 @@ from bittrue.model.signals.signal import (
     as_signal,
     data_of,
     elements_of,
-    holds_signal,
+    holds_true_signal,
     objects_of,
     shaped,
     type_of_signal,
@@ -36,7 +36,7 @@ def starting_value(value: SignalLike, type_: Type | None = None) -> Signal:
     elements = elements_of(signal)
     if type_ is None:
         type_ = scalars.common_type(elements)
-        type_ = Type.FLOAT if type_ is Type.INT and not holds_signal(value) else type_
+        type_ = Type.FLOAT if type_ is Type.INT and not holds_true_signal(value) else type_
     elif type_ is Type.INT and not all(isinstance(e, Node) or INT_MIN - 1 < e < INT_MAX + 1 for e in elements):
         raise BlockError(f"an integer has 32 bits, and cannot start at {value!r}")
     return shaped([scalars.convert(element, type_) for element in elements], signal.shape)

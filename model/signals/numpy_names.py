@@ -22,6 +22,7 @@ from bittrue.model.signals.signal import (
     from_objects,
     objects_of,
 )
+from bittrue.model.signals.tuned import EXACT_POWERS, Tuned
 
 Implementation = Callable[..., Any]
 
@@ -29,6 +30,12 @@ Implementation = Callable[..., Any]
 def power(base: SignalLike, exponent: SignalLike) -> Signal:
     """`base ** exponent`. As in NumPy, a literal 2, 1, -1 or 0.5 is a product, a copy, a division or a root."""
     x = as_signal(base)
+    if isinstance(exponent, Tuned) and not exponent.shape:  # as whichever literal it holds
+        result = elementary.pow(x, exponent)
+        for literal in EXACT_POWERS:
+            if exponent.dtype.kind == "f" or isinstance(literal, int):
+                result = primitives.where(exponent == literal, power(x.astype(float), literal), result)
+        return result
     if isinstance(exponent, int | float):
         if exponent in (1, 2):
             x = x if isinstance(exponent, int) else x.astype(float)

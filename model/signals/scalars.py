@@ -15,6 +15,7 @@ from bittrue.model.ir.checks import Check, may_fail
 from bittrue.model.ir.floats import BINARY64, FloatFormat
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import TYPE_OF_NUMBER, Op, Type
+from bittrue.model.ir.parameter_builder import ParameterBuilder
 from bittrue.model.signals.limits import MAX_NODES
 
 Element = Node | float | int | bool
@@ -39,6 +40,10 @@ def active_builder() -> Builder | None:
     return _ACTIVE.get()
 
 
+def planning_with_tunables() -> bool:
+    return isinstance(_ACTIVE.get(), ParameterBuilder)
+
+
 def require_builder() -> Builder:
     builder = _ACTIVE.get()
     if builder is None:
@@ -59,6 +64,8 @@ def node_of(element: Element) -> Node:
             "use bt.loop for a long Python loop, since that stays rolled"
         )
     if isinstance(element, Node):
+        if element.owner is not builder and isinstance(element.owner, ParameterBuilder):
+            return element.owner.copied_into(builder, element)
         builder.check_usable(element)
         return element
     return builder.constant(element)

@@ -105,6 +105,7 @@ class Signal:
     """
 
     __slots__ = ("_data",)
+    stands_for_numbers = False  # it is made of tunables and plain numbers alone
 
     def __init__(self, data: Data) -> None:
         self._data = data
@@ -402,11 +403,26 @@ def holds_signal(value: Any) -> bool:
     return isinstance(value, Signal) or (isinstance(value, list | tuple) and any(map(holds_signal, value)))
 
 
+def holds_true_signal(value: Any) -> bool:
+    """One that would be a signal even if no parameter were tunable."""
+    if isinstance(value, Signal):
+        return not value.stands_for_numbers
+    return isinstance(value, list | tuple) and any(map(holds_true_signal, value))
+
+
+def _signals_in(value: Any) -> list[Signal]:
+    if isinstance(value, list | tuple):
+        return [signal for item in value for signal in _signals_in(item)]
+    return [value] if isinstance(value, Signal) else []
+
+
 def like_arguments(result: Signal, *arguments: Any) -> Any:
     """A signal if any argument was one, and else a plain number or ndarray."""
     for argument in arguments:
-        if type(argument) is Signal or holds_signal(argument):
+        if type(argument) is Signal or holds_true_signal(argument):
             return result
+    if holds_signal(arguments):
+        return type(_signals_in(arguments)[0])(result._data)
     if Node in map(type, elements_of(result)):  # a check has failed on these numbers
         return result
     return np.array(result) if result.shape else result._data

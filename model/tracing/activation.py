@@ -26,7 +26,7 @@ from bittrue.model.tracing.delay_line import Ring
 from bittrue.model.tracing.monitors import CURRENT_SAMPLE, warn_if
 from bittrue.model.tracing.plan import Plan, SignalType
 from bittrue.model.tracing.sample import Gate, Sample, StateCell, both
-from bittrue.model.tracing.sharing import Sharing, keep
+from bittrue.model.tracing.sharing import Sharing, keep_of_part
 
 
 def run_sample(plan: Plan, sample: Sample, inputs: Mapping[str, Signal]) -> dict[str, Signal]:
@@ -175,7 +175,7 @@ class Activation:
         if self._sharing:
             self._sharing.keep_cached(self._block, ["_activation", *self._parts])
             for name, part in self._parts.items():
-                keep(part, self.plan.parts[name].block, {"_step_part"})
+                keep_of_part(part, self.plan.parts[name].block)
 
     def _check_exists(self, name: str) -> None:
         if name not in self.plan.outputs:

@@ -38,14 +38,17 @@ class Linearization:
         builder = Builder(BINARY64)
         self.integrations: list[Integration] = []
         self._rates: dict[tuple[str, ...], _Rates] = {}
-        sample = Sample(dt, NodeStore(builder), self._expose)
+        store = NodeStore(builder)
+        sample = Sample(dt, store, self._expose)
         sample.linearizing = True
         with scalars.building(builder):
             inputs = {name: leaves(builder, Op.INPUT, p.name, p.shape, p.type) for name, p in plan.inputs.items()}
             run_sample(plan, sample, inputs)
-            self._inputs = nodes_of(*inputs.values())
-            self._stored = nodes_of(*(cell.stored for cell in sample.cells.values()))
-            self._initial = [node.detail for node in nodes_of(*(cell.initial for cell in sample.cells.values()))]
+            tunables = [node for nodes in plan.tuning.arguments().values() for node in nodes]
+            self._inputs = (*nodes_of(*inputs.values()), *tunables)
+            registers = store.registers(sample.cells.values())
+        self._stored = [register.node for register in registers]
+        self._initial = [register.initial for register in registers]
 
     def modes(self, integration: Integration, state: Snapshot, inputs: Sequence[Number]) -> Modes:
         return _eigenvalues(self._jacobian(integration, state, inputs))
@@ -57,6 +60,8 @@ class Linearization:
             inputs: list[Number] = [np.array(level, DTYPES[node.type]).item() for node in self._inputs]
             return self._jacobian(integration, Snapshot(), inputs)
 
+        if integration.path not in self._rates:  # it has these states only with tunables at other values
+            return np.zeros(1, np.complex128)
         at_rest = jacobian(0)
         if at_rest.any(axis=1).all() or not self._inputs:
             return _eigenvalues(at_rest)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bittrue.base.errors import BlockError, InputError
-from bittrue.model.definition.block import Block, declared_by, timing_of
+from bittrue.model.definition.block import Block, declared_by, timing_of, validate
 from bittrue.model.definition.declarations import DelayLine, Input, Output, PortDeclaration, Probe, State
 from bittrue.model.definition.parameters import parameters_of
 from bittrue.model.ir.graph import Integration, Memory
@@ -19,8 +19,11 @@ from bittrue.model.signals.integers import are_plain_integers
 from bittrue.model.signals.limits import MAX_DELAY, check_shape
 from bittrue.model.signals.loops import starting_value
 from bittrue.model.signals.signal import Signal, type_of_dtype, type_of_signal
+from bittrue.model.signals.tuned import structural
+from bittrue.model.tracing.tunables import Tuning
 
 _MAX_DEPTH = 100
+_AS_GIVEN = Tuning()
 
 
 class SignalType(NamedTuple):
@@ -40,8 +43,10 @@ class Plan:
         outer_ticks: int = 1,
         path: tuple[str, ...] = (),
         given: Mapping[str, SignalType] | None = None,
+        tuning: Tuning = _AS_GIVEN,
     ) -> None:
         """`given` is what the inheriting inputs are fed."""
+        self.tuning = tuning
         self._arguments = block, outer_period, outer_ticks, path
         self._fitted: dict[tuple[tuple[str, SignalType], ...], Plan] = {}
         self.path = path
@@ -49,11 +54,17 @@ class Plan:
         self.period = block.sample_time if block.sample_time > 0 else outer_period
         self.slower = _whole_multiple(self.title, self.period, outer_period)
         self.ticks = outer_ticks * self.slower  # samples of the run in one period
-        self.block = copy.copy(block)
+        self.block = copy.copy(block if path else tuning.applied(block, path))
         vars(self.block).update(_period=self.period, _identity=object())
         self.wired = block._wired
+        self.continuous: tuple[str, ...] | None = None  # known once derivative() has been called
+        self.network: Any = None  # a diagram's, once it has been stepped
+        with tuning.planning():
+            self._read_declarations(given)
+
+    def _read_declarations(self, given: Mapping[str, SignalType] | None) -> None:
         try:
-            self.block.validate()
+            validate(self.block)
         except ValueError as error:
             raise InputError(f"{self.title}: {error}") from error
 
@@ -65,13 +76,11 @@ class Plan:
             vars(self.block)["_shapes"] = {name: self.inputs[name].shape for name in self._inheriting}
         self.outputs = {name: d for name, d in declared.items() if isinstance(d, Output)}
         self.output_ports = {name: d for name, d in self.outputs.items() if not isinstance(d, Probe)}
-        states = {name: (d, self.setting(d.initial)) for name, d in declared.items() if isinstance(d, State)}
+        states = {name: (d, self._value(d.initial)) for name, d in declared.items() if isinstance(d, State)}
         self.states = {name: _initial(*state) for name, state in states.items()}
         self.start_whole = [name for name, (d, value) in states.items() if not d.dtype and are_plain_integers(value)]
         self.lines = {name: self._line(d) for name, d in declared.items() if isinstance(d, DelayLine)}
         self.parts = {name: self._part(name, part) for name, part in self.block.parts().items()}
-        self.continuous: tuple[str, ...] | None = None  # known once derivative() has been called
-        self.network: Any = None  # a diagram's, once it has been stepped
 
     @property
     def integration(self) -> Integration:
@@ -89,7 +98,7 @@ class Plan:
         if dict(key) == own:
             return self
         if key not in self._fitted:
-            self._fitted[key] = Plan(*self._arguments, dict(key))
+            self._fitted[key] = Plan(*self._arguments, dict(key), self.tuning)
         return self._fitted[key]
 
     @property
@@ -104,6 +113,9 @@ class Plan:
         return ".".join((*self.path, name))
 
     def setting(self, value: Any) -> Any:
+        return structural(value, self.block)
+
+    def _value(self, value: Any) -> Any:
         return value(self.block) if callable(value) else value
 
     def shape(self, declaration: PortDeclaration) -> tuple[int, ...] | None:
@@ -143,7 +155,7 @@ class Plan:
 
     def _line(self, line: DelayLine) -> tuple[list[Memory], Signal]:
         length = self.setting(line.length)
-        initial = starting_value(self.setting(line.initial), Type.FLOAT)
+        initial = starting_value(self._value(line.initial), Type.FLOAT)
         longest = MAX_DELAY // max(initial.size, 1)
         if not isinstance(length, numbers.Integral) or not 1 <= int(length) <= longest:
             raise BlockError(
@@ -159,7 +171,10 @@ class Plan:
             raise BlockError(f"a part cannot be named {name!r}, which {cls.__name__} already uses")
         if len(self.path) >= _MAX_DEPTH:
             raise BlockError(f"parts are nested over {_MAX_DEPTH} deep; does {cls.__name__} contain itself?")
-        return Plan(part, self.period, self.ticks, (*self.path, name))
+        path = (*self.path, name)
+        if not isinstance(vars(self.block).get(name), Block):  # a parameter of that name has been tuned already
+            part = self.tuning.applied(part, path)
+        return Plan(part, self.period, self.ticks, path, tuning=self.tuning)
 
 
 def _initial(state: State, value: Any) -> Signal:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.graph import Memory
 from bittrue.model.ir.ops import Number
-from bittrue.model.ir.ports import spans
+from bittrue.model.ir.ports import Port, spans
 from bittrue.model.signals import scalars
 from bittrue.model.signals.signal import Signal, data_of, elements_of, shaped
 from bittrue.model.signals.user_code import pointing_at_the_user
@@ -13,16 +13,21 @@ from bittrue.model.tracing.activation import run_sample
 from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.sample import Sample
 from bittrue.model.tracing.substeps import DefaultSolver
+from bittrue.model.tracing.tunables import Values
 
 
 class Reference:
-    def __init__(self, block: Block, dt: float) -> None:
+    def __init__(self, block: Block, dt: float, ports: Sequence[Port] = ()) -> None:
+        """`ports` are the inputs of its graph, if there may be tunables among them."""
         self._dt = dt
+        self._tunables = [port for port in ports if port.tunable]
+        self._count = sum(port.size for port in self._tunables)
         self.replace(block)
         self.reset()
 
     def replace(self, block: Block) -> None:
         """Goes on with another block, and keeps the state by name."""
+        self._block, self._tuned_to = block, ""
         self._plan, self._solver = Plan(block, self._dt), DefaultSolver(block, self._dt)
         self._inputs = list(zip(self._plan.inputs, spans(self._plan.inputs.values()), strict=True))
 
@@ -36,7 +41,16 @@ class Reference:
     def load(self, memory: Memory, index: Signal) -> Signal:
         return self._entries.get((memory, data_of(index)), Signal(0.0))
 
+    def _tune(self, values: Sequence[Number]) -> None:
+        """The block is given the plain numbers, and keeps the substeps of its defaults, as its graph does."""
+        if repr(values) != self._tuned_to:
+            with pointing_at_the_user(self._plan.title):
+                self._plan = Plan(self._block, self._dt, tuning=Values(self._tunables, values))
+            self._tuned_to = repr(values)
+
     def step(self, inputs: Sequence[Number]) -> list[Number]:
+        if self._tunables:
+            self._tune(inputs[-self._count :])
         sample = Sample(self._dt, self, self._solver)
         signals = {name: shaped(inputs[columns], port.shape) for name, (port, columns) in self._inputs}
         with pointing_at_the_user(self._plan.title), scalars.building(None):

@@ -97,5 +97,12 @@ def keep(running: Block, lasting: Block, but: set[str]) -> None:
     vars(lasting).update({name: value for name, value in vars(running).items() if name not in but})
 
 
+def keep_of_part(running: Block, lasting: Block) -> None:
+    """What its parent has read of its cached properties, but for those that tunables went into."""
+    new = vars(running).keys() - vars(lasting).keys()
+    traced = {name for name in new - {"_step_part"} if PythonState({name: vars(running)[name]}).belongs_to_a_sample}
+    keep(running, lasting, {"_step_part", *traced})
+
+
 def _changed(pictured: Mapping[str, tuple[object, PythonState]]) -> list[str]:
     return [name for name, (value, state) in pictured.items() if PythonState({name: value}).values != state.values]

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import gc
 import inspect
 import math
@@ -14,7 +15,7 @@ from bittrue.model.definition.declarations import Probe
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.fingerprint import fingerprint
 from bittrue.model.ir.floats import BINARY64, FloatFormat
-from bittrue.model.ir.graph import Graph, Register, Write, operations_run, reachable
+from bittrue.model.ir.graph import Graph, Write, operations_run, reachable
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import Port, port_format, spans
 from bittrue.model.ir.rewrite import pruned, unwatched
@@ -29,6 +30,8 @@ from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.purity import PurityCheck
 from bittrue.model.tracing.sample import Sample, Solver
 from bittrue.model.tracing.substeps import DefaultSolver
+from bittrue.model.tracing.tunable_choice import Tunable, tunable_names, with_tunables
+from bittrue.model.tracing.tunables import Signals, Tuning
 
 DEFAULT_DT = 0.1
 EVERY_PORT = "*"
@@ -39,6 +42,7 @@ class Traced:
     graph: Graph  # what is exported and built
     watched: Graph  # the same with its monitors and checks, and its probes as further outputs
     whole: Graph  # the watched one, with even the state that no output needs
+    left_fixed: Mapping[str, str] = dataclasses.field(default_factory=dict)  # why `all` made these no tunables
 
 
 def run_period(block: Block, dt: float | None) -> float:
@@ -66,10 +70,25 @@ def _without_collecting() -> Iterator[None]:
 
 @_without_collecting()
 def trace(
-    block: Block, dt: float | None = None, fmt: FloatFormat = BINARY64, formats: Mapping[str, str] | None = None
+    block: Block,
+    dt: float | None = None,
+    fmt: FloatFormat = BINARY64,
+    formats: Mapping[str, str] | None = None,
+    tunable: Tunable = None,
 ) -> Traced:
     """`formats` overrides the float ports' own formats, by name or for `EVERY_PORT`."""
-    dt = run_period(block, dt)
+    attempt = functools.partial(_trace_checked, block, dt := run_period(block, dt), fmt, formats)
+    if not (names := tunable_names(tunable)):
+        return attempt(Tuning())
+    with pointing_at_the_user(type(block).__name__):
+        Plan(block, dt)  # which validates the defaults
+    traced, left_fixed = with_tunables(names, fmt, attempt)
+    return dataclasses.replace(traced, left_fixed=left_fixed)
+
+
+def _trace_checked(
+    block: Block, dt: float, fmt: FloatFormat, formats: Mapping[str, str] | None, tuning: Tuning
+) -> Traced:
     solver = DefaultSolver(block, dt)
 
     def run_again(plan: Plan, repeats_bodies: bool) -> bytes:
@@ -77,8 +96,8 @@ def trace(
         return fingerprint(unwatched(again))
 
     with pointing_at_the_user(type(block).__name__), without_caught_refusals():
-        purity = PurityCheck(Plan(block, dt))
-        watched, probes = _trace(Plan(block, dt), dt, fmt, solver)
+        purity = PurityCheck(Plan(block, dt, tuning=tuning))
+        watched, probes = _trace(Plan(block, dt, tuning=tuning), dt, fmt, solver)
         watched = dataclasses.replace(watched, integrations=solver.integrations)
         bare = unwatched(watched)
         if (operations := operations_run(bare.roots)) > MAX_OPERATIONS:
@@ -95,11 +114,17 @@ def trace(
     return Traced(graph, pruned(watched), watched)
 
 
+def plan_of(block: Block, graph: Graph) -> Plan:
+    """For tracing a block again, in binary64, with the period and the tunables of its graph."""
+    names = [port.name for port in graph.inputs if port.tunable]
+    return Plan(block, graph.dt, tuning=Signals(names) if names else Tuning())
+
+
 @_without_collecting()
-def trace_with(block: Block, dt: float, solver: Solver) -> Graph:
+def trace_with(block: Block, own: Graph, solver: Solver) -> Graph:
     """For a block that has been traced already: in binary64 and unpruned, with probes but no monitors or checks."""
     with pointing_at_the_user(type(block).__name__):
-        graph, _ = _trace(Plan(block, dt), dt, BINARY64, solver)
+        graph, _ = _trace(plan_of(block, own), own.dt, BINARY64, solver)
     return dataclasses.replace(graph, monitors=(), checked=False)
 
 
@@ -115,7 +140,8 @@ def _trace(
     locator = Locator(part=lambda: (CURRENT_SAMPLE.get() or sample).part)
     builder = Builder(fmt, locator)
     builder.repeats_bodies, builder.checked = repeats_bodies, True
-    sample = Sample(dt, NodeStore(builder), solver)
+    store = NodeStore(builder)
+    sample = Sample(dt, store, solver)
     sample.keeps_objects = keeps_objects
     declared = {name: output for name, output in plan.outputs.items() if not isinstance(output, Probe)}
     if not declared:
@@ -131,19 +157,19 @@ def _trace(
             Port(n, value.shape, type_of_signal(value), unit=sample.probe_units[n])
             for n, value in sample.probes.items()
         ]
-        registers = [
-            Register(node.detail, initial.detail, node, update)
-            for cell in sample.cells.values()
-            for initial, node, update in zip(*map(nodes_of, (cell.initial, cell.stored, cell.final())), strict=True)
-        ]
+        tunables = plan.tuning.arguments()
+        taken = {"t", *(port.name for port in (*plan.inputs.values(), *outputs, *probes))}
+        for port in (port for port in tunables if port.name in taken):
+            raise BlockError(f"{port.name} is also the name of a port, or of the time; rename one")
+        registers = store.registers(sample.cells.values(), tunable=bool(tunables))
         graph = Graph(
             name=type(plan.block).__name__,
             description=inspect.cleandoc(type(plan.block).__doc__ or ""),
             fmt=fmt,
             dt=dt,
-            inputs=tuple(plan.inputs.values()),
+            inputs=(*plan.inputs.values(), *tunables),
             outputs=(*outputs, *probes),
-            arguments=nodes_of(*inputs.values()),
+            arguments=(*nodes_of(*inputs.values()), *(node for nodes in tunables.values() for node in nodes)),
             results=nodes_of(*(values[name] for name in declared), *sample.probes.values()),
             registers=tuple(registers),
             writes=tuple(Write(memory, *nodes_of(index, value)) for memory, index, value in sample.writes),
@@ -160,9 +186,11 @@ def _trace(
 def _reformatted(
     inputs: tuple[Port, ...], outputs: tuple[Port, ...], formats: Mapping[str, str]
 ) -> tuple[tuple[Port, ...], tuple[Port, ...]]:
-    types = {port.name: port.type for port in (*inputs, *outputs)}
+    types = {port.name: port.type for port in (*inputs, *outputs) if not port.tunable}
     chosen = {name: port_format(text) for name, text in formats.items()}
     for name in chosen.keys() - {EVERY_PORT}:
+        if any(port.tunable and port.name == name for port in inputs):
+            raise InputError(f"{name} is a tunable, which crosses as a float and takes no format")
         if name not in types:
             raise InputError(f"a format is given for an {unknown('port', name, types)}")
         if types[name] is not Type.FLOAT:
@@ -170,7 +198,7 @@ def _reformatted(
 
     def reformat(port: Port) -> Port:
         fixed = chosen.get(port.name, chosen.get(EVERY_PORT, port.fixed))
-        return dataclasses.replace(port, fixed=fixed) if port.type is Type.FLOAT else port
+        return dataclasses.replace(port, fixed=fixed) if port.type is Type.FLOAT and not port.tunable else port
 
     return tuple(map(reformat, inputs)), tuple(map(reformat, outputs))
 

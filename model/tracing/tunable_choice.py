@@ -1,0 +1,80 @@
+"""Finds which of the parameters that were asked for can be tunable, by tracing with them."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, TypeVar
+
+from bittrue.base.errors import BlockError, InputError, unknown
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.signals.tuned import NotTunable, is_tuned, tunables_in
+from bittrue.model.tracing.tunables import ALL, TIMING, Signals
+
+Tunable: TypeAlias = str | Sequence[str] | None
+T = TypeVar("T")
+
+
+def tunable_names(given: Tunable) -> list[str]:
+    """Each once, from names and from texts of names between commas. A name with a comma is given in a tuple."""
+    texts = [given] if isinstance(given, str) else () if given is None else given
+    if not isinstance(texts, list | tuple | set | frozenset) or not all(isinstance(text, str) for text in texts):
+        raise InputError(f'tunable is "{ALL}" or the names of parameters, as in "kp,ki", and not {given!r}')
+    return list(dict.fromkeys(name.strip() for text in texts for name in text.split(",") if name.strip()))
+
+
+def with_tunables(names: Sequence[str], fmt: FloatFormat, attempt: Callable[[Signals], T]) -> tuple[T, dict[str, str]]:
+    """What `attempt` gives with all that can be tunable, and for each that `ALL` leaves fixed, the reason."""
+    left_fixed: dict[str, str] = {}
+    check_without = functools.cache(lambda: attempt(Signals((), fmt)))
+    while True:
+        tuning = Signals(names, fmt, but=left_fixed)
+        try:
+            result = attempt(tuning)
+        except InputError as error:
+            failure = error
+        else:
+            _check_found(names, tuning)
+            return result, left_fixed
+        check_without()  # an error that the block has anyway is none of a tunable's
+        culprits, failure = _culprits(failure, [port.name for port in tuning.nodes], fmt, attempt)
+        if not (unnamed := [name for name in culprits if name not in names]):
+            raise BlockError(f"{' and '.join(culprits)} cannot be tunable. {failure}") from failure
+        left_fixed |= dict.fromkeys(unnamed, str(failure))
+
+
+def _culprits(
+    failure: InputError, tried: list[str], fmt: FloatFormat, attempt: Callable[[Signals], object]
+) -> tuple[list[str], InputError]:
+    cause: BaseException | None = failure
+    while cause and not isinstance(cause, NotTunable):
+        cause = cause.__cause__ or cause.__context__
+    if cause and (named := [name for name in cause.names if name in tried]):
+        return named, failure
+    if not tried:
+        raise failure
+    good, bad = 0, len(tried)  # so many of the first
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        try:
+            attempt(Signals(tried[:middle], fmt))
+            good = middle
+        except InputError as error:
+            bad, failure = middle, error
+    return [tried[good]], failure
+
+
+def _check_found(names: Sequence[str], tuning: Signals) -> None:
+    found = {port.name for port in tuning.nodes}
+    for name in names:
+        if name == ALL or name in found:
+            continue
+        if name not in tuning.seen:
+            known = [known for known in tuning.seen if known.rpartition(".")[2] not in TIMING]
+            raise InputError(f"tunable names an {unknown('parameter', name, known)}")
+        value = tuning.seen[name]
+        if name.rpartition(".")[2] in TIMING:
+            why = "it decides when and how often the block's code runs"
+        elif is_tuned(value):
+            why = f"it follows {' and '.join(tunables_in(value))}, which is tunable already"
+        else:
+            why = f"it is {value!r:.60}, and only floats, integers of 32 bits, and arrays and tuples of them can be"
+        raise InputError(f"{name} cannot be tunable: {why}")

@@ -1,0 +1,141 @@
+"""Other values for a block's parameters and those of its parts: signals to trace with, or numbers to run with."""
+
+import contextlib
+import copy
+import functools
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from bittrue.model.definition.block import Block, parameter_values
+from bittrue.model.ir.floats import BINARY64, FloatFormat
+from bittrue.model.ir.graph import Node
+from bittrue.model.ir.ops import INT_MAX, INT_MIN, Number, Type
+from bittrue.model.ir.parameter_builder import ParameterBuilder
+from bittrue.model.ir.ports import Port, spans
+from bittrue.model.signals import scalars
+from bittrue.model.signals.signal import data_of, read_only, shaped
+from bittrue.model.signals.tuned import Tuned
+from bittrue.model.signals.user_code import Locator
+
+ALL = "all"
+TIMING = ("sample_time", "substeps")
+_TYPES = {"f": Type.FLOAT, "i": Type.INT, "u": Type.INT, "b": Type.BOOL}
+
+
+class Tuning:
+    """It changes nothing itself. A parameter is named by its dotted path, as `kp` or `inner.kp`."""
+
+    def planning(self) -> contextlib.AbstractContextManager[None]:
+        """Around the code that reads parameters before a sample begins."""
+        return contextlib.nullcontext()
+
+    def arguments(self) -> dict[Port, list[Node]]:
+        """The tunables that are inputs, with their nodes in the graph that is being built."""
+        return {}
+
+    def applied(self, block: Block, path: tuple[str, ...]) -> Block:
+        changes = {}
+        for name, own in parameter_values(block).items():
+            inner = (*path, name)
+            value = self.applied(own, inner) if isinstance(own, Block) else self._value(block, inner, own)
+            if value is not own:
+                changes[name] = value
+        if not changes:
+            return block
+        changed = copy.copy(block)
+        for name in list(vars(changed)):
+            if isinstance(getattr(type(block), name, None), functools.cached_property):
+                del vars(changed)[name]
+        vars(changed).update(changes)
+        return changed
+
+    def _value(self, block: Block, path: tuple[str, ...], own: Any) -> Any:
+        return own
+
+
+class Values(Tuning):
+    """The tunables as plain numbers, just as if the block had been given them."""
+
+    def __init__(self, ports: Sequence[Port], row: Sequence[Number]) -> None:
+        self._entries = {port.name: row[columns] for port, columns in spans(ports)}
+
+    def _value(self, block: Block, path: tuple[str, ...], own: Any) -> Any:
+        if (entries := self._entries.get(".".join(path))) is None:
+            return own
+
+        def like(old: Any, new: list[Number]) -> Any:
+            if not isinstance(old, np.ndarray):
+                return type(old)(new[0])
+            array = np.array(new, old.dtype).reshape(old.shape)
+            array.flags.writeable = False
+            return array
+
+        return _refilled(own, iter(entries), like)
+
+
+class Signals(Tuning):
+    """The tunables as inputs of a graph. It finds them as the block and its parts are planned."""
+
+    def __init__(self, names: Collection[str], fmt: FloatFormat = BINARY64, but: Collection[str] = ()) -> None:
+        """`names` may hold `ALL`, which leaves out `but`."""
+        self._names, self._but = set(names), but
+        self._builder = ParameterBuilder(fmt, Locator())
+        self.seen: dict[str, Any] = {}  # every parameter, with the value that it had
+        self.nodes: dict[Port, list[Node]] = {}
+        self._made: dict[str, Any] = {}
+
+    def planning(self) -> contextlib.AbstractContextManager[None]:
+        return scalars.building(self._builder)
+
+    def arguments(self) -> dict[Port, list[Node]]:
+        return {port: list(map(scalars.node_of, nodes)) for port, nodes in self.nodes.items()}
+
+    def _value(self, block: Block, path: tuple[str, ...], own: Any) -> Any:
+        name = ".".join(path)
+        self.seen.setdefault(name, own)
+        if name not in self._made:
+            named = name in self._names
+            wanted = named or (ALL in self._names and name not in self._but)
+            port = _port(name, own) if wanted and path[-1] not in TIMING else None
+            if port is None or (port.type is Type.BOOL and not named):
+                return own
+            self.nodes[port] = self._builder.tunable(port)
+            self._made[name] = _refilled(own, iter(self.nodes[port]), _signal)
+        return self._made[name]
+
+
+def _signal(old: Any, nodes: list[Node]) -> Any:
+    return read_only(Tuned(data_of(shaped(nodes, np.shape(old)))))
+
+
+def _refilled(value: Any, entries: Iterator[Any], like: Callable[[Any, list[Any]], Any]) -> Any:
+    """With other entries. A tuple stays a tuple, which `+` joins and does not add."""
+    if isinstance(value, tuple):
+        items = [_refilled(item, entries, like) for item in value]
+        return value._make(items) if hasattr(value, "_make") else tuple(items)
+    return like(value, [next(entries) for _ in range(np.size(value))])
+
+
+def _arrays(value: Any) -> list[Any] | None:
+    """Each number or array in it, or None if it holds anything else."""
+    if not isinstance(value, tuple):
+        is_number = type(value) in (float, int, bool, np.ndarray) or isinstance(value, np.generic)
+        return [np.asarray(value)] if is_number and np.asarray(value).dtype.kind in _TYPES else None
+    found = [_arrays(item) for item in value]
+    return None if any(one is None for one in found) else [array for one in found for array in one or ()]
+
+
+def _port(name: str, value: Any) -> Port | None:
+    """None for a value that is no number, nor an array or a tuple of them."""
+    if not (arrays := _arrays(value)) or not (entries := np.concatenate([array.ravel() for array in arrays])).size:
+        return None
+    type_ = _TYPES[entries.dtype.kind]
+    if type_ is Type.INT and not INT_MIN <= entries.min() <= entries.max() <= INT_MAX:
+        return None
+    try:
+        shape = np.shape(value)
+    except ValueError:  # rows of several lengths
+        shape = entries.shape
+    return Port(name, shape, type_, default=tuple(entries.tolist()))
