@@ -7,7 +7,8 @@ from bittrue.codegen.hdl.interface import Interface
 from bittrue.codegen.hdl.text import code, packed
 from bittrue.codegen.printing.templating import render
 from bittrue.codegen.printing.vectors import Vectors
-from bittrue.model.ir.ports import Array, decode_rows, encode_rows
+from bittrue.model.ir.graph import Graph
+from bittrue.model.ir.ports import Array, Encoded, Words, cell_rows, decode_rows, encode_rows
 
 _CYCLES = 30_000  # a few seconds in Icarus or GHDL
 _WORDS = 20_000
@@ -20,16 +21,20 @@ def brief_length(top: Interface) -> int:
     return max(min(_CYCLES // top.latency, _WORDS // words), _FEWEST_SAMPLES)
 
 
+def bench_words(graph: Graph, samples: Array) -> tuple[Words, Encoded]:
+    """The words that go into a top, and those that must come out."""
+    given = encode_rows(graph.inputs, samples, graph.fmt).words
+    answers = Vectors(graph, decode_rows(graph.inputs, given, graph.fmt, into=graph.fmt)).outputs
+    return given, encode_rows(graph.outputs, cell_rows(graph.outputs, answers), graph.fmt)
+
+
 class Bench:
     """It has two tables of words, with a row for each sample: the inputs' elements; each output's, and its flags."""
 
     def __init__(self, top: Interface, samples: Array) -> None:
         self._top = top
         self.name = f"{top.name}_tb"
-        graph = top.graph
-        self._given = encode_rows(graph.inputs, samples, graph.fmt).words
-        answers = Vectors(graph, decode_rows(graph.inputs, self._given, graph.fmt, into=graph.fmt)).outputs
-        wanted = encode_rows(graph.outputs, np.array(answers, dtype=np.float64), graph.fmt)
+        self._given, wanted = bench_words(top.graph, samples)
         self._wanted = np.hstack([wanted.words, wanted.saturated, wanted.nan]).astype(np.uint64)
 
     @property

@@ -42,20 +42,23 @@ def hdl_files(graph: Graph, language: str, vectors: Array, goal: str = BALANCED)
     design = _design_of(graph, goal)
     top, suffix = Interface(graph, design), SUFFIXES[language]
     example, bench = Example(top), Bench(top, vectors)
-    both = f"{top.name}{suffix} {bench.name}{suffix}"
-    commands = [INDENT + command.format(bench=bench.name, files=both) for command in _COMMANDS[language]]
 
     def file(part: Example | Bench, *more: str) -> str:
         lines = [header_line(graph), "", *textwrap.wrap(part.description, 110), *more]
         text = part.vhdl() if language == "vhdl" else part.verilog(system=language == "systemverilog")
-        return f"{_comment(language, lines)}\n{text}"
+        return f"{hdl_comment(language, lines)}\n{text}"
 
     return {
         top.name + suffix: hdl_source(graph, design, language),
         example.name + suffix: file(example),
-        bench.name + suffix: file(bench, "", "To run it:", *commands),
+        bench.name + suffix: file(bench, *how_to_run(top.name, bench.name, language)),
         f"{top.name}_ports.md": ports_page(top),
     }
+
+
+def how_to_run(top: str, bench: str, language: str) -> list[str]:
+    both = f"{top}{SUFFIXES[language]} {bench}{SUFFIXES[language]}"
+    return ["", "To run it:", *(INDENT + command.format(bench=bench, files=both) for command in _COMMANDS[language])]
 
 
 def hdl_source(graph: Graph, design: Design, language: str) -> str:
@@ -67,12 +70,12 @@ def hdl_source(graph: Graph, design: Design, language: str) -> str:
         "element in the lowest bits."
     )
     text = hdl_text(circuit_of(parallel_top(design), top.name), language)
-    return f"{_comment(language, header(graph, top.names, usage, hardware=True))}\n{text}"
+    return f"{hdl_comment(language, header(graph, top.names, usage, hardware=True))}\n{text}"
 
 
 def hdl_text(circuit: HdlModule, language: str) -> str:
     return vhdl_text(circuit) if language == "vhdl" else verilog_text(circuit, system=language == "systemverilog")
 
 
-def _comment(language: str, lines: list[str]) -> str:
+def hdl_comment(language: str, lines: list[str]) -> str:
     return comment("--", map(comment_text, lines)) if language == "vhdl" else comment("//", lines)

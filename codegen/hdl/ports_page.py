@@ -6,18 +6,19 @@ from bittrue.codegen.hdl.interface import Interface, PortBus
 from bittrue.codegen.printing.printer import MARK, one_line
 from bittrue.codegen.printing.templating import render
 from bittrue.hw.tops.hdl_names import inner_name
+from bittrue.model.ir.ports import Port
 
 # What Markdown or HTML could act on: some signs anywhere, others only where a line starts or a link could.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@{}]|^[-+=]|(?<=\d)[.)](?= |$)|:(?=//)|(?<=www)\.")
 
 
 def ports_page(top: Interface) -> str:
-    paragraphs = map(_text, re.split(r"\n\s*\n", top.graph.description))
+    paragraphs = map(markdown_text, re.split(r"\n\s*\n", top.graph.description))
     return render(
         "hdl/ports.md",
         mark=MARK,
         top=top,
-        text=_text,
+        text=markdown_text,
         description=list(filter(None, paragraphs)),
         inner=inner_name(top.name, ""),
         slowest_clock=f"{top.latency / top.graph.dt:,.7g} Hz",
@@ -25,15 +26,20 @@ def ports_page(top: Interface) -> str:
     )
 
 
-def _text(text: str) -> str:
+def markdown_text(text: str) -> str:
     return _MARKUP.sub(lambda found: f"\\{found[0]}", one_line(text))
 
 
 def _row(bus: PortBus, direction: str) -> list[str]:
-    port, span, step = bus.port, "", ""
-    if port.fixed:
-        end = 2 ** (port.fixed.integer_bits - 1)
-        span, step = f"-{end} to under {end}", f"2^-{port.fixed.fraction_bits}" if port.fixed.fraction_bits else "1"
-    shape = " x ".join(map(str, port.shape))
-    named = [f"`{bus.name}`", direction, str(bus.width), _text(port.name)]
-    return [*named, shape, port.format, span, step, _text(port.unit), _text(port.description)]
+    return [f"`{bus.name}`", direction, str(bus.width), *port_cells(bus.port)]
+
+
+def port_cells(port: Port) -> list[str]:
+    """Its name, shape, format, range, step, unit and description."""
+    span, step, shape = "", "", " x ".join(map(str, port.shape))
+    if fixed := port.fixed:
+        end = 2 ** (fixed.integer_bits - fixed.signed)
+        span = f"{-end if fixed.signed else 0} to under {end}"
+        step = f"2^-{fixed.fraction_bits}" if fixed.fraction_bits else "1"
+    name, format_, unit, description = map(markdown_text, (port.name, port.format, port.unit, port.description))
+    return [name, shape, format_, span, step, unit, description]
