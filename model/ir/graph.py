@@ -83,6 +83,7 @@ class Function:
     description: str
     arguments: tuple[Node, ...]
     result: Node
+    constants: tuple[float, ...] = ()  # further operands that are built into it, such as a modulus
 
 
 @dataclass(frozen=True)

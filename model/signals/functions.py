@@ -43,7 +43,10 @@ def inlined(body: Callable[..., Signal]) -> ElementwiseFunction:
 
 
 def function(
-    body: Callable[..., Signal], argument_type: Type = Type.FLOAT, check: Callable[[FloatFormat], Check] | None = None
+    body: Callable[..., Signal],
+    argument_type: Type = Type.FLOAT,
+    check: Callable[[FloatFormat], Check] | None = None,
+    constants: tuple[float, ...] = (),
 ) -> ElementwiseFunction:
     """Like `inlined`, but traced once for each format, and called. It reads `current_format()` for its constants.
 
@@ -62,7 +65,7 @@ def function(
             result = scalars.node_of(data_of(body(*map(Signal, arguments))))
         locator.name_variables()
         summary = (inspect.getdoc(body) or "").partition("\n")[0]
-        return Function(body.__name__.strip("_"), summary, arguments, result)
+        return Function(body.__name__.strip("_"), summary, arguments, result, constants)
 
     # A held input reaches the same call in every Runge-Kutta stage. The key tells -0.0 from 0.0.
     @functools.lru_cache(maxsize=256)

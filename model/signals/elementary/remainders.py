@@ -82,7 +82,7 @@ def _float_mod_by(constant: float) -> ElementwiseFunction:
         return _signed_remainder(x, y, _any_remainder(abs(x), abs(y), powers_from_table(divisor)))
 
     mod_by_constant.__doc__ = f"The remainder of x / {constant!r}, with the sign of the divisor."
-    return function(mod_by_constant)
+    return function(mod_by_constant, constants=(constant,))
 
 
 @function
