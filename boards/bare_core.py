@@ -5,6 +5,7 @@ from bittrue.boards.building import Products
 from bittrue.boards.chips import RESOURCES
 from bittrue.boards.deadline import Deadline
 from bittrue.boards.out_of_context import CHIP, measure
+from bittrue.codegen.hdl.bus.files import bus_source
 from bittrue.codegen.hdl.files import hdl_source
 from bittrue.hw.design import Design
 from bittrue.hw.gateware import FAST
@@ -15,7 +16,9 @@ from bittrue.model.ir.graph import Graph
 _HIGHEST_MHZ, _USUAL_MHZ = 400, 75  # that the chip's PLL makes, and that cores reach on it
 
 
-def bare_core(graph: Graph, design: Design, goal: str, seed: int = 1, deadline: Deadline | None = None) -> Products:
+def bare_core(
+    graph: Graph, design: Design, goal: str, seed: int = 1, deadline: Deadline | None = None, bus: str | None = None
+) -> Products:
     def check_time(mhz: float, likely_mhz: float) -> None:
         if deadline and not deadline.is_met(design.cycles, mhz):
             remedies = [] if goal == SPEED else ["--optimize speed"]
@@ -24,7 +27,10 @@ def bare_core(graph: Graph, design: Design, goal: str, seed: int = 1, deadline: 
             raise deadline.missed("the core", design.cycles, likely_mhz, remedies)
 
     check_time(_HIGHEST_MHZ, _USUAL_MHZ)
-    top, source = module_name(graph), hdl_source(graph, design, "verilog")
+    if bus:
+        top, source = bus_source(graph, design, bus, "verilog")
+    else:
+        top, source = module_name(graph), hdl_source(graph, design, "verilog")
     # Wide LUTs buy about 5 % of clock with 15 % more logic.
     found = measure({f"{top}.v": source}, top, flags="" if goal == SPEED else "-nowidelut", seed=seed)
     if not found.fits:

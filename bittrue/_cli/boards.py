@@ -13,6 +13,7 @@ from bittrue.base.errors import InputError
 from bittrue.base.formatting import to_json
 from bittrue.base.log import log
 from bittrue.boards.catalog import BOARDS, VIRTUAL
+from bittrue.hw.tops.bus.kinds import BUSES
 
 _BOARD_NAMES = f"{', '.join(BOARDS)}, or file.py:NAME."
 _clock = click.option("--clock", "clock_mhz", type=float, metavar="MHZ", help="[default: one that meets timing]")
@@ -22,6 +23,7 @@ _clock = click.option("--clock", "clock_mhz", type=float, metavar="MHZ", help="[
 @shared.optional_block_options
 @click.option("--board", metavar="NAME", help=_BOARD_NAMES)
 @click.option("--core-only", is_flag=True, help="With no board or link: measure the core by itself on an ECP5-25F.")
+@click.option("--bus", type=click.Choice(BUSES), help="With --core-only: measure it with this bus's top.")
 @shared.core_options
 @shared.baud_option
 @_clock

@@ -10,6 +10,7 @@ from bittrue._cli import options as shared
 from bittrue._cli.common import print_comparison, prints_to_stderr
 from bittrue.base.formatting import to_json
 from bittrue.codegen.hdl.languages import SUFFIXES
+from bittrue.hw.tops.bus.kinds import BUSES
 
 _TARGETS = "python, c, cpp, rust, java, matlab, st, verilog, systemverilog, vhdl"
 _OTHERS = "fmu, simulink, or block (a model as an editable Python diagram)"
@@ -20,6 +21,7 @@ _OTHERS = "fmu, simulink, or block (a model as an editable Python diagram)"
 @click.option("--to", "target", required=True, multiple=True, metavar="TARGET[,...]", help=f"{_TARGETS}, {_OTHERS}.")
 @click.option("--out", type=Path, default=".", metavar="DIR", help="Where to write.  [default: here]")
 @click.option("--name", metavar="NAME", help="Name the files and the code in them.  [default: the block's class]")
+@click.option("--bus", type=click.Choice(BUSES), help="Put the HDL's top on a bus, and add its C driver and SVD file.")
 @shared.stimulus_options
 @shared.json_option
 def export(as_json: bool, **options: Any) -> None:

@@ -16,6 +16,7 @@ from bittrue.host.board.flashing import Flasher
 from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.keywords import BuildKeywords, FlashKeywords, with_options
 from bittrue.host.setup.options import BoardLike, BoardOptions, RunOptions
+from bittrue.hw.tops.bus.kinds import check_bus
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.floats import FloatFormat
 
@@ -33,6 +34,7 @@ def build(
     *,
     clock_mhz: float | None = None,
     core_only: bool = False,
+    bus: str | None = None,
     **keywords: Unpack[BuildKeywords],
 ) -> Build:
     """Writes a bitstream that meets timing, or for a chip without open tools, a project. Returns a `Build`.
@@ -47,19 +49,25 @@ def build(
         clock_mhz: The core's clock. By default one that meets timing.
         core_only: Measures the exported top by itself on an ECP5-25F, with no board. It writes its Verilog and a log
             only if `out` is given.
+        bus: With `core_only`, measures the top of this bus: "axi-lite", "wishbone" or "axi-stream".
     """
     from bittrue.boards.bare_core import bare_core  # Amaranth is slow to load
     from bittrue.boards.building import products_of
 
     options = RunOptions({**keywords, "board": board})
     board_options = options.board
+    check_bus(bus)
+    if bus and not core_only:
+        raise InputError("a board's core is behind its serial link; measure a bus with --core-only, or export it")
     traced = None if block is None else TracedBlock(block, options.compile)
     if core_only:
         if traced is None:
             raise InputError("name the block whose core is to be measured")
         if board_options not in (BoardOptions(), BoardOptions(machine="fast")) or clock_mhz is not None:
             raise InputError("a core by itself is the fast machine on an ECP5-25F; it takes no board, link or clock")
-        make = functools.partial(bare_core, traced.graph, traced.design, traced.goal, deadline=deadline_of(traced))
+        make = functools.partial(
+            bare_core, traced.graph, traced.design, traced.goal, deadline=deadline_of(traced), bus=bus
+        )
     else:
         request = request_of(traced, options.compile.fmt, board_options, clock_mhz)
         if traced and (deadline := deadline_of(traced)):

@@ -19,6 +19,7 @@ from bittrue.host.setup.job import TracedBlock, prepare
 from bittrue.host.setup.keywords import CompileKeywords, JobKeywords, with_options
 from bittrue.host.setup.options import CompileOptions, RunOptions, target_names
 from bittrue.host.stimuli.stimulus import Samples, StimulusLike
+from bittrue.hw.tops.bus.kinds import check_bus
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import operations_run
@@ -36,6 +37,7 @@ def export(
     out: files.PathLike,
     *,
     name: str | None = None,
+    bus: str | None = None,
     stimulus: StimulusLike = None,
     **keywords: Unpack[JobKeywords],
 ) -> list[Path]:
@@ -51,10 +53,15 @@ def export(
         out: The folder to write to.
         name: The name of the files, and of the class, functions or module in them. By default it is that of the
             block's class, so two blocks of one class need it to share a folder or a program.
+        bus: Puts the HDL's top on "axi-lite", "wishbone" or "axi-stream", and adds its C driver and SVD file. By
+            default the top has a bus for each port, and a handshake.
         stimulus: The inputs, as for `bt.run`. Each test bench holds their first `steps` samples.
     """
     options = RunOptions(keywords)
     targets = target_names(target, [*TARGETS, FMU, SIMULINK, BLOCK])
+    check_bus(bus)
+    if bus and not SUFFIXES.keys() & targets:
+        raise InputError(f"a bus is for {', '.join(SUFFIXES)}; export one of those too, and its driver comes with it")
     files.check_writable(Path(out), folder=True)
     if name is not None and not (isinstance(name, str) and any(map(str.isalnum, name))):
         raise InputError(f"an export's name needs a letter or a digit, and {name!r} has none")
@@ -64,7 +71,8 @@ def export(
     made: dict[str, ExportFile] = {}
     if coded := [one for one in targets if one not in (SIMULINK, BLOCK)]:
         held = _bench_vectors(traced, samples, coded, options.stimulus.steps, notes if stimulus is not None else [])
-        made = {file: ExportFile(one, data) for one in held for file, data in _files_of(traced, one, held[one]).items()}
+        for one, vectors in held.items():
+            made |= {file: ExportFile(one, data) for file, data in _files_of(traced, one, vectors, bus).items()}
     for one, texts in _drawn(traced, targets, len(samples), notes):
         for file, text in texts.items():
             if made.setdefault(file, ExportFile(one, text.encode())).data != text.encode():
@@ -108,21 +116,31 @@ def _drawn(traced: TracedBlock, targets: Sequence[str], steps: int, notes: list[
         yield SIMULINK, model.files
 
 
-def _files_of(traced: TracedBlock, target: str, vectors: Vectors) -> dict[str, bytes]:
+def _files_of(traced: TracedBlock, target: str, vectors: Vectors, bus: str | None) -> dict[str, bytes]:
     if target == FMU:
         fmu = Fmu(traced.graph)
         return {f"{fmu.name}.fmu": fmu.archive(shared_library(fmu.build_files()))}
+    if bus and target in SUFFIXES:
+        from bittrue.codegen.hdl.bus.files import bus_files  # Amaranth is slow to load
+
+        texts = bus_files(traced.graph, traced.design, bus, target, vectors.samples)
+        return {name: text.encode() for name, text in texts.items()}
     options = {"goal": traced.goal} if target in SUFFIXES else {}
     return {name: text.encode() for name, text in TARGETS[target](traced.graph, vectors, **options).items()}
 
 
 @with_options
-def component(block: Block, **keywords: Unpack[CompileKeywords]) -> Any:
+def component(block: Block, *, bus: str | None = None, **keywords: Unpack[CompileKeywords]) -> Any:
     """Returns the exported top as an Amaranth component, for a design of your own.
 
     Args:
         block: An instance of a `bt.Block`.
+        bus: "axi-lite", "wishbone" or "axi-stream", as for `bt.export`. The component has the export's signals, but
+            takes its clock and reset from the domain `sync`.
     """
-    from bittrue.hw.tops.parallel_top import parallel_top  # Amaranth is slow to load
+    from bittrue.hw.tops.bus.tops import bus_top  # Amaranth is slow to load
+    from bittrue.hw.tops.parallel_top import parallel_top
 
-    return parallel_top(TracedBlock(block, CompileOptions.of(keywords)).design)
+    check_bus(bus)
+    traced = TracedBlock(block, CompileOptions.of(keywords))
+    return bus_top(traced.graph, traced.design, bus) if bus else parallel_top(traced.design)
