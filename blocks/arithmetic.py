@@ -248,7 +248,7 @@ class Polynomial(Elementwise):
             raise ValueError("coefficients must not be empty")
 
     def step(self) -> None:
-        value = bt.array(np.full(self.u.shape, self.coefficients[0]))
+        value = bt.array(np.broadcast_to(self.coefficients[0], self.u.shape))
         for coefficient in self.coefficients[1:]:
             value = value * self.u + coefficient
         self.y = value

@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,11 +15,13 @@ from bittrue.matlab.functions import is_vector
 from bittrue.model.definition.declarations import activation_of
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.signals.scalars import current_format
+from bittrue.model.signals.tuned import is_tuned
 from bittrue.model.tracing.activation import Activation
 
 Shape = tuple[int, ...]
 Reset = Literal["none", "rising", "falling", "either", "level", "while"]
 Waveform = Callable[[bt.Array], bt.Array]
+B = TypeVar("B", bound=bt.Block)
 
 if TYPE_CHECKING:
 
@@ -54,6 +56,28 @@ def in_binary64() -> bool:
 def activation(block: bt.Block) -> Activation:
     """Of a block that is running."""
     return cast(Activation, activation_of(block, "t"))
+
+
+def at_defaults(block: B) -> B | None:
+    """Where tunables may have changed a block, the same as it was given. What shapes its work must not differ."""
+    return vars(block).get("_at_defaults")
+
+
+def ever(condition: Any) -> bool:
+    """Whether a condition on parameters holds, or may come to hold by tuning."""
+    return is_tuned(condition) or bool(condition)
+
+
+def either(condition: Any, if_true: Callable[[], Any], otherwise: Any) -> Any:
+    """An `if` on parameters. Where they are tunable it is a select, and so gives the same bits."""
+    if is_tuned(condition):
+        return bt.where(condition, if_true(), otherwise)
+    return if_true() if condition else otherwise
+
+
+def number(value: Any) -> Any:
+    """A single entry of a parameter, as a plain float unless it is tunable."""
+    return value if is_tuned(value) else float(value)
 
 
 def signal(description: str = "", **options: Any) -> bt.Input:
@@ -127,10 +151,14 @@ def limited(value: Any, lower: bt.Array, upper: bt.Array) -> bt.Signal:
     """Clipped, at no cost on a side that has no limit."""
     value, *limits = alike(value, lower, upper)
     low, high = map(_limit, limits)
+    if high is not None and is_tuned(limits):  # they are in order, so both compares can run side by side
+        return bt.where(value > high, high, value if low is None else bt.maximum(value, low))
     return value if low is None and high is None else bt.clip(value, low, high)
 
 
 def _limit(limit: bt.Array) -> bt.Array | float | None:
+    if is_tuned(limit):
+        return limit
     if not limit.shape:
         return None if math.isinf(limit) else float(limit)
     return None if np.isinf(limit).all() else limit
@@ -138,7 +166,14 @@ def _limit(limit: bt.Array) -> bt.Array | float | None:
 
 def weighted_sum(weights: Iterable[float], values: Iterable[Any], start: Any = None) -> Any:
     """Left to right. A weight of 0 leaves its value out, so that it is no feedthrough and costs nothing."""
-    terms = [float(weight) * value for weight, value in zip(weights, values, strict=True) if weight]
+    used = [(number(weight), value) for weight, value in zip(weights, values, strict=True) if ever(weight)]
+    left_out: list[Any] = [-0.0] * len(used)  # adding that changes no bit
+    if start is None and used and all(is_tuned(weight) for weight, _ in used):
+        left_out[0] = bt.where(bt.array([weight for weight, _ in used]).any(), -0.0, 0.0)
+    terms = [
+        bt.where(weight != 0.0, weight * value, nothing) if is_tuned(weight) else weight * value
+        for (weight, value), nothing in zip(used, left_out, strict=True)
+    ]
     terms = terms if start is None else [start, *terms]
     return functools.reduce(operator.add, terms) if terms else bt.array(0.0)
 

@@ -12,6 +12,7 @@ from bittrue.blocks.common import (
     alike,
     check_limits,
     check_order,
+    ever,
     expanded,
     fitted,
     limited,
@@ -133,7 +134,7 @@ class RateLimiter(Elementwise):
         change, value = u - self.last, u
         for rate, side in ((self.falling, -1.0), (self.rising, 1.0)):
             finite = fitted(np.isfinite(rate), self.last)
-            if finite.any():
+            if ever(finite.any()):
                 most = fitted(np.where(np.isfinite(rate), rate, 0.0), self.last) * time
                 value = bt.where((side * change > side * most) & finite, self.last + most, value)
         return value

@@ -4,12 +4,14 @@ import decimal
 import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bittrue.model.language import Array
+from bittrue.blocks.common import ever
+from bittrue.model.language import Array, array
+from bittrue.model.signals.tuned import is_tuned
 
 _MOST_ROOTS = 40
 # The direct form may amplify rounding this much, which leaves binary32 about four digits.
@@ -27,7 +29,21 @@ class Section(NamedTuple):
         return len(self.denominator) - 1
 
 
+def _padded(values: Any, before: int, after: int) -> Any:
+    """With zeros along its last axis."""
+    zeros = [np.zeros((*values.shape[:-1], count)) for count in (before, after)]
+    return np.concatenate([zeros[0], values, zeros[1]], axis=-1)
+
+
+def _array(values: Any) -> Any:
+    return array(values, float) if is_tuned(values) else np.array(values, float)
+
+
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Section:
+    if is_tuned([numerator, denominator]):  # they are checked as numbers
+        rows, below = np.atleast_2d(_array(numerator)), _array(denominator)
+        below = below[next(k for k, entry in enumerate(below) if ever(entry)) :]
+        return Section(_padded(rows, max(len(below) - rows.shape[1], 0), 0)[:, -len(below) :], below)
     rows, below = np.atleast_2d(np.array(numerator, float)), np.trim_zeros(np.array(denominator, float), "f")
     if not len(below) or rows.ndim != 2 or not rows.size:
         raise ValueError("it needs a numerator, and a denominator that is not 0")
@@ -36,45 +52,57 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Section:
     if rows[:, : -len(below)].any():
         raise ValueError("its numerator has a higher order than its denominator, so it cannot be realized")
     rows = rows[:, -len(below) :]
-    return Section(np.pad(rows, ((0, 0), (len(below) - rows.shape[1], 0))), below)
+    return Section(_padded(rows, len(below) - rows.shape[1], 0), below)
 
 
 def ratio_of_delays(numerator: ArrayLike, denominator: ArrayLike) -> Section:
     """Of polynomials in 1/z."""
-    rows, below = np.atleast_2d(numerator), np.array(denominator, float)
+    rows, below = np.atleast_2d(_array(numerator)), _array(denominator)
     if rows.ndim != 2 or not rows.size:
         raise ValueError("its numerator must be a list of coefficients")
-    if not below.size or not below[0]:
+    if not below.size or not ever(below[0]):
         raise ValueError("the denominator's first coefficient must not be 0")
     length = max(rows.shape[1], len(below))
-    return ratio(np.pad(rows, ((0, 0), (0, length - rows.shape[1]))), np.pad(below, (0, length - len(below))))
+    return ratio(_padded(rows, 0, length - rows.shape[1]), _padded(below, 0, length - len(below)))
 
 
-def in_series(sections: Sequence[Section], *, discrete: bool) -> list[Section]:
+def in_series(sections: Sequence[Section], *, discrete: bool, like: Sequence[Section] = ()) -> list[Section]:
     """In an order that keeps their digits, and with the gain shared out: 1e-50 in one section is 0 in binary32.
 
-    The shares are powers of two, which change no bit.
+    The shares are powers of two, which change no bit. Tunable sections take both from those that they are `like`, so
+    that the states keep their meaning when the coefficients change.
     """
-    sections = _ordered(sections, discrete)
-    exponents = [_exponent(section.rows) - _exponent(section.denominator[:1]) for section in sections]
+    order = _order(like or sections, discrete)
+    if like and not is_tuned(list(sections)) and _order(sections, discrete) != order:
+        raise ValueError("these coefficients need another order of the sections than the defaults have")
+    usual = [(like or sections)[k] for k in order]
+    exponents = [_exponent(section.rows) - _exponent(section.denominator[:1]) for section in usual]
     share, rest = divmod(sum(exponents), len(sections))
     return [
-        section._replace(rows=np.ldexp(section.rows, share + (k < rest) - exponent))
-        for k, (section, exponent) in enumerate(zip(sections, exponents, strict=True))
+        sections[own]._replace(rows=_scaled(sections[own].rows, share + (k < rest) - exponent))
+        for k, (own, exponent) in enumerate(zip(order, exponents, strict=True))
     ]
 
 
-def _ordered(sections: Sequence[Section], discrete: bool) -> list[Section]:
-    """Rounding between two sections is as large as the peak gain before it, and grows by the peak gain after it."""
+def _scaled(rows: Array, exponent: int) -> Array:
+    return rows * math.ldexp(1.0, exponent) if is_tuned(rows) else np.ldexp(rows, exponent)
+
+
+@functools.lru_cache(maxsize=256)
+def _levels(polynomial: tuple[float, ...], discrete: bool) -> Array:
+    """Its power at frequencies half an octave apart, in whole powers of two."""
     points = [complex(0.0, math.ldexp(fraction, octave)) for octave in range(-20, 32) for fraction in (1.0, 1.4)]
     if discrete:
         points = [(1 + point) / (1 - point) for point in points]
+    return np.array([math.frexp(_squared(_value(list(polynomial), at)) or 2.0**-106)[1] for at in points])
 
-    def level(polynomial: Array) -> Array:
-        """Its power at each point, in whole powers of two."""
-        return np.array([math.frexp(_squared(_value(polynomial.tolist(), at)) or 2.0**-106)[1] for at in points])
 
-    levels = [level(section.rows[0]) - level(section.denominator) for section in sections]
+def _order(sections: Sequence[Section], discrete: bool) -> list[int]:
+    """Rounding between two sections is as large as the peak gain before it, and grows by the peak gain after it."""
+    levels = [
+        _levels(tuple(rows[0].tolist()), discrete) - _levels(tuple(denominator.tolist()), discrete)
+        for rows, denominator in sections
+    ]
     whole = np.sum(levels, axis=0)
 
     def growth(order: list[int]) -> float:
@@ -83,19 +111,21 @@ def _ordered(sections: Sequence[Section], discrete: bool) -> list[Section]:
 
     given = list(range(len(sections)))
     if all(growth(given[: k + 1]) <= math.log2(MOST_AMPLIFICATION) for k in given):
-        return list(sections)
+        return given
     order: list[int] = []
     while len(order) < len(given):
         order = min(([*order, k] for k in given if k not in order), key=growth)
-    return [sections[k] for k in order]
+    return order
 
 
 def _exponent(values: Array) -> int:
     return math.frexp(np.abs(values).max())[1]
 
 
-def from_roots(zeros: Sequence[complex], poles: Sequence[complex], gain: float, *, discrete: bool) -> list[Section]:
-    """Each zero goes with the nearest pole that has room for it."""
+def from_roots(
+    zeros: Sequence[complex], poles: Sequence[complex], gain: float, *, discrete: bool, usual_gain: float | None = None
+) -> list[Section]:
+    """Each zero goes with the nearest pole that has room for it. `usual_gain` is the default of one that is tunable."""
     real_zeros, zero_pairs = _grouped(zeros, "zeros")
     real_poles, pole_pairs = _grouped(poles, "poles")
     if len(zeros) > len(poles):
@@ -116,7 +146,8 @@ def from_roots(zeros: Sequence[complex], poles: Sequence[complex], gain: float, 
                 above[-k] += waiting[n]
                 placed.add(n)
     first, *rest = (ratio(_polynomial(own), _polynomial(group)) for own, group in zip(above, groups, strict=True))
-    return in_series([ratio(gain * first.rows, first.denominator), *rest], discrete=discrete)
+    like = [] if usual_gain is None else [ratio(usual_gain * first.rows, first.denominator), *rest]
+    return in_series([ratio(gain * first.rows, first.denominator), *rest], discrete=discrete, like=like)
 
 
 def _grouped(roots: Sequence[complex], what: str) -> tuple[list[list[complex]], list[list[complex]]]:

@@ -13,6 +13,7 @@ from bittrue.blocks.common import (
     Numbers,
     Reset,
     check_limits,
+    ever,
     expanded,
     fitted,
     limited,
@@ -30,7 +31,7 @@ SHARES = {"forward": 0.0, "backward": 1.0, "trapezoidal": 0.5}
 def stopped_at(rate: bt.Signal, x: bt.Signal, lower: bt.Array, upper: bt.Array) -> bt.Signal:
     """No rate outward at a limit."""
     for limit, side in ((lower, -1.0), (upper, 1.0)):
-        if np.isfinite(limit).any():
+        if ever(np.isfinite(limit).any()):
             rate = bt.where((side * x >= side * fitted(limit, x)) & (side * rate > 0), 0.0, rate)
     return rate
 

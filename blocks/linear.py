@@ -16,9 +16,13 @@ from bittrue.blocks.common import (
     ZERO,
     Numbers,
     OptionalNumbers,
+    at_defaults,
     check_finite,
+    either,
+    ever,
     expanded,
     in_binary64,
+    number,
     numbers,
     signal,
     square,
@@ -26,9 +30,14 @@ from bittrue.blocks.common import (
 )
 from bittrue.blocks.factoring import Section
 from bittrue.matlab.functions import is_vector
+from bittrue.model.signals.tuned import is_tuned
 
 Structure = Literal["auto", "direct"]
 Terms = list[Any]
+
+
+def _orders(chains: list[list[Section]]) -> list[list[int]]:
+    return [[section.order for section in chain] for chain in chains]
 
 
 class Filter(bt.Block):
@@ -50,7 +59,15 @@ class Filter(bt.Block):
 
     @functools.cached_property
     def chains(self) -> list[list[Section]]:
-        return self.design()
+        chains, usual = self.design(), at_defaults(self)
+        if usual and _orders(chains) != _orders(usual.chains):
+            if max(len(chain) for chain in (*chains, *usual.chains)) == 1:
+                raise ValueError("a tunable denominator cannot start with 0, which changes the filter's order")
+            raise ValueError(
+                "these coefficients are split into sections to keep their digits, and a tunable polynomial cannot be; "
+                'tune second_order_sections, or say structure="direct"'
+            )
+        return chains
 
     def sections(self) -> Iterator[Section]:
         return itertools.chain.from_iterable(self.chains)
@@ -73,7 +90,7 @@ class Filter(bt.Block):
         return outputs[0] if len(outputs) == 1 else outputs, changes
 
     def chains_for(self, whole: Section, structure: Structure) -> list[list[Section]]:
-        if structure == "direct" or not factoring.needs_factoring(whole, discrete=self.discrete):
+        if structure == "direct" or is_tuned(whole) or not factoring.needs_factoring(whole, discrete=self.discrete):
             return [[whole]]
         return [factoring.factored(row, whole.denominator, discrete=self.discrete) for row in whole.rows]
 
@@ -111,11 +128,12 @@ class _Discrete(Filter):
 
     def through(self, section: Section, x: Terms, u: Any) -> tuple[Terms, Terms]:
         rows, denominator = section
-        if section.order == 2 and self.may_rearrange() and not in_binary64():
+        if section.order == 2 and self.may_rearrange() and not in_binary64() and not is_tuned(section):
             for side in (1.0, -1.0):
                 if abs(denominator @ [1.0, side, 1.0]) * factoring.MOST_AMPLIFICATION < abs(denominator[0]):
                     return _in_differences(section, side, x, u)
-        newest = weighted_sum(-denominator[1:], x, u) / float(denominator[0])
+        total, lead = weighted_sum(-denominator[1:], x, u), number(denominator[0])
+        newest = either(lead != 1.0, lambda: total / lead, total)
         return [weighted_sum(row, [newest, *x]) for row in rows], [newest, *x][: section.order]
 
     def step(self) -> None:
@@ -137,6 +155,8 @@ def _in_differences(section: Section, side: float, x: Terms, u: Any) -> tuple[Te
 
 
 def _refuse_sections(numerator: bt.Array) -> None:
+    if is_tuned(numerator):
+        return
     if numerator.ndim == 2 and numerator.shape[1] == 6 and numerator[:, 3].any() and set(numerator[:, 3]) <= {0, 1}:
         raise ValueError(
             "its numerator looks like SciPy's second-order sections: give those to second_order_sections as sos. "
@@ -172,7 +192,9 @@ class _Roots(Filter):
     gain: float = 1.0
 
     def design(self) -> list[list[Section]]:
-        return [factoring.from_roots(self.zeros, self.poles, self.gain, discrete=self.discrete)]
+        usual = at_defaults(self)
+        gain = usual.gain if usual else None
+        return [factoring.from_roots(self.zeros, self.poles, self.gain, discrete=self.discrete, usual_gain=gain)]
 
 
 class ZeroPole(_Roots, _Continuous):
@@ -215,7 +237,7 @@ class _Coefficients(_Discrete):
         return (1.0,)
 
     def may_rearrange(self) -> bool:
-        return self.structure == "auto" and not self.initial.any()
+        return self.structure == "auto" and not ever(self.initial.any())
 
     def design(self) -> list[list[Section]]:
         if self.structure == "auto" and self.numerator is not None:
@@ -224,7 +246,7 @@ class _Coefficients(_Discrete):
 
     def start(self) -> bt.Array:
         start = super().start()
-        if not self.initial.any():
+        if not ever(self.initial.any()):
             return start
         if self.initial.size not in (1, len(start), start.size):
             raise BlockError(f"initial needs one value, or one for each of {len(start)} states")
@@ -299,10 +321,14 @@ class SecondOrderSections(_Discrete):
     sos: Numbers = numbers([[0.0625, 0.125, 0.0625, 1.0, -1.0, 0.25], [0.0625, 0.125, 0.0625, 1.0, -1.375, 0.625]])
 
     def design(self) -> list[list[Section]]:
+        usual = at_defaults(self)
+        return [factoring.in_series(self.given(), discrete=True, like=usual.given() if usual else ())]
+
+    def given(self) -> list[Section]:
         rows = np.atleast_2d(self.sos)
         if rows.shape[1:] != (6,) or not rows.size:
             raise ValueError(f"sos has a row of 6 coefficients for each section, and not the shape {self.sos.shape}")
-        return [factoring.in_series([factoring.ratio_of_delays(row[:3], row[3:]) for row in rows], discrete=True)]
+        return [factoring.ratio_of_delays(row[:3], row[3:]) for row in rows]
 
 
 class _Matrices(bt.Block):
@@ -329,7 +355,7 @@ class _Matrices(bt.Block):
                 f"with {n} states, b has {n} rows and c {n} columns; their shapes are {b.shape}, {c.shape}"
             )
         shape = len(c), b.shape[1]
-        if self.d.size == 1 and not self.d.any():
+        if self.d.size == 1 and shape != (1, 1) and not self.d.any():
             return a, b, c, np.zeros(shape)
         if self.d.shape != shape and not (self.d.ndim < 2 and self.d.size == max(shape) and 1 in shape):
             raise ValueError(f"d must be 0 or have shape {shape}, and has {self.d.shape}")

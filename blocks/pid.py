@@ -17,9 +17,12 @@ from bittrue.blocks.common import (
     alike,
     check_finite,
     check_limits,
+    either,
+    ever,
     expanded,
     fitted,
     limited,
+    number,
     numbers,
     resetting,
     signal,
@@ -77,7 +80,10 @@ class _Controller(bt.Block):
 
     def tracking_gain(self) -> bt.Array:
         """`kb` with the sign that pulls the output back: in the ideal form, the integral is scaled by `kp`."""
-        gain = np.abs(self.kb) if self.form == "parallel" else np.copysign(*alike(self.kb, self.kp))
+        gain = np.abs(self.kb)
+        if self.form == "ideal":
+            gain, kp = alike(gain, self.kp)
+            gain = np.where(kp < 0, -gain, gain)
         gain, excess = alike(gain, self.taken_back(gain) / self.most_taken_back())
         return gain / np.where(excess > 1.0 + 1e-9, excess, 1.0)  # type: ignore[no-any-return]
 
@@ -96,13 +102,9 @@ class _Controller(bt.Block):
     def command(self, integral: bt.Signal, slope: bt.Signal) -> tuple[bt.Signal, bt.Signal]:
         """The output, and the rate of the integral after anti-windup."""
         error, kp, ideal = self.of(self.u), self.of(self.kp), self.form == "ideal"
-        wanted = integral
-        if ideal:
-            wanted = error + wanted
-        elif self.kp.any():
-            wanted = kp * error + wanted
-        if self.kd.any():
-            wanted = wanted + slope
+        wanted = error + integral if ideal else either(self.kp.any(), lambda: kp * error + integral, integral)
+        if ever(self.kd.any()):
+            wanted = wanted + either(self.kd.any(), lambda: slope, -0.0)
         if ideal:
             wanted = kp * wanted
         output, rate = limited(wanted, self.of(self.lower), self.of(self.upper)), self.of(self.ki) * error
@@ -157,8 +159,8 @@ class PID(_Controller):
             # Its substeps must suit the mode that back-calculation adds, though that shows only at a limit.
             rate = rate - self.of(self.taken_back(self.tracking_gain()) / self.dt) * self.integral
         rates = {"integral": stopped_at(rate, self.integral, self.integral_lower, self.integral_upper)}
-        if self.kd.any():
-            rates["filtered"] = self.slope()
+        if ever(self.kd.any()):
+            rates["filtered"] = either(self.kd.any(), self.slope, 0.0)
         if self.reset_on in ("level", "while"):
             return {name: bt.where(self.reset != 0, 0.0, rate) for name, rate in rates.items()}
         return rates
@@ -213,12 +215,21 @@ class DiscretePID(_Controller):
     @functools.cached_property
     def methods(self) -> tuple[str, str]:
         """Of the integrator and of the filter, with `auto` decided."""
-        fitting = "forward" if self.filter_speed() <= 1.0 + 1e-9 else "backward"
+        fitting = "backward" if self.too_fast() else "forward"
         return self.integrator_method.replace("auto", "forward"), self.filter_method.replace("auto", fitting)
+
+    def too_fast(self) -> bool:
+        return self.filter_speed() > 1.0 + 1e-9
+
+    @functools.cached_property
+    def filter_gain(self) -> bt.Array:
+        auto = self.filter_method == "auto"
+        share = either(self.too_fast(), lambda: 1.0, 0.0) if auto else SHARES[self.filter_method]
+        return self.n / (1.0 + share * self.dt * self.n)  # type: ignore[no-any-return]
 
     def filter_speed(self) -> float:
         """n T, of the fastest filter that is in use."""
-        return float(np.max(np.multiply(*alike(self.kd != 0, self.n)))) * self.dt
+        return number(np.max(np.multiply(*alike(self.kd != 0, self.n)))) * self.dt  # type: ignore[no-any-return]
 
     def most_taken_back(self) -> float:
         return np.inf if self.integrator_method == "forward" else 1.0
@@ -228,13 +239,13 @@ class DiscretePID(_Controller):
         if self.filter_method == "none":
             slope, self.filtered = scaled / self.dt - self.filtered, scaled / self.dt
         else:
-            slope = (scaled - self.filtered) * self.of(self.n / (1.0 + SHARES[self.methods[1]] * self.dt * self.n))
+            slope = (scaled - self.filtered) * self.of(self.filter_gain)
             self.filtered = self.filtered + self.dt * slope
         return slope  # type: ignore[no-any-return]
 
     def step(self) -> None:
         self.restart(discrete=True)
-        slope, now = self.slope(), SHARES[self.methods[0]] * self.dt
+        slope, now = self.slope(), SHARES[self.integrator_method.replace("auto", "forward")] * self.dt
         integral = self.integral + now * self.of(self.ki) * self.of(self.u) if now else self.integral
         self.y, rate = self.command(self.bounded(integral), slope)
         self.integral = self.bounded(self.integral + self.dt * rate)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 import bittrue.model.language as bt
-from bittrue.blocks.common import ONE, ZERO, Numbers, alike, check_finite, check_not_nan, numbers
+from bittrue.blocks.common import ONE, ZERO, Numbers, alike, check_finite, check_not_nan, number, numbers
 from bittrue.blocks.timekeeping import Timer
 
 
@@ -14,9 +14,10 @@ class _Source(bt.Block):
 
     def each(self, function: Callable[..., bt.Signal], *parameters: bt.Array) -> bt.Signal:
         """A method of `Timer`, for each entry of the parameters."""
-        entries = np.broadcast(*parameters)
-        found = [function(Timer(self, str(k or "")), *map(float, own)) for k, own in enumerate(entries)]
-        return bt.array(found).reshape(entries.shape)
+        shape = np.broadcast_shapes(*(parameter.shape for parameter in parameters))
+        entries = zip(*(np.broadcast_to(parameter, shape).ravel() for parameter in parameters), strict=True)
+        found = [function(Timer(self, str(k or "")), *map(number, own)) for k, own in enumerate(entries)]
+        return bt.array(found).reshape(shape)
 
 
 class Constant(_Source):

@@ -3,13 +3,14 @@
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 import bittrue.model.language as bt
 from bittrue.blocks.common import Numbers, alike, check_finite, numbers, signal
 from bittrue.model.definition.block import input_names
+from bittrue.model.signals.tuned import is_tuned
 
 
 class Table(bt.Block):
@@ -53,7 +54,7 @@ class Table(bt.Block):
 
     def _locate(self, x: bt.Signal, axis: Sequence[float]) -> tuple[bt.Signal, bt.Signal]:
         """A breakpoint, and the fraction of the way from it to the next."""
-        points = np.array(axis)
+        points: Any = bt.array(axis) if is_tuned(axis) else np.array(axis)
         starts = {"linear": points[1:-1], "flat": points[1:], "nearest": (points[:-1] + points[1:]) / 2}[self.method]
         cell, remaining = bt.array(0), len(starts) + 1
         while remaining > 1:

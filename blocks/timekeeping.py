@@ -1,23 +1,26 @@
 """Time for the sources, to the sample however long a run lasts.
 
 `Block.t` is one float. In binary64 that resolves a sample for thousands of years, and in binary32 for minutes at
-10 kHz. So in binary32 the sources count samples in integers.
+10 kHz. So in binary32 the sources count samples in integers, but for those whose times are tunable.
 """
 
 import functools
 import itertools
 import math
+import operator
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import bittrue.model.language as bt
-from bittrue.blocks.common import activation, in_binary64
+from bittrue.blocks.common import activation, ever, in_binary64
+from bittrue.model.signals.tuned import is_tuned
 
 _WORD_BITS = 30  # so that the sum of two words and a carry fits an integer
 _WORD = 2**_WORD_BITS
 _SOON, _FOREVER = 2**16, 2**59  # in samples; before the first, binary32 resolves a hundredth of one
+_ROUNDING = 2.0**-21  # of a few operations in binary32
 
 
 def on_grid(seconds: bt.Array | float, dt: float) -> bool:
@@ -25,10 +28,21 @@ def on_grid(seconds: bt.Array | float, dt: float) -> bool:
     return bool(np.all(np.isclose(samples, np.round(samples), rtol=1e-9, atol=1e-9)))
 
 
-def _first_sample(seconds: float, dt: float, parts: int = 1) -> int:
+def _samples(seconds: Any, dt: float) -> tuple[Any, Any]:
+    """A time in samples, and how much of that may be rounding."""
+    if not is_tuned(seconds):
+        samples = max(-_FOREVER, min(seconds / dt, _FOREVER))
+        return samples, max(1e-6, min(1e-9 * abs(samples), 1e-3))
+    tuned = bt.clip(seconds / dt, -float(_FOREVER), float(_FOREVER))
+    share, most = (1e-9, 1e-3) if in_binary64() else (_ROUNDING, 0.5)
+    return tuned, bt.clip(share * abs(tuned), 1e-6, most)
+
+
+def _first_sample(seconds: Any, dt: float, parts: int = 1) -> Any:
     """The first sample, or the first of so many parts of one, that is not before this time but for rounding."""
-    samples = max(-_FOREVER, min(seconds / dt, _FOREVER))
-    slack = max(1e-6, min(1e-9 * abs(samples), 1e-3))
+    samples, slack = _samples(seconds, dt)
+    if is_tuned(samples):  # and then in whole samples
+        return bt.floor(samples) + bt.where(samples - bt.floor(samples) > slack, 1.0, 0.0)
     return math.ceil((Fraction(samples) - Fraction(slack)) * parts)
 
 
@@ -80,7 +94,7 @@ class Timer:
 
     def since(self, seconds: float) -> bt.Signal:
         """The time since then, to the float's own precision once it has come, and below 0 before."""
-        if in_binary64() or not _SOON < seconds / self._dt < _FOREVER:
+        if in_binary64() or is_tuned(seconds) or not _SOON < seconds / self._dt < _FOREVER:
             return self._sample.time() - seconds
         last = math.floor(seconds / self._dt)
         low, high = self._count("age", _Counter(1, 2 * _FOREVER), _FOREVER - last)
@@ -95,7 +109,7 @@ class Timer:
 
     def angle(self, frequency: float, phase: float) -> bt.Signal:
         """frequency t + phase, but for whole turns."""
-        if in_binary64() or abs(frequency) * self._dt * _FOREVER < math.tau:
+        if in_binary64() or is_tuned([frequency, phase]) or abs(frequency) * self._dt * _FOREVER < math.tau:
             return frequency * self._sample.time() + phase
         length, step = _period(math.tau / abs(frequency), self._dt).as_integer_ratio()
         count, unit = self._count("phase", _Counter(step, length), 0), math.copysign(math.tau, frequency) / length
@@ -106,6 +120,20 @@ class Timer:
 
     def in_pulse(self, period: float, width: float, delay: float) -> bt.Signal:
         """True in the samples that lie in the first `width` seconds of a period, from `delay` on."""
+        if is_tuned([period, width, delay]):
+            high = self._in_tuned_pulse(period, width, delay)
+        else:
+            high = self._in_fixed_pulse(period, width, delay)
+        return high & self.has_come(delay) if ever(delay > 0) else high
+
+    def _in_tuned_pulse(self, period: float, width: float, delay: float) -> bt.Signal:
+        rise, fall = (operator.sub(*_samples(seconds, self._dt)) for seconds in (delay, delay + width))
+        samples = bt.floor(self._sample.start() * (1.0 / self._dt) + 0.5)
+        periods = (samples * (1.0 if in_binary64() else 1.0 + _ROUNDING) - rise) * (self._dt / period)
+        high: bt.Signal = (periods - bt.floor(periods) < (fall - rise) * (self._dt / period)) | (width >= period)
+        return high
+
+    def _in_fixed_pulse(self, period: float, width: float, delay: float) -> bt.Signal:
         length, step = _period(period, self._dt).as_integer_ratio()
         rise, fall = (_first_sample(seconds, self._dt, step) for seconds in (delay, delay + width))
         if width >= period:
@@ -118,7 +146,7 @@ class Timer:
         else:
             counter = _Counter(step, length)
             high = counter.is_below(self._count("phase", counter, -rise % length), fall - rise)
-        return high & self.has_come(delay) if delay > 0 else high
+        return high
 
     def _count(self, name: str, counter: _Counter, start: int) -> bt.Signal:
         return self._sample.clock(self._plan.key(name + self._entry), bt.array(counter.words(start)), counter.next)

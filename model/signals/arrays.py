@@ -83,7 +83,7 @@ def take(values: SignalLike, index: SignalLike, axis: int = 0) -> Signal:
     positions = clip(as_signal(index).astype(int), 0, rows.shape[-1] - 1)
     check_shape(rows.shape[:-1] + positions.shape)
     name = name_in_users_code(values, "table")
-    picked = [_pick(row, Signal(i), name) for row in rows.reshape(-1, rows.shape[-1]) for i in elements_of(positions)]
+    picked = [pick(row, Signal(i), name) for row in rows.reshape(-1, rows.shape[-1]) for i in elements_of(positions)]
     result = objects_of(shaped(picked, rows.shape[:-1] + positions.shape))
     moved = np.moveaxis(result, range(rows.ndim - 1, result.ndim), range(axis, axis + positions.ndim))
     answer: Signal = like_arguments(from_objects(moved), values, index)
@@ -102,7 +102,9 @@ def in_bounds(picked: Signal, index: SignalLike, length: int, later_axes: int) -
     return checked(index_check(-length, length - 1), picked, index.reshape(index.shape + (1,) * later_axes))
 
 
-def _pick(row: Any, index: Signal, name: str) -> Element:
+def pick(row: Any, index: Signal, name: str) -> Element:
+    """An entry of an ndarray of elements. The index is in range."""
+
     def among(start: int, stop: int) -> Signal:
         middle = (start + stop) // 2
         if middle == start:

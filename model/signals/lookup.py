@@ -6,27 +6,57 @@ from typing import Any
 import numpy as np
 
 from bittrue.base.errors import BlockError
+from bittrue.model.ir.checks import INDEX, Check
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ports import Array
 from bittrue.model.signals import scalars
-from bittrue.model.signals.arrays import take
+from bittrue.model.signals.arrays import pick, take
 from bittrue.model.signals.functions import inlined
-from bittrue.model.signals.primitives import clip, look_up, minimum, where
-from bittrue.model.signals.signal import Signal, SignalLike, as_signal, data_of, holds_signal
+from bittrue.model.signals.primitives import checked, clip, look_up, minimum, where
+from bittrue.model.signals.signal import (
+    Signal,
+    SignalLike,
+    as_signal,
+    data_of,
+    holds_signal,
+    holds_true_signal,
+    like_arguments,
+    objects_of,
+)
+from bittrue.model.signals.tuned import is_tuned
 from bittrue.model.signals.user_code import name_in_users_code
+
+_IN_ORDER = Check(
+    INDEX,
+    lambda _, in_order: not in_order,
+    "a table is out of order",
+    "tunable breakpoints",
+    "keep them finite and rising",
+)
+
+
+def _entry(table: Any, index: Signal, name: str) -> Signal:
+    """Of constants or of signals. The index is in range."""
+    return Signal(pick(objects_of(table), index, name)) if isinstance(table, Signal) else look_up(table, index, name)
 
 
 class _Axis:
     """Breakpoints, and the way to search them in one float format."""
 
-    def __init__(self, points: Array, fmt: FloatFormat) -> None:
+    def __init__(self, points: Any, fmt: FloatFormat) -> None:
+        self.points = points
+        self._tunable = isinstance(points, Signal)
+        self._scale: float | None = None
+        if self._tunable:
+            self.first, self.last, self.widths = points[0], points[-1], np.diff(points)
+            self._in_order = (self.widths > 0).all() & np.isfinite(points).all()
+            return
         if len(points) < 2 or not np.isfinite(points).all() or not (np.diff(points) > 0).all():
             raise BlockError(f"breakpoints are two or more finite numbers, strictly increasing, not {points}")
         narrow = fmt.round(points)
         if not np.isfinite(narrow).all() or not (np.diff(narrow) > 0).all():
             raise BlockError(f"these breakpoints are too close together, or too large, for {fmt.name}: {points}")
-        self.points = points
         self.widths = np.diff(points)
         self.first, self.last = float(points[0]), float(points[-1])
         self._scale, self._guess_is_exact = _scale_for_guessing(narrow, fmt) if len(points) > 4 else (None, False)
@@ -34,9 +64,12 @@ class _Axis:
     def clipped(self, x: Signal) -> Signal:
         return clip(x, self.first, self.last)
 
+    def checked(self, value: Signal) -> Signal:
+        return checked(_IN_ORDER, value, self._in_order) if self._tunable else value
+
     def search(self, x: Signal) -> tuple[Signal, Signal]:
         """The index and the value of the last breakpoint that is not above x, or else of the first."""
-        if not isinstance(number := data_of(x), Node):
+        if not isinstance(number := data_of(x), Node) and not self._tunable:
             index = int(np.count_nonzero(self.points[1:] <= number))
             return Signal(index), Signal(float(self.points[index]))
         if self._scale is None:
@@ -57,13 +90,13 @@ class _Axis:
         return where(too_high, guess - 1, guess), where(too_high, before, self.point(guess))
 
     def point(self, cell: Signal) -> Signal:
-        return look_up(self.points, cell, "breakpoints")
+        return _entry(self.points, cell, "breakpoints")
 
     def locate(self, x: Signal, extrapolate: bool) -> tuple[Signal, Signal]:
         """An interval, and the fraction of the way along it."""
         cell = minimum(self.search(x)[0], len(self.points) - 2) if len(self.points) > 2 else Signal(0)
         offset = (x if extrapolate else self.clipped(x)) - self.point(cell)
-        return cell, offset / look_up(self.widths, cell, "widths")
+        return cell, offset / _entry(self.widths, cell, "widths")
 
 
 def _scale_for_guessing(points: Array, fmt: FloatFormat) -> tuple[float | None, bool]:
@@ -97,6 +130,8 @@ def _constants(values: Any, what: str, dimensions: int) -> Array:
 
 
 def _axis(points: SignalLike) -> _Axis:
+    if is_tuned(points) and not holds_true_signal(points) and as_signal(points).ndim == 1 < as_signal(points).size:
+        return _Axis(as_signal(points).astype(float), scalars.current_format())
     return _cached_axis(_constants(points, "breakpoints", 1).tobytes(), scalars.current_format())
 
 
@@ -105,7 +140,7 @@ def interp(x: SignalLike, points: SignalLike, values: SignalLike, *, extrapolate
 
     Args:
         x: Where to read the table.
-        points: The breakpoints: constants, strictly increasing.
+        points: The breakpoints: constants or tunables, strictly increasing.
         values: The value at each breakpoint: constants or signals.
         extrapolate: Beyond the ends, continue the end intervals instead of holding the end values.
     """
@@ -114,7 +149,9 @@ def interp(x: SignalLike, points: SignalLike, values: SignalLike, *, extrapolate
     if table.shape != axis.points.shape:
         raise BlockError(f"{len(axis.points)} breakpoints need as many values, and got shape {table.shape}")
     name = name_in_users_code(values, "values")
-    if not isinstance(table, Signal):
+    # Signals' slopes are worth having for all intervals only if they need not be computed in every sample.
+    has_slopes = not holds_true_signal(values)
+    if has_slopes:
         with np.errstate(all="ignore"):
             slopes = (table[1:] - table[:-1]) / axis.widths
         slopes = np.concatenate([slopes, slopes[-1:]])
@@ -123,12 +160,13 @@ def interp(x: SignalLike, points: SignalLike, values: SignalLike, *, extrapolate
         at = at.astype(float)
         cell, point = axis.search(at)
         offset = (at if extrapolate else axis.clipped(at)) - point
-        if not isinstance(table, Signal):
-            return look_up(slopes, cell, f"{name}_slopes") * offset + look_up(table, cell, name)
+        if has_slopes:
+            return axis.checked(_entry(slopes, cell, f"{name}_slopes") * offset + _entry(table, cell, name))
         rise = take(table[1:], cell) - take(table[:-1], cell)
-        return rise / take(axis.widths, cell) * offset + take(table, cell)
+        return axis.checked(rise / take(axis.widths, cell) * offset + take(table, cell))
 
-    return inlined(one)(as_signal(x) if isinstance(table, Signal) else x)
+    answer: Signal = like_arguments(inlined(one)(as_signal(x)), x, points, values)
+    return answer
 
 
 def interp2(
@@ -145,13 +183,13 @@ def interp2(
     Args:
         x: Where to read along the table's first axis.
         y: Where to read along its second.
-        x_points: The breakpoints of the first axis: constants, strictly increasing.
+        x_points: The breakpoints of the first axis: constants or tunables, strictly increasing.
         y_points: Those of the second.
-        values: Constants: `values[i][j]` stands at `x_points[i]`, `y_points[j]`.
+        values: Constants or signals: `values[i][j]` stands at `x_points[i]`, `y_points[j]`.
         extrapolate: Beyond the ends, continue the end intervals instead of holding the end values.
     """
     rows, columns = _axis(x_points), _axis(y_points)
-    table = _constants(values, "a table's values", 2)
+    table = as_signal(values).astype(float) if is_tuned(values) else _constants(values, "a table's values", 2)
     height, width = len(rows.points), len(columns.points)
     if table.shape != (height, width):
         raise BlockError(f"these breakpoints need values of shape {(height, width)}, and got {table.shape}")
@@ -163,11 +201,17 @@ def interp2(
         # A table of row starts spares the hardware an integer multiplier.
         corner = look_up(range(0, flat.size, width), row, "row_starts") + column
 
-        def along_x(index: Signal) -> Signal:
-            start = look_up(flat, index, name)
-            return start + down * (look_up(flat, index + width, name) - start)
+        def entry(index: Signal, offset: int) -> Signal:
+            if isinstance(flat, Signal):  # so that all four share the conditions of their selects
+                return _entry(flat[offset : flat.size - width - 1 + offset], corner, name)
+            return look_up(flat, index, name)
 
-        left = along_x(corner)
-        return left + across * (along_x(corner + 1) - left)
+        def along_x(index: Signal, offset: int) -> Signal:
+            start = entry(index, offset)
+            return start + down * (entry(index + width, offset + width) - start)
 
-    return inlined(one)(x, y)
+        left = along_x(corner, 0)
+        return rows.checked(columns.checked(left + across * (along_x(corner + 1, 1) - left)))
+
+    answer: Signal = like_arguments(inlined(one)(as_signal(x), y), x, y, x_points, y_points, values)
+    return answer

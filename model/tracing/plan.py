@@ -23,7 +23,7 @@ from bittrue.model.signals.tuned import structural
 from bittrue.model.tracing.tunables import Tuning
 
 _MAX_DEPTH = 100
-_AS_GIVEN = Tuning()
+AS_GIVEN = Tuning()
 
 
 class SignalType(NamedTuple):
@@ -43,7 +43,7 @@ class Plan:
         outer_ticks: int = 1,
         path: tuple[str, ...] = (),
         given: Mapping[str, SignalType] | None = None,
-        tuning: Tuning = _AS_GIVEN,
+        tuning: Tuning = AS_GIVEN,
     ) -> None:
         """`given` is what the inheriting inputs are fed."""
         self.tuning = tuning
@@ -54,8 +54,10 @@ class Plan:
         self.period = block.sample_time if block.sample_time > 0 else outer_period
         self.slower = _whole_multiple(self.title, self.period, outer_period)
         self.ticks = outer_ticks * self.slower  # samples of the run in one period
-        self.block = copy.copy(block if path else tuning.applied(block, path))
+        self.block = copy.copy(block if path or tuning is AS_GIVEN else tuning.applied(block, path))
         vars(self.block).update(_period=self.period, _identity=object())
+        if path in tuning.defaults:
+            vars(self.block)["_at_defaults"] = tuning.defaults[path]
         self.wired = block._wired
         self.continuous: tuple[str, ...] | None = None  # known once derivative() has been called
         self.network: Any = None  # a diagram's, once it has been stepped
@@ -100,6 +102,13 @@ class Plan:
         if key not in self._fitted:
             self._fitted[key] = Plan(*self._arguments, dict(key), self.tuning)
         return self._fitted[key]
+
+    @property
+    def blocks(self) -> dict[tuple[str, ...], Block]:
+        """Its own and those of all its parts, by path."""
+        return {self.path: self.block} | {
+            path: one for part in self.parts.values() for path, one in part.blocks.items()
+        }
 
     @property
     def variants(self) -> list["Plan"]:
@@ -172,7 +181,8 @@ class Plan:
         if len(self.path) >= _MAX_DEPTH:
             raise BlockError(f"parts are nested over {_MAX_DEPTH} deep; does {cls.__name__} contain itself?")
         path = (*self.path, name)
-        if not isinstance(vars(self.block).get(name), Block):  # a parameter of that name has been tuned already
+        # A parameter of that name has been tuned already.
+        if self.tuning is not AS_GIVEN and not isinstance(vars(self.block).get(name), Block):
             part = self.tuning.applied(part, path)
         return Plan(part, self.period, self.ticks, path, tuning=self.tuning)
 

@@ -29,6 +29,7 @@ class Reference:
         """Goes on with another block, and keeps the state by name."""
         self._block, self._tuned_to = block, ""
         self._plan, self._solver = Plan(block, self._dt), DefaultSolver(block, self._dt)
+        self._defaults = self._plan.blocks
         self._inputs = list(zip(self._plan.inputs, spans(self._plan.inputs.values()), strict=True))
 
     def reset(self) -> None:
@@ -45,7 +46,7 @@ class Reference:
         """The block is given the plain numbers, and keeps the substeps of its defaults, as its graph does."""
         if repr(values) != self._tuned_to:
             with pointing_at_the_user(self._plan.title):
-                self._plan = Plan(self._block, self._dt, tuning=Values(self._tunables, values))
+                self._plan = Plan(self._block, self._dt, tuning=Values(self._tunables, values, self._defaults))
             self._tuned_to = repr(values)
 
     def step(self, inputs: Sequence[Number]) -> list[Number]:

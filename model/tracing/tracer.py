@@ -26,7 +26,7 @@ from bittrue.model.signals.user_code import Locator, pointing_at_the_user, witho
 from bittrue.model.tracing.activation import run_sample
 from bittrue.model.tracing.monitors import CURRENT_SAMPLE
 from bittrue.model.tracing.node_store import NodeStore, leaves, nodes_of
-from bittrue.model.tracing.plan import Plan
+from bittrue.model.tracing.plan import AS_GIVEN, Plan
 from bittrue.model.tracing.purity import PurityCheck
 from bittrue.model.tracing.sample import Sample, Solver
 from bittrue.model.tracing.substeps import DefaultSolver
@@ -79,10 +79,10 @@ def trace(
     """`formats` overrides the float ports' own formats, by name or for `EVERY_PORT`."""
     attempt = functools.partial(_trace_checked, block, dt := run_period(block, dt), fmt, formats)
     if not (names := tunable_names(tunable)):
-        return attempt(Tuning())
+        return attempt(AS_GIVEN)
     with pointing_at_the_user(type(block).__name__):
-        Plan(block, dt)  # which validates the defaults
-    traced, left_fixed = with_tunables(names, fmt, attempt)
+        defaults = Plan(block, dt).blocks  # which validates them
+    traced, left_fixed = with_tunables(names, lambda some, but: Signals(some, fmt, defaults, but), attempt)
     return dataclasses.replace(traced, left_fixed=left_fixed)
 
 
@@ -117,7 +117,8 @@ def _trace_checked(
 def plan_of(block: Block, graph: Graph) -> Plan:
     """For tracing a block again, in binary64, with the period and the tunables of its graph."""
     names = [port.name for port in graph.inputs if port.tunable]
-    return Plan(block, graph.dt, tuning=Signals(names) if names else Tuning())
+    plan = Plan(block, graph.dt)
+    return Plan(block, graph.dt, tuning=Signals(names, BINARY64, plan.blocks)) if names else plan
 
 
 @_without_collecting()

@@ -1,16 +1,20 @@
 """Finds which of the parameters that were asked for can be tunable, by tracing with them."""
 
+import enum
 import functools
-from collections.abc import Callable, Sequence
+import numbers
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeAlias, TypeVar
 
 from bittrue.base.errors import BlockError, InputError, unknown
-from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.signals.tuned import NotTunable, is_tuned, tunables_in
 from bittrue.model.tracing.tunables import ALL, TIMING, Signals
 
 Tunable: TypeAlias = str | Sequence[str] | None
+Maker = Callable[[Collection[str], Collection[str]], Signals]  # from the names, and those that `ALL` leaves out
 T = TypeVar("T")
+
+_TYPES = "a tunable is a real float, an integer of 32 bits, a condition, or an array or tuple of them"
 
 
 def tunable_names(given: Tunable) -> list[str]:
@@ -21,28 +25,28 @@ def tunable_names(given: Tunable) -> list[str]:
     return list(dict.fromkeys(name.strip() for text in texts for name in text.split(",") if name.strip()))
 
 
-def with_tunables(names: Sequence[str], fmt: FloatFormat, attempt: Callable[[Signals], T]) -> tuple[T, dict[str, str]]:
+def with_tunables(names: Sequence[str], signals: Maker, attempt: Callable[[Signals], T]) -> tuple[T, dict[str, str]]:
     """What `attempt` gives with all that can be tunable, and for each that `ALL` leaves fixed, the reason."""
     left_fixed: dict[str, str] = {}
-    check_without = functools.cache(lambda: attempt(Signals((), fmt)))
+    check_without = functools.cache(lambda: attempt(signals((), ())))
     while True:
-        tuning = Signals(names, fmt, but=left_fixed)
+        tuning = signals(names, left_fixed)
         try:
             result = attempt(tuning)
         except InputError as error:
             failure = error
         else:
             _check_found(names, tuning)
-            return result, left_fixed
+            return result, left_fixed | (_of_other_types(tuning, left_fixed) if ALL in names else {})
         check_without()  # an error that the block has anyway is none of a tunable's
-        culprits, failure = _culprits(failure, [port.name for port in tuning.nodes], fmt, attempt)
+        culprits, failure = _culprits(failure, [port.name for port in tuning.nodes], signals, attempt)
         if not (unnamed := [name for name in culprits if name not in names]):
             raise BlockError(f"{' and '.join(culprits)} cannot be tunable. {failure}") from failure
         left_fixed |= dict.fromkeys(unnamed, str(failure))
 
 
 def _culprits(
-    failure: InputError, tried: list[str], fmt: FloatFormat, attempt: Callable[[Signals], object]
+    failure: InputError, tried: list[str], signals: Maker, attempt: Callable[[Signals], object]
 ) -> tuple[list[str], InputError]:
     cause: BaseException | None = failure
     while cause and not isinstance(cause, NotTunable):
@@ -55,11 +59,22 @@ def _culprits(
     while bad - good > 1:
         middle = (good + bad) // 2
         try:
-            attempt(Signals(tried[:middle], fmt))
+            attempt(signals(tried[:middle], ()))
             good = middle
         except InputError as error:
             bad, failure = middle, error
     return [tried[good]], failure
+
+
+def _of_other_types(tuning: Signals, left_fixed: Collection[str]) -> dict[str, str]:
+    def is_number(value: object) -> bool:
+        if isinstance(value, tuple):
+            return bool(value) and all(map(is_number, value))
+        return isinstance(value, numbers.Number) and not isinstance(value, bool | enum.Enum)
+
+    taken = {*left_fixed, *(port.name for port in tuning.nodes)}
+    others = (name for name in tuning.seen if name not in taken and name.rpartition(".")[2] not in TIMING)
+    return {name: _TYPES for name in others if is_number(tuning.seen[name])}
 
 
 def _check_found(names: Sequence[str], tuning: Signals) -> None:
@@ -76,5 +91,5 @@ def _check_found(names: Sequence[str], tuning: Signals) -> None:
         elif is_tuned(value):
             why = f"it follows {' and '.join(tunables_in(value))}, which is tunable already"
         else:
-            why = f"it is {value!r:.60}, and only floats, integers of 32 bits, and arrays and tuples of them can be"
+            why = f"it is {value!r:.60}, and {_TYPES}"
         raise InputError(f"{name} cannot be tunable: {why}")

@@ -3,13 +3,13 @@
 import contextlib
 import copy
 import functools
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from bittrue.model.definition.block import Block, parameter_values
-from bittrue.model.ir.floats import BINARY64, FloatFormat
+from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Number, Type
 from bittrue.model.ir.parameter_builder import ParameterBuilder
@@ -19,6 +19,8 @@ from bittrue.model.signals.signal import data_of, read_only, shaped
 from bittrue.model.signals.tuned import Tuned
 from bittrue.model.signals.user_code import Locator
 
+Blocks = Mapping[tuple[str, ...], Block]
+
 ALL = "all"
 TIMING = ("sample_time", "substeps")
 _TYPES = {"f": Type.FLOAT, "i": Type.INT, "u": Type.INT, "b": Type.BOOL}
@@ -26,6 +28,9 @@ _TYPES = {"f": Type.FLOAT, "i": Type.INT, "u": Type.INT, "b": Type.BOOL}
 
 class Tuning:
     """It changes nothing itself. A parameter is named by its dotted path, as `kp` or `inner.kp`."""
+
+    def __init__(self, defaults: Blocks | None = None) -> None:
+        self.defaults = defaults or {}  # the block and its parts as they are without it, by path
 
     def planning(self) -> contextlib.AbstractContextManager[None]:
         """Around the code that reads parameters before a sample begins."""
@@ -36,13 +41,7 @@ class Tuning:
         return {}
 
     def applied(self, block: Block, path: tuple[str, ...]) -> Block:
-        changes = {}
-        for name, own in parameter_values(block).items():
-            inner = (*path, name)
-            value = self.applied(own, inner) if isinstance(own, Block) else self._value(block, inner, own)
-            if value is not own:
-                changes[name] = value
-        if not changes:
+        if not (changes := self._changes(parameter_values(block), path)):
             return block
         changed = copy.copy(block)
         for name in list(vars(changed)):
@@ -51,17 +50,31 @@ class Tuning:
         vars(changed).update(changes)
         return changed
 
-    def _value(self, block: Block, path: tuple[str, ...], own: Any) -> Any:
+    def _changes(self, values: Mapping[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
+        changes = {}
+        for name, own in values.items():
+            if isinstance(own, Block):
+                value: Any = self.applied(own, (*path, name))
+            elif type(own) is dict and all(isinstance(key, str) for key in own):
+                value = own | inner if (inner := self._changes(own, (*path, name))) else own
+            else:
+                value = self._value((*path, name), own)
+            if value is not own:
+                changes[name] = value
+        return changes
+
+    def _value(self, path: tuple[str, ...], own: Any) -> Any:
         return own
 
 
 class Values(Tuning):
     """The tunables as plain numbers, just as if the block had been given them."""
 
-    def __init__(self, ports: Sequence[Port], row: Sequence[Number]) -> None:
+    def __init__(self, ports: Sequence[Port], row: Sequence[Number], defaults: Blocks) -> None:
+        super().__init__(defaults)
         self._entries = {port.name: row[columns] for port, columns in spans(ports)}
 
-    def _value(self, block: Block, path: tuple[str, ...], own: Any) -> Any:
+    def _value(self, path: tuple[str, ...], own: Any) -> Any:
         if (entries := self._entries.get(".".join(path))) is None:
             return own
 
@@ -78,8 +91,9 @@ class Values(Tuning):
 class Signals(Tuning):
     """The tunables as inputs of a graph. It finds them as the block and its parts are planned."""
 
-    def __init__(self, names: Collection[str], fmt: FloatFormat = BINARY64, but: Collection[str] = ()) -> None:
+    def __init__(self, names: Collection[str], fmt: FloatFormat, defaults: Blocks, but: Collection[str] = ()) -> None:
         """`names` may hold `ALL`, which leaves out `but`."""
+        super().__init__(defaults)
         self._names, self._but = set(names), but
         self._builder = ParameterBuilder(fmt, Locator())
         self.seen: dict[str, Any] = {}  # every parameter, with the value that it had
@@ -92,7 +106,7 @@ class Signals(Tuning):
     def arguments(self) -> dict[Port, list[Node]]:
         return {port: list(map(scalars.node_of, nodes)) for port, nodes in self.nodes.items()}
 
-    def _value(self, block: Block, path: tuple[str, ...], own: Any) -> Any:
+    def _value(self, path: tuple[str, ...], own: Any) -> Any:
         name = ".".join(path)
         self.seen.setdefault(name, own)
         if name not in self._made:
@@ -112,15 +126,15 @@ def _signal(old: Any, nodes: list[Node]) -> Any:
 
 def _refilled(value: Any, entries: Iterator[Any], like: Callable[[Any, list[Any]], Any]) -> Any:
     """With other entries. A tuple stays a tuple, which `+` joins and does not add."""
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         items = [_refilled(item, entries, like) for item in value]
-        return value._make(items) if hasattr(value, "_make") else tuple(items)
+        return value._make(items) if hasattr(value, "_make") else type(value)(items)
     return like(value, [next(entries) for _ in range(np.size(value))])
 
 
 def _arrays(value: Any) -> list[Any] | None:
     """Each number or array in it, or None if it holds anything else."""
-    if not isinstance(value, tuple):
+    if not isinstance(value, tuple | list):
         is_number = type(value) in (float, int, bool, np.ndarray) or isinstance(value, np.generic)
         return [np.asarray(value)] if is_number and np.asarray(value).dtype.kind in _TYPES else None
     found = [_arrays(item) for item in value]
