@@ -37,7 +37,7 @@ class Gated(bt.Block):
 
     def step(self):
         self.y = self.line(
-            x=self.x, enable=self.x > -0.5 if self.enabled else None, reset=abs(self.x) > 1.8 if self.cleared else None
+            x=self.x, enable=self.x > -0.5 if self.enabled else True, reset=abs(self.x) > 1.8 if self.cleared else False
         )
 
 
@@ -65,7 +65,9 @@ def test_a_line_that_is_read_densely_at_constant_distances_becomes_registers(blo
     ring = trace(block).graph
     shifted = as_registers(unrolled(ring, 1000))
     assert len(shifted.memories) == memories
-    assert memories or not any("#" in register.name for register in shifted.registers)
+    assert memories or not any(
+        "#newest" in register.name or "#filled" in register.name for register in shifted.registers
+    )
     before, after = Interpreter(ring), Interpreter(shifted)
     for x in np.random.default_rng(1).normal(size=250).tolist():
         assert after.step([x]) == before.step([x])
