@@ -51,13 +51,13 @@ class PortUses:
                 did.moved |= not (seen[:, columns] == did.first).all()
 
     def __iter__(self) -> Iterator[PortUse]:
-        return map(self._use, self._activity)
+        return (self._use(port) for port in self._activity if not port.tunable)
 
     def warnings(self, troubled: Collection[str]) -> Iterator[str]:
         """Of the ports that no finding names already."""
         for port, did in self._activity.items():
             use, name, peak = self._use(port), port.name, did.peak
-            if name in troubled:
+            if name in troubled or (port.tunable and not port.fixed):
                 continue
             few_bits = self._few_bits(use) if did.rounding else ""
             also = few_bits and f"; it {few_bits}"

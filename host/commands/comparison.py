@@ -24,6 +24,7 @@ from bittrue.host.results.trace import Trace
 from bittrue.host.setup.invocation import STIMULUS_FILE, Invocation, block_notes
 from bittrue.host.setup.job import Job, TracedBlock
 from bittrue.host.setup.options import Tolerance
+from bittrue.host.stimuli.tuned_values import default_values
 from bittrue.model.ir.floats import BINARY64
 
 
@@ -107,6 +108,7 @@ def compare(
         warnings=tuple(notes),
         ports=tuple(uses),
         chosen_formats=job.traced.chosen_formats,
+        tunables=default_values(graph.inputs),
         remedies=() if out_of_range or expected.unstable else remedies(job, expected.results, band, tolerance, found),
         traces=traces,
     )

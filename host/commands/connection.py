@@ -2,18 +2,19 @@
 
 import dataclasses
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self, Unpack
 
 from numpy.typing import ArrayLike
 
-from bittrue.base.errors import InputError, LinkError
+from bittrue.base.errors import InputError, LinkError, unknown
 from bittrue.base.spool import Rows, Spool, stretches
 from bittrue.host.checks.integration import IntegrationCheck
 from bittrue.host.checks.model_run import ModelRun
 from bittrue.host.checks.precision import unrounded
 from bittrue.host.checks.tolerance import Band
 from bittrue.host.commands.comparison import compare, judged_trace
+from bittrue.host.commands.held_tunables import HeldTunables
 from bittrue.host.commands.runner import mismatch_search, software_in_the_loop, warn
 from bittrue.host.legs.hdl_leg import HDLS
 from bittrue.host.legs.model_legs import MODEL, ModelLeg
@@ -26,7 +27,7 @@ from bittrue.host.setup.invocation import UNNAMED_STIMULUS, Invocation
 from bittrue.host.setup.job import Change, Job, TracedBlock
 from bittrue.host.setup.keywords import ConnectKeywords, with_options
 from bittrue.host.setup.options import FPGA, RunOptions, Tolerance
-from bittrue.host.stimuli.stimulus import OpenedStimulus, StimulusLike, one_sample
+from bittrue.host.stimuli.stimulus import OpenedStimulus, StimulusLike
 from bittrue.model.definition.block import Block, parameter_values
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.ports import named_values
@@ -50,6 +51,7 @@ class Connection:
         self._integration = IntegrationCheck(Job(traced, self._given, self._leg.hardware))
         self._warned: dict[object, str] = {}
         self._closed = self._interrupted = False
+        self._tunables = HeldTunables(traced.block, traced.graph)
 
     def __enter__(self) -> Self:
         return self
@@ -66,10 +68,10 @@ class Connection:
         """Runs one sample, and returns the outputs by name.
 
         Args:
-            inputs: The inputs by name.
+            inputs: The inputs by name. A tunable that is among them keeps that value afterwards.
             **named: The same, as keywords.
         """
-        _, outputs = self._run(one_sample(self._graph.inputs, {**(inputs or {}), **named}))
+        _, outputs = self._run(self._tunables.sample({**(inputs or {}), **named}))
         return named_values(self._graph.outputs, outputs[:1][0])
 
     def run(
@@ -78,13 +80,13 @@ class Connection:
         """Runs many samples, on from the present state, and returns their trace.
 
         Args:
-            stimulus: The inputs, as for `bt.run`.
+            stimulus: The inputs, as for `bt.run`. A tunable that it changes keeps its last value afterwards.
             steps: Samples to run. By default the stimulus's.
             resample: Puts a stimulus with its own times on steps of `dt`: "hold" or "linear".
             seed: Seeds a random stimulus.
         """
         source = OpenedStimulus(self._traced.block, stimulus, resample, self._options.compile.dt)
-        samples = source.samples(self._traced.watched, steps, seed)
+        samples = source.samples(self._traced.watched, steps, seed, self._tunables.cells)
         warn(source.warnings, stacklevel=3)
         expected, outputs = self._run(samples)
         trace = expected.trace(outputs, hardware=self._leg.hardware)
@@ -95,27 +97,44 @@ class Connection:
         return trace
 
     def reset(self) -> None:
-        """Returns the block to its initial state. The record goes on."""
+        """Returns the block to its initial state. The record goes on, and tunables keep their values."""
         self._check_usable()
         self._apply(Change(len(self._answers), self._traced))
 
-    def set(self, **parameters: Any) -> None:
-        """Changes parameters before the next sample. State is kept by name; new state starts as after a reset.
+    def set(self, values: Mapping[str, Any] | None = None, /, **parameters: Any) -> None:
+        """Changes parameters together, before the next sample. After an error, nothing has changed.
+
+        Tunables only take their new values. For any other parameter the block is traced and loaded again: state is
+        kept by name, and new state starts as after a reset.
 
         Args:
-            **parameters: The new values, by name.
+            values: The new values by name, for names such as "part.kp".
+            **parameters: The same, as keywords.
         """
         self._check_usable()
-        block, steps = self._traced.block, len(self._answers)
-        changed = type(block)(**parameter_values(block) | parameters)
-        traced = self._traced.again(changed)
+        given = {**(values or {}), **parameters}
+        tuned = {name: value for name, value in given.items() if name in self._tunables.cells}
+        others = {name: value for name, value in given.items() if name not in tuned}
+        if not others:
+            self._tunables.set(tuned)
+            return
+        self._check_can_change(others)
+        block, steps = self._tunables.block_with(tuned), len(self._answers)
+        traced = self._traced.again(type(block)(**parameter_values(block) | others))
         # Until a sample has run, the state is the one that the last change found.
         if self._changes and self._changes[-1].sample == steps:
             state = self._changes[-1].state
         else:
             state = self._model.snapshot() if steps else None
         self._check_continues(traced, with_state=state is not None)
+        tunables = self._tunables.carried_to(traced.block, traced.graph, tuned)
         self._apply(Change(steps, traced, state))
+        self._tunables = tunables
+
+    @property
+    def tunables(self) -> dict[str, Any]:
+        """The value that each tunable has now."""
+        return self._tunables.values
 
     @property
     def trace(self) -> Trace:
@@ -164,6 +183,14 @@ class Connection:
         if self._interrupted:
             raise LinkError("an earlier step did not finish, so the block's state is unknown; connect again")
 
+    def _check_can_change(self, names: Iterable[str]) -> None:
+        own = parameter_values(self._traced.block)
+        for name in names:
+            if why := self._traced.left_fixed.get(name):
+                raise InputError(f"{name} is not tunable; connect again to change it. {why}")
+            if name not in own:
+                raise InputError(f"{self._graph.name}: {unknown('parameter', name, {**self._tunables.cells, **own})}")
+
     def _check_continues(self, traced: TracedBlock, *, with_state: bool) -> None:
         before, after = ([*one.watched.inputs, *one.watched.outputs] for one in (self._traced, traced))
         for old, new in itertools.zip_longest(before, after):
@@ -195,6 +222,7 @@ class Connection:
             for rows in stretches(len(answers), job.width):
                 self._given.append(given[rows])
                 self._answers.append(answers[rows])
+        self._tunables.keep(given[len(given) - 1 :][0])
         self._integration.job = self._record()
         expected = ModelRun(job, model=self._model, integration=self._integration)
         self._interrupted = False

@@ -7,6 +7,7 @@ import numpy as np
 
 from bittrue.base.formatting import table
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.stimuli.tuned_values import default_values
 from bittrue.model.definition.block import Block, parameter_values
 from bittrue.model.ir.ports import Port
 from bittrue.model.tracing.tracer import feedthrough
@@ -16,7 +17,8 @@ DESCRIPTION_VERSION = 1
 
 def describe(traced: TracedBlock) -> dict[str, Any]:
     graph, design = traced.graph, traced.design
-    through, profile = feedthrough(graph), design.profile()
+    defaults, profile = default_values(graph.inputs), design.profile()
+    through = {output: [name for name in names if name not in defaults] for output, names in feedthrough(graph).items()}
 
     def port_facts(port: Port) -> dict[str, Any]:
         facts = {"name": port.name, "shape": port.shape, "type": port.type.kind, "format": port.format}
@@ -28,7 +30,8 @@ def describe(traced: TracedBlock) -> dict[str, Any]:
         "description": graph.description,
         "dt": graph.dt,
         "float_format": graph.fmt.name,
-        "inputs": [port_facts(port) for port in graph.inputs],
+        "inputs": [port_facts(port) for port in graph.inputs if not port.tunable],
+        "tunables": [port_facts(port) | {"default": defaults[port.name]} for port in graph.inputs if port.tunable],
         "outputs": [port_facts(port) | {"feedthrough": through[port.name]} for port in graph.outputs],
         "probes": [port_facts(port) for port in traced.watched.outputs[len(graph.outputs) :]],
         "parameters": dict(_parameters(traced.block)),
@@ -37,6 +40,7 @@ def describe(traced: TracedBlock) -> dict[str, Any]:
         "substeps": {one.title: one.substeps for one in graph.integrations},
         "optimize": traced.goal,
         "cycles": design.cycles,
+        "tune_cycles": design.tune_cycles,
         "output_cycles": profile.output_cycles,
         "critical_path": profile.critical_path,
         "units": [{"name": unit.name, "operations": unit.operations, "load": unit.load} for unit in profile.units],
@@ -55,7 +59,7 @@ def _parameters(block: Block, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 def description_text(facts: dict[str, Any]) -> str:
     ports = [("port", "", "shape", "format", "unit", "")]
-    for direction in ("input", "output", "probe"):
+    for direction in ("input", "tunable", "output", "probe"):
         for port in facts[f"{direction}s"]:
             shape = "x".join(map(str, port["shape"])) or "scalar"
             format_ = "" if direction == "probe" else port["format"]
@@ -74,6 +78,8 @@ def description_text(facts: dict[str, Any]) -> str:
         ("outputs:", "all written after {output_cycles:,} cycles".format(**facts)),
         ("critical path:", "{critical_path:,} cycles, which no number of these units could shorten".format(**facts)),
     ]
+    if facts["tunables"]:
+        summary.append(("retuning:", "{tune_cycles:,} more cycles in the step after a change".format(**facts)))
     units = [("unit", "operations", "load")]
     units += sorted((unit["name"], f"{unit['operations']:,}", f"{unit['load']:.0%}") for unit in facts["units"])
     title = facts["block"] + (f": {facts['description']}" if facts["description"] else "")

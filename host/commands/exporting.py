@@ -102,6 +102,9 @@ def _bench_vectors(
 
 def _drawn(traced: TracedBlock, targets: Sequence[str], steps: int, notes: list[str]) -> Iterator[tuple[str, Files]]:
     """The targets that are made from the block's parts, and not from its graph. They load the whole library."""
+    if any(port.tunable for port in traced.graph.inputs) and (drawn := [t for t in targets if t in (BLOCK, SIMULINK)]):
+        notes.append(f"tunables are for generated code; in the target {drawn[0]} they are parameters like any other")
+        traced = traced.with_graph(dataclasses.replace(traced.again(tunable=None).graph, name=traced.graph.name))
     if BLOCK in targets:
         from bittrue.codegen.diagram_source import diagram_files
 

@@ -31,6 +31,7 @@ class Result:
     warnings: tuple[str, ...]
     ports: tuple[PortUse, ...] = ()
     chosen_formats: Mapping[str, str] = field(default_factory=dict)  # for those that were "auto"
+    tunables: Mapping[str, Any] = field(default_factory=dict)  # with their defaults
     binary32: Binary32 | None = None
     causes: tuple[Cause, ...] = ()
     faults: tuple[Cause, ...] = ()  # wraps, indices out of bounds, swallowed NaNs and the like

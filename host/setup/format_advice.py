@@ -62,10 +62,10 @@ def chosen_formats(graph: Graph, samples: Rows, wanted: Mapping[str, str]) -> di
         return {
             port.name: suited_format(port.fixed, float(peaks[columns].max()))
             for port, columns in spans(ports)
-            if port.type is Type.FLOAT and is_auto(wanted.get(port.name, wanted.get(EVERY_PORT)))
+            if port.type is Type.FLOAT and not port.tunable and is_auto(wanted.get(port.name, wanted.get(EVERY_PORT)))
         }
 
-    floats = [port.name for port in (*graph.inputs, *graph.outputs) if port.type is Type.FLOAT]
+    floats = [port.name for port in (*graph.inputs, *graph.outputs) if port.type is Type.FLOAT and not port.tunable]
     for name in sorted(wanted.keys() - {EVERY_PORT, *floats}):
         raise InputError(f"a format is given for an {unknown('float port', name, floats)}")
     width = len(graph.arguments) + len(graph.results)

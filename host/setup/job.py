@@ -3,11 +3,12 @@
 import copy
 import dataclasses
 import functools
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from bittrue.base.errors import InputError
+from bittrue.base.errors import BittrueWarning, InputError
 from bittrue.base.log import log
 from bittrue.base.spool import Rows
 from bittrue.host.results.findings import format_options
@@ -29,11 +30,14 @@ if TYPE_CHECKING:
     from bittrue.hw.gateware import Gateware
     from bittrue.hw.small.assembler import Image
 
+_MOST_REASONS = 3
+
 
 class TracedBlock:
     """A block, traced for one dt and one set of formats."""
 
-    def __init__(self, block: Block, options: CompileOptions | None = None) -> None:
+    def __init__(self, block: Block, options: CompileOptions | None = None, *, warns: bool = True) -> None:
+        """Unless it `warns`, the caller passes on its `notes`."""
         self.block, self.options = block, options or CompileOptions()
         self.goal = goal_of(self.options.optimize)
         if any(map(is_auto, self.options.formats.values())):
@@ -45,11 +49,22 @@ class TracedBlock:
         self.left_fixed = graphs.left_fixed
         self.chosen_formats: Mapping[str, str] = {}
         self.graph, self.watched, self.whole = graphs.graph, graphs.watched, graphs.whole
+        for note in self.notes if warns else ():
+            warnings.warn(note, BittrueWarning, stacklevel=4)
+
+    @property
+    def notes(self) -> list[str]:
+        if len(self.left_fixed) <= _MOST_REASONS:
+            return [f"{name} cannot be tunable, and stays fixed. {why}" for name, why in self.left_fixed.items()]
+        return [f"{', '.join(self.left_fixed)} cannot be tunable, and stay fixed; name one in --tunable to see why"]
 
     def again(self, block: Block | None = None, **changes: Any) -> "TracedBlock":
         """With the same dt, and another block or other options."""
-        options = dataclasses.replace(self.options, dt=self.graph.dt, **changes)
-        return TracedBlock(self.block if block is None else block, options)
+        tunable = frozenset(port.name for port in self.graph.inputs if port.tunable)
+        options = dataclasses.replace(self.options, **{"dt": self.graph.dt, "tunable": tunable, **changes})
+        other = TracedBlock(self.block if block is None else block, options)
+        other.left_fixed = self.left_fixed
+        return other
 
     @functools.cached_property
     def in_binary64(self) -> "TracedBlock":
@@ -158,7 +173,7 @@ def prepare(block: Block, stimulus: StimulusLike, options: RunOptions) -> tuple[
     period = dt if dt is not None or (resample and has_period) else source.dt
     # Until it is chosen, a port has the width that the block declares for it.
     settled = {name: format_ for name, format_ in wanted.items() if not is_auto(format_)}
-    traced = TracedBlock(block, dataclasses.replace(options.compile, dt=period, format=settled))
+    traced = TracedBlock(block, dataclasses.replace(options.compile, dt=period, format=settled), warns=False)
     samples = source.samples(traced.watched, options.stimulus.steps, options.stimulus.seed)
     if settled != wanted:
         chosen = chosen_formats(traced.graph, samples, wanted)
@@ -167,4 +182,4 @@ def prepare(block: Block, stimulus: StimulusLike, options: RunOptions) -> tuple[
         log.info("formats chosen from this run: %s", format_options(chosen))
     for note in samples.notes:
         log.info("%s", note)
-    return traced, samples, source.warnings
+    return traced, samples, [*traced.notes, *source.warnings]

@@ -13,12 +13,13 @@ from bittrue.base.errors import InputError, unknown
 from bittrue.base.files import PathLike
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.stimuli.files.base import StimulusFile
-from bittrue.host.stimuli.files.headings import NO_TIME, Wanted
+from bittrue.host.stimuli.files.headings import NO_TIME, Wanted, names_time
 from bittrue.host.stimuli.files.opening import file_and_sheet, open_stimulus
 from bittrue.host.stimuli.spelling import split_call, split_list, wave_of
 from bittrue.host.stimuli.timing import RESAMPLING, RESAMPLING_ADVICE, EvenGrid, Resampled, Times
+from bittrue.host.stimuli.tuned_values import TunedValues, default_cells
 from bittrue.host.stimuli.waves import DEFAULT_STEPS, KINDS, RANDOM, Wave
-from bittrue.model.definition.block import Block, Stimulus, default_steps, input_names
+from bittrue.model.definition.block import Block, Stimulus, default_steps, input_names, parameter_values
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Type
 from bittrue.model.ir.ports import Array, Port
@@ -100,6 +101,7 @@ class OpenedStimulus:
         self._overrides = {name: entry for name, entry in layers.ports.items() if name != TIME or not layers.file}
         self._columns = {port: name for port, entry in self._overrides.items() if (name := _column_name(entry))}
         self._file: StimulusFile | None = None
+        self._layers = layers
         self._timelines: list[Times] = []
         self._base: Any = dict(layers.base) if hasattr(layers.base, "keys") else layers.base  # type: ignore[arg-type]
         self.warnings: list[str] = []
@@ -127,15 +129,16 @@ class OpenedStimulus:
             raise InputError(f"{first} has other times than {second}; {RESAMPLING_ADVICE}")
         return self._timelines[0].period() if self._timelines else None
 
-    def samples(self, graph: Graph, steps: int | None, seed: int) -> Samples:
-        """`graph` has its probes among its outputs."""
+    def samples(self, graph: Graph, steps: int | None, seed: int, held: Mapping[str, Array] | None = None) -> Samples:
+        """`graph` has its probes among its outputs. A tunable that is not given is as `held`, or at its default."""
         if steps is not None and (not isinstance(steps, numbers.Integral) or not 1 <= int(steps) <= INT_MAX):
             raise InputError(f"steps must be a whole number from 1 to {INT_MAX}, not {steps!r}")
         if not isinstance(seed, numbers.Integral) or seed < 0:
             raise InputError(f"seed must be a whole number of 0 or more, not {seed!r}")
+        in_file = self._find_tunables(graph.inputs)
         self._check_dt(graph.dt)
         entries = self._entries(graph)
-        tables = self._file_tables(graph.inputs)
+        tables = self._file_tables([port for port in graph.inputs if not port.tunable or port in in_file])
         tables |= {port: _table(port, entry) for port, entry in entries.items() if _is_given_outright(entry)}
         notes = list(self._file.conversions if self._file else ())
         if self._resample:
@@ -144,7 +147,8 @@ class OpenedStimulus:
             counts = " and ".join(f"{len(times.seconds):,}" for times in self._timelines)
             notes.append(f"{counts} samples are resampled ({self._resample}) to {grid.steps:,}, {graph.dt:g} s apart")
         length = grid.steps if self._resample else self._common_length(tables, next(iter(self._timelines), None))
-        if steps and length and steps > length and self._base is not None:
+        tuned = any(port.tunable and not _is_held(table) for port, table in tables.items())
+        if steps and length and steps > length and (self._base is not None or tuned):
             raise InputError(f"{steps} steps were asked for, and the stimulus has only {length} samples")
         steps = int(steps or length or default_steps(self._block, graph.dt) or DEFAULT_STEPS)
         made = {port: _made(port, entry, steps, graph.dt) for port, entry in entries.items() if port not in tables}
@@ -154,8 +158,29 @@ class OpenedStimulus:
                     f"the {wave.kind} of {port.name} reaches {wave.highest_frequency:g} Hz, and samples {graph.dt:g} s "
                     f"apart carry only less than {0.5 / graph.dt:g} Hz"
                 )
-        held = {port: np.array(port.default, float) for port in graph.inputs if port.tunable}
-        return Samples({port: (held | made | tables)[port] for port in graph.inputs}, steps, graph.dt, seed, notes)
+        given = made | tables
+        kept = {port: (held or {}).get(port.name, cells) for port, cells in default_cells(graph.inputs).items()}
+        samples = Samples({port: (kept | given)[port] for port in graph.inputs}, steps, graph.dt, seed, notes)
+        if any(port.tunable for port in given):
+            TunedValues(self._block, graph).check_samples(samples)
+        return samples
+
+    def _find_tunables(self, inputs: Sequence[Port]) -> list[Port]:
+        """Those that the file gives. Their names were not known when it was opened."""
+        if not (file := self._file):
+            return []
+
+        def has_column(port: Port) -> bool:
+            if names_time(port.name) and TIME not in file.headings.names:  # such as the `time` of a step
+                return False
+            return any(file.headings.lookup(name)[0] for name in dict.fromkeys([port.name, *port.columns]))
+
+        found = [port for port in inputs if port.tunable and port.name not in self._overrides and has_column(port)]
+        if found and (path := self._layers.file) and path.is_file():
+            self._file = self._open(path, self._layers.ports.get(TIME), [port.name for port in found])
+            self._timelines = self._file.timelines()
+            self.dt = self._period()
+        return found + [port for port in inputs if port.tunable and port.name in self._columns]
 
     def _check_dt(self, dt: float) -> None:
         if self.dt and not self._resample and not np.isclose(self.dt, dt, rtol=_SAME_DT, atol=0):
@@ -175,7 +200,7 @@ class OpenedStimulus:
         self._common_length({port: table}, times)
         return Resampled(table, times.unrounded(), grid, linear=self._resample == "linear" and port.type is Type.FLOAT)
 
-    def _open(self, path: Path, time: Any) -> StimulusFile:
+    def _open(self, path: Path, time: Any, tunables: Sequence[str] = ()) -> StimulusFile:
         if not os.path.exists(path) and not (path.suffix and path.suffix[1].isalpha()) and len(path.parts) == 1:
             kind = split_call(str(path))[0]
             raise InputError(f"there is no file {path}, and it is an {unknown('stimulus', kind, KINDS)}")
@@ -183,27 +208,30 @@ class OpenedStimulus:
             raise InputError(f"with a file, t is column:NAME, 'column:NAME [UNIT]' or {NO_TIME}, and not {time!r:.40}")
         # No shape is known yet, so a comma may part several names or be in one.
         named = [name for text in self._columns.values() for name in dict.fromkeys([text, *split_list(text)])]
-        inputs = [name for name in input_names(self._block) if name not in self._columns]
+        inputs = [name for name in (*input_names(self._block), *tunables) if name not in self._columns]
         own = [name for name in inputs if name not in self._overrides]
         return open_stimulus(self._base, Wanted([*own, *named], _column_name(time) or time, inputs))
 
     def _entries(self, graph: Graph) -> dict[Port, Any]:
         """Of the inputs that no file gives."""
         base, overrides = self._base, self._overrides
-        check_names(overrides, graph.inputs)
+        tunables = {port.name for port in graph.inputs if port.tunable}
+        if isinstance(base, dict) and base and base.keys() <= tunables:
+            base, overrides = None, base | overrides
+        check_names(overrides, graph.inputs, self._block)
         ports = [port for port in graph.inputs if port.name not in overrides and not port.tunable]
         if self._file:
             base, ports = {}, []
         elif base is None:
             own = self._own(graph)
-            if overrides and (left := [port.name for port in ports if port.name not in own]):
+            if overrides.keys() - tunables and (left := [port.name for port in ports if port.name not in own]):
                 self.warnings.append(f"no stimulus is given for {', '.join(left)}, so random numbers stand in")
             base = dict.fromkeys((port.name for port in ports), RANDOM) | own
         elif isinstance(base, str):
             base = dict.fromkeys((port.name for port in ports), base)
         # A trace is a valid stimulus, so its other columns pass.
         others = {TIME, *(port.name for port in graph.outputs)}
-        check_names({name: entry for name, entry in base.items() if name not in others}, graph.inputs)
+        check_names({name: entry for name, entry in base.items() if name not in others}, graph.inputs, self._block)
         advice = f'; add "{EVERY_PORT}": None for the block\'s own stimulus there, or "{EVERY_PORT}": a file or kind'
         _check_given(base, ports, advice)
         entries = {name: entry for name, entry in {**base, **overrides}.items() if name not in self._columns}
@@ -218,7 +246,6 @@ class OpenedStimulus:
         if not (file := self._file):
             return {}
         ports = [port for port in inputs if port.name in self._columns or port.name not in self._overrides]
-        ports = [port for port in ports if not port.tunable]
         names = {port: self._names_of(port) for port in ports}
         tables = file.values(names)
         for port, table in tables.items():
@@ -249,9 +276,11 @@ class OpenedStimulus:
         return next(iter(lengths.values()), None)
 
 
-def check_names(given: Mapping[str, Any], ports: Sequence[Port]) -> None:
+def check_names(given: Mapping[str, Any], ports: Sequence[Port], block: Block | None = None) -> None:
     names = dict.fromkeys(port.name for port in ports)
     for name in given:
+        if name not in names and block and name in parameter_values(block):
+            raise InputError(f"{name} is a parameter, and no input; to change it in a run, give --tunable {name}")
         if name not in names:
             raise InputError(unknown("input", str(name), names))
 

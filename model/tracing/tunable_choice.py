@@ -10,7 +10,7 @@ from bittrue.base.errors import BlockError, InputError, unknown
 from bittrue.model.signals.tuned import NotTunable, is_tuned, tunables_in
 from bittrue.model.tracing.tunables import ALL, TIMING, Signals
 
-Tunable: TypeAlias = str | Sequence[str] | None
+Tunable: TypeAlias = str | Sequence[str] | frozenset[str] | None
 Maker = Callable[[Collection[str], Collection[str]], Signals]  # from the names, and those that `ALL` leaves out
 T = TypeVar("T")
 
@@ -18,9 +18,11 @@ _TYPES = "a tunable is a real float, an integer of 32 bits, a condition, or an a
 
 
 def tunable_names(given: Tunable) -> list[str]:
-    """Each once, from names and from texts of names between commas. A name with a comma is given in a tuple."""
+    """Each once, from names and from texts of names between commas. Those of a frozenset are whole names."""
+    if isinstance(given, frozenset):
+        return sorted(given)
     texts = [given] if isinstance(given, str) else () if given is None else given
-    if not isinstance(texts, list | tuple | set | frozenset) or not all(isinstance(text, str) for text in texts):
+    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
         raise InputError(f'tunable is "{ALL}" or the names of parameters, as in "kp,ki", and not {given!r}')
     return list(dict.fromkeys(name.strip() for text in texts for name in text.split(",") if name.strip()))
 

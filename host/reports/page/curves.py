@@ -100,14 +100,16 @@ class Curves:
         return "probe" if port in self._plot_data.probes else "output"
 
     def _signals(self, ports: Sequence[Port], values: Rows, role: Callable[[Port], str]) -> Iterator[_Signal]:
-        """Of a large array, the elements in trouble, and then those that move most."""
+        """Of a large array, the elements in trouble, and then those that move most. No tunable at its default."""
         width = sum(port.size for port in ports)
         low, high = np.full(width, np.inf), np.full(width, -np.inf)
-        for rows in stretches(len(values) if any(port.size > MOST_ELEMENTS for port in ports) else 0, width):
+        for rows in stretches(len(values) if any(p.size > MOST_ELEMENTS or p.tunable for p in ports) else 0, width):
             chunk = np.nan_to_num(values[rows], nan=np.inf, posinf=np.inf, neginf=-np.inf)
             low, high = np.minimum(low, chunk.min(axis=0)), np.maximum(high, chunk.max(axis=0))
         swings = np.nan_to_num(distance(high, low))
         for port, columns in spans(ports):
+            if port.default and (low[columns] == port.default).all() and (high[columns] == port.default).all():
+                continue
             ranks = [
                 (name not in self._troubled, -swing) for name, swing in zip(port.columns, swings[columns], strict=True)
             ]
