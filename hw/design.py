@@ -36,6 +36,10 @@ class Design(LinkDesign):
     output_sources: tuple[int, ...]  # for each output element, the one that is written with its value
 
     @property
+    def tunables(self) -> tuple[Port, ...]:
+        return tuple(port for port in self.inputs if port.tunable)
+
+    @property
     def direct_outputs(self) -> bool:
         """Whether the engine gives all its outputs at once."""
         return False
@@ -62,9 +66,10 @@ class Design(LinkDesign):
         With direct outputs it has `results`, one for each output element, in place of the writes. They and the flags
         hold from the cycle after a `done` through the next `done`. `stall` freezes it, with `ready` and `done` low.
 
-        `tune` is taken with `start`. A step that starts with it, and the first after a reset, may read the tunables'
-        elements in any of its cycles, and takes `tune_cycles` more. Any other uses what the engine kept. So a top
-        holds those words still from such a `start` until its `done`, and keeps them over a reset of the block.
+        `tune` is taken with `start`. A step that starts with it, and the first after a reset, reads the tunables'
+        elements, and takes `tune_cycles` more. Any other uses what the engine kept. With direct outputs it reads them
+        in the cycle of `start`; otherwise at any time from the second cycle after that, until `done`. A top keeps
+        them over a reset of the block.
         """
 
     @abc.abstractmethod

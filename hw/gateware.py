@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from bittrue.hw.design import LinkDesign
 from bittrue.hw.fast.engine import design_of
 from bittrue.hw.link.frames import HASH_BYTES, Identity
+from bittrue.hw.link.layout import without_defaults
 from bittrue.hw.schedule.goals import BALANCED
 from bittrue.hw.small.assembler import image_of
-from bittrue.hw.small.instructions import OPCODE_BITS, RESET_ENTRY, STEP_ENTRY, Memories, Opcode
+from bittrue.hw.small.instructions import ENTRIES, OPCODE_BITS, Memories, Opcode
 from bittrue.hw.small.processor import SmallDesign
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Graph
 
 FAST, SMALL, LOADABLE = "fast", "small", "loadable"
 # A loadable core's design hash, so that one is never given a program that it would read otherwise.
-INSTRUCTION_SET = hashlib.sha256(repr([*Opcode, OPCODE_BITS, RESET_ENTRY, STEP_ENTRY]).encode()).digest()[:HASH_BYTES]
+INSTRUCTION_SET = hashlib.sha256(repr([*Opcode, OPCODE_BITS, *ENTRIES]).encode()).digest()[:HASH_BYTES]
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Gateware:
 
 def dedicated(graph: Graph, design_hash: bytes, machine: str, goal: str = BALANCED) -> Gateware:
     design: LinkDesign
+    graph = without_defaults(graph)
     if machine == FAST:
         design = design_of(graph, goal)
         cycles = design.cycles

@@ -7,6 +7,7 @@ from bittrue.codegen.hdl.interface import Interface
 from bittrue.codegen.hdl.text import code, packed
 from bittrue.codegen.printing.templating import render
 from bittrue.codegen.printing.vectors import Vectors
+from bittrue.hw.tops.parallel_top import default_words
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ports import Array, Encoded, Words, cell_rows, decode_rows, encode_rows
 
@@ -28,13 +29,24 @@ def bench_words(graph: Graph, samples: Array) -> tuple[Words, Encoded]:
     return given, encode_rows(graph.outputs, cell_rows(graph.outputs, answers), graph.fmt)
 
 
+def _retuned(top: Interface, given: Words) -> Words:
+    defaults = np.concatenate([default_words(bus.port, top.graph.fmt) for bus in top.inputs if bus.port.tunable])
+    rows = np.vstack([defaults, given[:, -len(defaults) :]])
+    return np.array((rows[1:] != rows[:-1]).any(axis=1), np.uint64)
+
+
 class Bench:
-    """It has two tables of words, with a row for each sample: the inputs' elements; each output's, and its flags."""
+    """It has two tables of words, with a row for each sample: the inputs' elements; each output's, and its flags.
+
+    With tunables, a last column of the first says whether they differ from the sample before, or from their defaults.
+    """
 
     def __init__(self, top: Interface, samples: Array) -> None:
         self._top = top
         self.name = f"{top.name}_tb"
         self._given, wanted = bench_words(top.graph, samples)
+        if top.strobes:
+            self._given = np.column_stack([self._given, _retuned(top, self._given)])
         self._wanted = np.hstack([wanted.words, wanted.saturated, wanted.nan]).astype(np.uint64)
 
     @property

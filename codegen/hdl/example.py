@@ -16,14 +16,15 @@ class Example:
     def __init__(self, top: Interface) -> None:
         self._top = top
         self.name = f"{top.name}_example"
-        taken = {"clk", "rst", self.name, *(name.lower() for name, _ in top.data_signals())}
+        taken = {"clk", "rst", self.name, *top.strobes, *(name.lower() for name, _ in top.data_signals())}
         claim = Namer(lambda name: is_reserved(name) or name.lower() in taken).claim
         self._sample, self._ready, self._done, self._trouble, self._instance = map(
             claim, ("sample", "ready", "done", "out_of_range", "model")
         )
         self._fresh = {bus.name: claim(f"{bus.name}_next") for bus in top.outputs}
         self._flags = [flag for bus in top.outputs for flag in bus.flags]
-        self._inputs = {"clk": 1, "rst": 1, self._sample: 1} | {bus.name: bus.width for bus in top.inputs}
+        self._inputs = dict.fromkeys(["clk", "rst", self._sample, *top.strobes], 1)
+        self._inputs |= {bus.name: bus.width for bus in top.inputs}
         self._registers = {bus.name: bus.width for bus in top.outputs} | {self._trouble: 1}
         self._wires = {self._done: 1} | {self._fresh[bus.name]: bus.width for bus in top.outputs}
         self._wires |= dict.fromkeys(self._flags, 1)
@@ -35,10 +36,12 @@ class Example:
             f"{self._ready} is high. The block's own outputs change while it works, so registers take them when it is "
             f"done, and hold them until the next results. {self._trouble} tells whether any saturated or was NaN. "
             "All are zero from power-on and from a reset, until the first results."
+            + (" Pulse tune for a cycle, at any time, to load all the tunables." if self._top.strobes else "")
         )
 
     def _connections(self, high: str) -> dict[str, str]:
         handshake = {"in_valid": self._sample, "in_ready": self._ready, "out_valid": self._done, "out_ready": high}
+        handshake |= {name: name for name in self._top.strobes}
         data = {name: self._fresh.get(name, name) for name, _ in self._top.data_signals()}
         return {"clk": "clk", "rst": "rst", **handshake, **data}
 

@@ -69,6 +69,12 @@ def hdl_source(graph: Graph, design: Design, language: str) -> str:
         "their _saturated and _nan flags, then hold until out_ready. An array is one bus, row by row, with its first "
         "element in the lowest bits."
     )
+    if top.strobes:
+        usage += (
+            " In any cycle with tune high, it loads all the tunables from their buses, for the next sample to enter. "
+            "They start as their defaults, and rst leaves them alone. The first sample after tune or rst takes "
+            f"{top.tune_cycles} cycles more."
+        )
     text = hdl_text(circuit_of(parallel_top(design), top.name), language)
     return f"{hdl_comment(language, header(graph, top.names, usage, hardware=True))}\n{text}"
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bittrue.hw.design import Design
-from bittrue.hw.tops.hdl_names import FLAGS, HANDSHAKE, bus_names, module_name
-from bittrue.hw.tops.parallel_top import patience
+from bittrue.hw.tops.hdl_names import FLAGS, HANDSHAKE, bus_names, module_name, strobes
+from bittrue.hw.tops.parallel_top import default_bits, patience
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Port, spans
@@ -42,7 +42,9 @@ class Interface:
             [PortBus(names[port.name], port, port.width(graph.fmt), columns.start) for port, columns in spans(ports)]
             for ports in (graph.inputs, graph.outputs)
         )
-        self.latency = design.cycles
+        self.strobes = strobes(graph.inputs)
+        self.defaults = {bus.name: default_bits(bus.port, graph.fmt) for bus in self.inputs if bus.port.tunable}
+        self.latency, self.tune_cycles = design.cycles, design.tune_cycles
         self.patience = patience(design)
 
     def data_signals(self) -> Iterator[tuple[str, int]]:
@@ -54,5 +56,5 @@ class Interface:
 
     def prefixed_names(self) -> dict[str, str]:
         """What a bench calls each signal. The prefix keeps users' names apart from all others."""
-        own = {name: name for name in ("clk", "rst", *HANDSHAKE)}
+        own = {name: name for name in ("clk", "rst", *HANDSHAKE, *self.strobes)}
         return own | {name: PREFIX + name for name, _ in self.data_signals()}

@@ -8,6 +8,7 @@ from bittrue.codegen.printing.templating import render
 from bittrue.hw.tops.hdl_names import inner_name
 from bittrue.model.ir.ports import Port
 
+_MOST_SHOWN = 16  # of a tunable's elements
 # What Markdown or HTML could act on: some signs anywhere, others only where a line starts or a link could.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@{}]|^[-+=]|(?<=\d)[.)](?= |$)|:(?=//)|(?<=www)\.")
 
@@ -22,12 +23,21 @@ def ports_page(top: Interface) -> str:
         description=list(filter(None, paragraphs)),
         inner=inner_name(top.name, ""),
         slowest_clock=f"{top.latency / top.graph.dt:,.7g} Hz",
-        rows=[*(_row(bus, "in") for bus in top.inputs), *(_row(bus, "out") for bus in top.outputs)],
+        rows=[
+            *(_row(bus, "tunable" if bus.port.tunable else "in") for bus in top.inputs),
+            *(_row(bus, "out") for bus in top.outputs),
+        ],
+        defaults={bus.name: _default(bus) for bus in top.inputs if bus.port.tunable},
     )
 
 
 def markdown_text(text: str) -> str:
     return _MARKUP.sub(lambda found: f"\\{found[0]}", one_line(text))
+
+
+def _default(bus: PortBus) -> str:
+    values = [str(value) for value in bus.port.default or ()]
+    return ", ".join(values if len(values) <= _MOST_SHOWN else [*values[:_MOST_SHOWN], "..."])
 
 
 def _row(bus: PortBus, direction: str) -> list[str]:

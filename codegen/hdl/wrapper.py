@@ -12,7 +12,7 @@ from bittrue.codegen.printing.printer import indented
 def wrapper_source(top: Interface, name: str) -> str:
     connections = top.prefixed_names()
     widths = dict.fromkeys(connections, 1) | dict(top.data_signals())
-    inputs = {"clk", "rst", "in_valid", "out_ready", *(bus.name for bus in top.inputs)}
+    inputs = {"clk", "rst", "in_valid", "out_ready", *top.strobes, *(bus.name for bus in top.inputs)}
     ports = [
         verilog.declared("input wire" if port in inputs else "output wire", widths[port], outer)
         for port, outer in connections.items()

@@ -1,6 +1,7 @@
 """Programs and state to and from a loadable core."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from bittrue.base.errors import InputError
 from bittrue.host.board.link import Link
 from bittrue.hw.link.frames import ADDRESS_BYTES, WORD_BYTES, Command
 from bittrue.hw.schedule.description import word_of
-from bittrue.hw.small.assembler import Image
+from bittrue.hw.small.assembler import Image, Stored
 from bittrue.hw.small.instructions import Memories
-from bittrue.model.ir.arithmetic import wrap
+from bittrue.hw.words.limbs import LIMB_BITS
+from bittrue.hw.words.lowering import limb_values
 from bittrue.model.ir.ops import Number, Type
 from bittrue.model.ir.snapshot import Snapshot
 
@@ -47,9 +49,10 @@ class Loader:
         data = dict(enumerate(image.data[image.first_constant :], image.first_constant))
         kept: dict[int, Number] = {}
         if state:
-            kept |= {image.registers[key][0]: state.registers[key] for key in image.registers if key in state.registers}
-            for key, span in image.memories.items():
-                kept.update(zip(span, state.memories.get(key, ()), strict=False))
+            for key in image.registers.keys() & state.registers.keys():
+                kept |= _by_address(image.registers[key], [state.registers[key]])
+            for key in image.memories.keys() & state.memories.keys():
+                kept |= _by_address(image.memories[key], state.memories[key])
         request = [
             _commands(Command.PUT_CODE, {at: word for at, word in code.items() if self._code.get(at) != word}),
             _commands(Command.PUT_DATA, {at: word for at, word in data.items() if self._data.get(at) != word}),
@@ -60,23 +63,39 @@ class Loader:
         self._code, self._data, self.image = self._code | code, data, image
 
     def state(self) -> Snapshot:
+        """Of what the program holds whole."""
         image = self.image
         assert image
-        addresses = [at for at, _ in image.registers.values()] + [at for span in image.memories.values() for at in span]
-        words = self._read(addresses)
+        registers, memories = (
+            {name: place for name, place in places.items() if all(place.limbs)}
+            for places in (image.registers, image.memories)
+        )
+        words = self._read(at for place in (*registers.values(), *memories.values()) for at in chain(*place.limbs))
         floats = dict(zip(words, image.fmt.from_words(np.array([*words.values()], np.uint64)).tolist(), strict=True))
 
-        def number(at: int, type_: Type) -> Number:
-            return floats[at] if type_ is Type.FLOAT else wrap(words[at]) if type_ is Type.INT else bool(words[at] & 1)
+        def number(type_: Type, *limbs: int) -> Number:
+            if type_.integer:
+                return type_.wrap(sum(words[at] % 2**LIMB_BITS << k * LIMB_BITS for k, at in enumerate(limbs)))
+            return floats[limbs[0]] if type_ is Type.FLOAT else bool(words[limbs[0]] & 1)
 
-        registers = {name: number(*place) for name, place in image.registers.items()}
-        return Snapshot(registers, {name: tuple(floats[at] for at in span) for name, span in image.memories.items()})
+        def numbers(place: Stored) -> tuple[Number, ...]:
+            return tuple(number(place.type, *limbs) for limbs in zip(*place.limbs, strict=True))
+
+        return Snapshot(
+            {name: numbers(place)[0] for name, place in registers.items()},
+            {name: numbers(place) for name, place in memories.items()},
+        )
 
     def _read(self, addresses: Iterable[int], after: bytes = b"") -> dict[int, int]:
         wanted = sorted(addresses)
         request = after + _commands(Command.GET_DATA, dict.fromkeys(wanted))
         reply = b"".join(self._link.exchange([(request, WORD_BYTES * len(wanted))]))
         return dict(zip(wanted, np.frombuffer(reply, "<u8").tolist(), strict=True))
+
+
+def _by_address(place: Stored, values: Sequence[Number]) -> dict[int, Number]:
+    columns = zip(*(limb_values(value, place.type) for value in values), strict=True)
+    return {at: limb for pair in zip(place.limbs, columns, strict=False) for at, limb in zip(*pair, strict=False)}
 
 
 def _commands(command: Command, words: Mapping[int, int | None]) -> bytes:

@@ -39,6 +39,8 @@ class Driver:
         traced = TracedBlock(block, CompileOptions.of(keywords))
         self._graph = traced.graph
         self._words = WordDriver(dut, TopPorts.of(traced.design), stall=stall, seed=seed)
+        tunables = [port for port in traced.graph.inputs if port.tunable]
+        self._tunables: dict[str, ArrayLike] = {p.name: np.reshape(p.default or (), p.shape) for p in tunables}
         self.saturated: set[str] = set()
         self.nan: set[str] = set()
 
@@ -47,18 +49,19 @@ class Driver:
         await self._words.start()
 
     async def reset(self) -> None:
-        """Returns the top to its initial state."""
+        """Returns the top to its initial state. Tunables keep their values."""
         await self._words.reset()
 
     async def step(self, inputs: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> dict[str, Any]:
         """Runs one sample, and returns the outputs by name.
 
         Args:
-            inputs: The inputs by name.
+            inputs: The inputs by name. A tunable that is named keeps that value until it is named again.
             **named: The same, as keywords.
         """
-        graph = self._graph
-        sent = encode_rows(graph.inputs, one_sample(graph.inputs, {**(inputs or {}), **named}), graph.fmt)
+        graph, given = self._graph, {**self._tunables, **(inputs or {}), **named}
+        sent = encode_rows(graph.inputs, one_sample(graph.inputs, given), graph.fmt)
+        self._tunables = {name: np.array(given[name]) for name in self._tunables}
         got = await self._words.run(sent.words)
         names = np.array([port.name for port in (*graph.inputs, *graph.outputs)])
         self.saturated = set(names[np.concatenate([sent.saturated[0], got.saturated[0]])].tolist())

@@ -51,6 +51,7 @@ class FpgaLeg(Leg):
                 self._found = self._found or self._loader.state()
                 state = state.updated(self._found)
             self._loader.load(traced.graph.name, traced.image, state)
+            self._stream.begin_again()
         elif self._board_options.board is None and self._board_options.port is None:
             self._connect(traced, BoardOptions(loadable=True), state)
             self._found = state

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,13 +11,14 @@ from bittrue.hw.fast.operands import Operands, merged
 from bittrue.hw.fast.sequencer import Sequencer
 from bittrue.hw.schedule.description import INT_BITS, UnitKind
 from bittrue.hw.schedule.program import OPERANDS, Program
-from bittrue.hw.units.actions import Action, Transfer
+from bittrue.hw.units.actions import READS, WRITES, Action, Transfer
+from bittrue.hw.units.selection import choose
 from bittrue.hw.units.stage import Stage
 from bittrue.model.ir.ops import Op
 
 
 def step_members(program: Program, read_bits: int, write_bits: int) -> dict[str, wiring.Member]:
-    members = {"start": In(1), "ready": Out(1), "done": Out(1)}
+    members = {"start": In(1), "tune": In(1), "ready": Out(1), "done": Out(1)}
     if program.machine.direct_inputs:
         members["words"] = In(program.input_count * read_bits)
     else:
@@ -32,12 +33,14 @@ class Core(wiring.Component):
     With direct inputs it takes all `words` in the cycle of `start`. Otherwise it asks for an element with `read` and
     `read_element`, and takes `read_word` one cycle later, plus the machine's read delay. It gives each of
     `program.output_sources` once, in any order, with `write`. `done` marks the last cycle, and allows for the
-    machine's write delay. A reset restores the state before `ready` rises.
+    machine's write delay. A reset restores the state before `ready` rises. `tune` is as `hw.design.Design` has it.
     """
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        super().__init__(step_members(program, program.machine.word_bits, program.machine.word_bits))
+        actions = {issue.action for row in program.rows for issue in row.issues.values()}
+        widths = (2 * INT_BITS if wide in actions else program.machine.word_bits for _, wide in (READS, WRITES))
+        super().__init__(step_members(program, *widths))
 
     def elaborate(self, platform: object) -> Module:
         return _Datapath(self).m
@@ -52,6 +55,7 @@ class _Datapath:
         microcode = Microcode(program)
         m.submodules.sequencer = self._sequencer = sequencer = Sequencer(microcode)
         m.d.comb += [sequencer.start.eq(core.start), core.ready.eq(sequencer.ready), core.done.eq(sequencer.done)]
+        m.d.comb += sequencer.tune.eq(core.tune)
         self._operands = Operands(m, microcode, sequencer)
         for number, operations in microcode.operations.items():
             lane, results = program.machine.lanes[number], []
@@ -66,17 +70,12 @@ class _Datapath:
 
     def _unit(self, slot: "_Slot") -> Value:
         """Its result. Where units share a bus, that is zero in every cycle but its own."""
-        m, core, kind = self.m, self._core, slot.kind
-        if Transfer.WRITE in slot.codes:
-            m.d.comb += [core.write.eq(slot.issuing()), core.write_element.eq(slot.element)]
-            m.d.comb += core.write_word.eq(self._operands.now(slot.lane, "a"))
+        m, kind = self.m, slot.kind
+        if Transfer.WRITE in kind.actions:
+            self._write(slot)
             return Const(0)
-        if Transfer.READ in slot.codes and self._program.machine.direct_inputs:
-            element = self._program.rows[self._program.entry].issues[slot.lane].element
-            return core.words.word_select(element, self._width)
-        if Transfer.READ in slot.codes:
-            m.d.comb += [core.read.eq(slot.issuing()), core.read_element.eq(slot.element)]
-            return slot.in_its_cycle(core.read_word)
+        if Transfer.READ in kind.actions:
+            return self._read(slot) if kind.latency else self._direct_input(slot)
         a, b, condition = (self._operands.registered(slot.lane, name, kind.name) for name in OPERANDS)
         if not kind.circuit:
             return self._memory(slot, a, b)
@@ -85,6 +84,41 @@ class _Datapath:
         if len(unit.ops) > 1:
             m.d.comb += unit.op.eq(slot.translated(unit.ops))
         return unit.result if unit.RESTS_AT_ZERO else slot.in_its_cycle(unit.result)
+
+    def _write(self, slot: "_Slot") -> None:
+        core, word = self._core, self._operands.now(slot.lane, "a")
+        if Transfer.WRITE_PAIR in slot.codes:
+            upper = self._operands.now(slot.lane, "b")[:INT_BITS]
+            if len(word) > INT_BITS and Transfer.WRITE in slot.codes:
+                upper = Mux(slot.issuing(Transfer.WRITE_PAIR), upper, word[INT_BITS:])
+            word = Cat(word[:INT_BITS], upper)
+        self.m.d.comb += [core.write.eq(slot.issuing()), core.write_element.eq(slot.element), core.write_word.eq(word)]
+
+    def _read(self, slot: "_Slot") -> Value:
+        core, program = self._core, self._program
+        if program.machine.direct_inputs:  # then only the tunables are read, and none of the words before theirs
+            issues = [issue for row in program.rows for issue in row.issues.values() if issue.unit == slot.kind.name]
+            first = min(issue.element for issue in issues)
+            element = Stage(self.m, "tunable", slot.issuing()).keep("element", slot.element)
+            words = [self._input_word(max(k, first)) for k in range(max(issue.element for issue in issues) + 1)]
+            word = Stage(self.m, "tunable").wire("word", choose(element, words))
+        else:
+            self.m.d.comb += [core.read.eq(slot.issuing()), core.read_element.eq(slot.element)]
+            word = core.read_word
+        if Transfer.READ_UPPER in slot.codes:
+            lower = Mux(slot.finishing(Transfer.READ_UPPER), word[INT_BITS:], word[:INT_BITS])
+            word = Cat(lower, word[INT_BITS : self._width])
+        return slot.in_its_cycle(word)
+
+    def _direct_input(self, slot: "_Slot") -> Value:
+        issue = self._program.rows[self._program.entry].issues[slot.lane]
+        word = self._input_word(issue.element)[INT_BITS if issue.action is Transfer.READ_UPPER else 0 :][: self._width]
+        if not self._program.tune_cycles:
+            return word
+        return Mux(self._sequencer.tuning, Stage(self.m, slot.kind.name, self._core.ready).keep("waiting", word), word)
+
+    def _input_word(self, element: int) -> Value:
+        return self._core.words.word_select(element, len(self._core.words) // self._program.input_count)
 
     def _memory(self, slot: "_Slot", a: Value, b: Value) -> Value:
         m, program = self.m, self._program
@@ -132,13 +166,15 @@ class _Slot:
             self._stages[actions] = Stage(self._m, name, self.issuing(*actions)).then(name)
         return self._stages[actions]
 
-    def in_its_cycle(self, result: Value) -> Value:
-        if not self._shares_bus:
-            return result
-        stage = self.started()
+    def finishing(self, *actions: Action) -> Value:
+        """Whether the result of one of these actions is due."""
+        stage = self.started(*actions)
         for k in range(self.kind.delay):
             stage = stage.then(f"{self.kind.name}_{k}")
-        return Mux(stage.valid, result, 0)
+        return stage.valid
+
+    def in_its_cycle(self, result: Value) -> Value:
+        return Mux(self.finishing(), result, 0) if self._shares_bus else result
 
     def translated(self, ops: Sequence[Action]) -> Signal:
         """The unit's own number for the action, in the cycle that it starts."""

@@ -1,16 +1,17 @@
 """The port wrapper: the core, with one converter each way between its floats and the ports' words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from amaranth import Cat, Const, EnableInserter, Module, Mux, Signal, Value
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Out
 
 from bittrue.hw.design import Design
 from bittrue.hw.fast.core import Core, step_members
 from bittrue.hw.fast.layouts import Ports
 from bittrue.hw.fast.optimizer import best_program
+from bittrue.hw.fast.sequencer import tune_cycles
 from bittrue.hw.link.stepper import Stepper
 from bittrue.hw.schedule.goals import BALANCED
 from bittrue.hw.schedule.profile import Profile, profile_of
@@ -21,7 +22,7 @@ from bittrue.hw.units.selection import choose, port_of_element
 from bittrue.hw.units.stage import Stage
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import Port
+from bittrue.model.ir.ports import Port, QFormat
 
 
 @dataclass(frozen=True)
@@ -47,16 +48,21 @@ def design_of(graph: Graph, goal: str = BALANCED) -> FastDesign:
         inputs=graph.inputs,
         outputs=graph.outputs,
         cycles=program.cycles,
-        tune_cycles=0,
-        reset_cycles=program.entry,
-        direct_inputs=program.machine.direct_inputs,
+        tune_cycles=tune_cycles(program),
+        reset_cycles=program.tune_entry,
+        direct_inputs=bool(program.machine.direct_inputs),
         output_sources=program.output_sources,
         program=program,
     )
 
 
 def _fixed_width(ports: Sequence[Port]) -> int:
-    return max((port.fixed.width for port in ports if port.fixed), default=0)
+    return max((_signed_width(port.converted) for port in ports if port.converted), default=0)
+
+
+def _signed_width(fixed: QFormat) -> int:
+    """The converters' words have a sign."""
+    return fixed.width + (not fixed.signed)
 
 
 class Engine(wiring.Component):
@@ -66,12 +72,13 @@ class Engine(wiring.Component):
         self.design = design
         widths = (max((p.width(design.fmt) for p in ports), default=1) for ports in (design.inputs, design.outputs))
         flags = {"saturated": Out(len(design.outputs)), "nan": Out(len(design.outputs))}
-        super().__init__(step_members(design.program, *widths) | {"tune": In(1)} | flags)
+        super().__init__(step_members(design.program, *widths) | flags)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.core = core = Core(self.design.program)
         m.d.comb += [core.start.eq(self.start), self.ready.eq(core.ready), self.done.eq(core.done)]
+        m.d.comb += core.tune.eq(self.tune)
         if self.design.direct_inputs:
             count = self.design.program.input_count
             given, taken = len(self.words) // count, len(core.words) // count
@@ -91,10 +98,10 @@ class Engine(wiring.Component):
         port = asking.keep("port", port_of_element(ports, core.read_element))
         stage = asking.then("read_word")
         converter = FromFixed(self.design.fmt, width)
-        extended = [self.read_word[: p.fixed.width if p.fixed else width].as_signed() for p in ports]
+        extended = [_word_of(self.read_word, p.converted or QFormat(width, 0)) for p in ports]
         m.d.comb += converter.word.eq(choose(port, extended))
-        m.d.comb += converter.fraction_bits.eq(_of_format(port, ports, "fraction_bits"))
-        is_fixed = _constant_of(port, [int(p.fixed is not None) for p in ports])
+        m.d.comb += converter.fraction_bits.eq(_of_format(port, ports, lambda fixed: fixed.fraction_bits))
+        is_fixed = _constant_of(port, [int(p.converted is not None) for p in ports])
         _, (word, is_fixed) = _beside(stage, "from_fixed", converter, word=self.read_word, is_fixed=is_fixed)
         m.d.comb += core.read_word.eq(Mux(is_fixed, converter.result, word))
 
@@ -107,13 +114,16 @@ class Engine(wiring.Component):
         is_raw_float = _constant_of(port, [int(p.type is Type.FLOAT and not p.fixed) for p in ports])
         nan = stage.wire("nan", is_raw_float & Fields(stage, "word", fmt, word[: fmt.width]).is_nan)
         if width:
-            converter = ToFixed(fmt, width)
+            any_unsigned = any(p.converted and not p.converted.signed for p in ports)
+            converter = ToFixed(fmt, width, any_unsigned=any_unsigned)
+            if any_unsigned:
+                m.d.comb += converter.unsigned.eq(_of_format(port, ports, lambda fixed: int(not fixed.signed)))
             m.d.comb += [
                 converter.value.eq(word),
-                converter.fraction_bits.eq(_of_format(port, ports, "fraction_bits")),
-                converter.total_bits.eq(_of_format(port, ports, "width")),
+                converter.fraction_bits.eq(_of_format(port, ports, lambda fixed: fixed.fraction_bits)),
+                converter.total_bits.eq(_of_format(port, ports, _signed_width)),
             ]
-            is_fixed = _constant_of(port, [int(p.fixed is not None) for p in ports])
+            is_fixed = _constant_of(port, [int(p.converted is not None) for p in ports])
             stage, (element, port, word, nan, is_fixed) = _beside(
                 stage, "to_fixed", converter, element=element, port=port, word=word, nan=nan, is_fixed=is_fixed
             )
@@ -137,8 +147,12 @@ def _constant_of(port: Value, values: Sequence[int | None]) -> Value:
     return choose(port, [Const(given[0] if value is None else value) for value in values])
 
 
-def _of_format(port: Value, ports: Sequence[Port], field: str) -> Value:
-    return _constant_of(port, [getattr(p.fixed, field) if p.fixed else None for p in ports])
+def _of_format(port: Value, ports: Sequence[Port], fact: Callable[[QFormat], int]) -> Value:
+    return _constant_of(port, [fact(p.converted) if p.converted else None for p in ports])
+
+
+def _word_of(bits: Value, fixed: QFormat) -> Value:
+    return bits[: fixed.width].as_signed() if fixed.signed else bits[: fixed.width]
 
 
 def _beside(stage: Stage, name: str, converter: FromFixed | ToFixed, **values: Value) -> tuple[Stage, list[Value]]:

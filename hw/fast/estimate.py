@@ -9,10 +9,18 @@ from bittrue.hw.units.adder import Adder
 from bittrue.hw.units.converter import Converter
 from bittrue.hw.units.divider import Divider, NarrowDivider
 from bittrue.hw.units.multiplier import Multiplier
+from bittrue.hw.units.simple import Shifter
 from bittrue.model.ir.ops import Op
 
 # 4-input LUTs for each bit of a word, from synthesis for the ECP5.
-_UNITS: dict[type | None, float] = {Adder: 19, Multiplier: 19, Divider: 24, NarrowDivider: 20, Converter: 10}
+_UNITS: dict[type | None, float] = {
+    Adder: 19,
+    Multiplier: 19,
+    Divider: 24,
+    NarrowDivider: 20,
+    Converter: 10,
+    Shifter: 5,
+}
 _OTHER_UNIT = 2
 _EXTRAS: dict[Action, float] = {Variant.DIV_HIGH: 2, Op.SQRT: 3}
 _PORT_CONVERTER = 12

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bittrue.hw.schedule.description import Lane, Machine, UnitKind
 from bittrue.hw.units import simple
-from bittrue.hw.units.actions import Action, Transfer
+from bittrue.hw.units.actions import READS, WRITES, Action, Transfer
 from bittrue.hw.units.adder import Adder
 from bittrue.hw.units.converter import Converter
 from bittrue.hw.units.divider import Divider, NarrowDivider
@@ -20,9 +20,9 @@ _RAM_DELAY = 2  # a block RAM, and a register after it
 Layout = Mapping[str, str]  # the lanes of units by their names; all others share the general one
 
 ONE_LANE: Layout = {}
-TWO_LANES: Layout = dict.fromkeys(("multiplier", "divider", "int_multiplier"), "multiply")
+TWO_LANES: Layout = dict.fromkeys(("multiplier", "divider", "int_multiplier", "shifter"), "multiply")
 CROSSED_LANES: Layout = {**TWO_LANES, "comparator": "multiply", "logic": "logic"}
-THREE_LANES: Layout = {**TWO_LANES, "adder": "add", "outputs": "write", "logic": "logic"}
+THREE_LANES: Layout = {**TWO_LANES, "adder": "add", "bitwise": "add", "outputs": "write", "logic": "logic"}
 OWN_LANES: Layout = {**THREE_LANES, "divider": "divide", "comparator": "compare", "tables": "look_up", "inputs": "read"}
 
 
@@ -32,7 +32,8 @@ class Ports:
 
     read_delay: int = 0
     write_delay: int = -1  # an output register takes its word in the very row
-    direct_inputs: int = 0  # how many, if the core takes them all at once
+    direct_inputs: int = 0  # how many limbs, if the core takes a sample's all at once
+    tunables: bool = False  # which are never taken so
 
 
 def pipelined_machine(
@@ -52,9 +53,9 @@ def pipelined_machine(
         for number in range(2, (copies or {}).get(unit.name, 1) + 1):
             members[f"{unit.name}_{number}_lane"] = [dataclasses.replace(unit, name=f"{unit.name}_{number}")]
     for element in range(ports.direct_inputs):
-        members[f"input_{element}"] = [UnitKind(f"input_{element}", (Transfer.READ,), -1)]
+        members[f"input_{element}"] = [UnitKind(f"input_{element}", READS, -1)]
     lanes = tuple(Lane(name, tuple(own), boolean=name == "logic") for name, own in members.items())
-    return Machine(fmt, lanes, direct_inputs=bool(ports.direct_inputs))
+    return Machine(fmt, lanes, direct_inputs=ports.direct_inputs)
 
 
 def _units(fmt: FloatFormat, ports: Ports, narrow_divider: bool) -> list[UnitKind]:
@@ -73,6 +74,8 @@ def _units(fmt: FloatFormat, ports: Ports, narrow_divider: bool) -> list[UnitKin
         kind("converter", Converter),
         UnitKind("tables", (Op.TABLE,), _RAM_DELAY),
         UnitKind("memory", (Op.LOAD, Transfer.STORE), _RAM_DELAY),
-        *([] if ports.direct_inputs else [UnitKind("inputs", (Transfer.READ,), ports.read_delay)]),
-        UnitKind("outputs", (Transfer.WRITE,), ports.write_delay),
+        *([UnitKind("inputs", READS, ports.read_delay)] if ports.tunables or not ports.direct_inputs else []),
+        UnitKind("outputs", WRITES, ports.write_delay),
+        kind("bitwise", simple.SimpleUnit, simple.BITWISE),
+        kind("shifter", simple.Shifter),
     ]

@@ -2,7 +2,7 @@
 
 from bittrue.hw.fast.paths import numbered, paths_of
 from bittrue.hw.schedule.program import Program
-from bittrue.hw.units.actions import Action, Transfer
+from bittrue.hw.units.actions import READS, WRITES, Action
 
 _MOST_BITS_IN_LOGIC = 2048  # a larger ROM takes over 200 LUTs, and is better off in block RAM
 
@@ -32,7 +32,7 @@ class Microcode:
             for lane, issue in row.issues.items():
                 name = program.machine.lanes[lane].name
                 fields[f"{name}_operation"] = self.operations[lane][issue.unit, issue.action]
-                if issue.action in (Transfer.READ, Transfer.WRITE):
+                if issue.action in (*READS, *WRITES):
                     fields[f"{name}_element"] = issue.element
             for lane, retire in row.retires.items():
                 if retire.address is not None:

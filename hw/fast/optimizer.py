@@ -6,15 +6,18 @@ from collections.abc import Iterator
 
 from bittrue.hw.fast.estimate import estimated_luts
 from bittrue.hw.fast.layouts import CROSSED_LANES, ONE_LANE, OWN_LANES, THREE_LANES, TWO_LANES, Ports, pipelined_machine
-from bittrue.hw.schedule.bounds import critical_path, operations_run
+from bittrue.hw.schedule.bounds import critical_path, operations_run, step_bodies
 from bittrue.hw.schedule.description import Machine
 from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
 from bittrue.hw.schedule.program import Program
 from bittrue.hw.schedule.scheduler import Schedule
-from bittrue.model.ir.graph import Graph, bodies, reachable
+from bittrue.hw.words.lowering import in_limbs
+from bittrue.model.ir.graph import Graph, reachable
 from bittrue.model.ir.rewrite import inlined, unrolled
+from bittrue.model.ir.tuning import tunable_arguments
 
 _MOST_DIRECT_INPUTS = 4
+_MOST_DIRECT_TUNABLES = 16  # more are better off in the link's RAM
 _MOST_COPIES = 4
 _COPIED = ("adder", "multiplier", "divider", "selector")
 # To save logic, a step may be this much longer than the shortest found; or if balanced, than its lower bound.
@@ -26,7 +29,8 @@ _MOST_TIES = 3
 
 
 def best_program(graph: Graph, ports: Ports, goal: str) -> Program:
-    graph = unrolled(inlined(graph), _MOST_UNROLLED[goal])
+    # Unrolling makes shifts constant before they are lowered, and lowering brings the loops of divisions.
+    graph = unrolled(in_limbs(unrolled(inlined(graph), _MOST_UNROLLED[goal])), _MOST_UNROLLED[goal])
     schedules = [Schedule(graph, machine) for machine in _machines(graph, ports, goal)]
     longest = math.inf if goal == AREA else _SLACK * min(one.cycles for one in schedules)
     if goal == BALANCED:
@@ -49,9 +53,10 @@ def _best(schedules: list[Schedule], goal: str) -> Program:
 
 
 def _machines(graph: Graph, ports: Ports, goal: str) -> Iterator[Machine]:
-    direct = ports
-    if not ports.read_delay and len(graph.arguments) <= _MOST_DIRECT_INPUTS:
-        direct = dataclasses.replace(ports, direct_inputs=len(graph.arguments))
+    direct, tunables = ports, len(tunable_arguments(graph))
+    sampled = len(graph.arguments) - tunables
+    if not ports.read_delay and sampled <= _MOST_DIRECT_INPUTS and tunables <= _MOST_DIRECT_TUNABLES:
+        direct = dataclasses.replace(ports, direct_inputs=sampled, tunables=tunables > 0)
     for layout in (ONE_LANE, TWO_LANES, CROSSED_LANES, THREE_LANES):
         for own in dict.fromkeys([direct, ports] if layout is ONE_LANE else [direct]):
             yield pipelined_machine(graph.fmt, layout, own, narrow_divider=goal == AREA)
@@ -64,7 +69,7 @@ def _machines(graph: Graph, ports: Ports, goal: str) -> Iterator[Machine]:
 
 def _bounds(graph: Graph, machine: Machine) -> tuple[int, dict[str, int]]:
     """The critical path, and the cycles for which each kind of arithmetic unit is busy."""
-    body_of = bodies(reachable(graph.roots))
+    body_of = step_bodies(graph)
     counts = operations_run(body_of, machine.action_of)
     kinds = [unit for lane in machine.lanes for unit in lane.units if unit.name in _COPIED]
     work = {unit.name: unit.interval * sum(counts[action] for action in unit.actions) for unit in kinds}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cobs import cobs
 
-PROTOCOL_VERSION = 2
+PROTOCOL_VERSION = 3
 BAUD = 1_000_000
 DELIMITER = b"\0"
 CRC_BYTES = 4
@@ -43,6 +43,7 @@ class Command(enum.IntEnum):
 
     STEP = 1
     RESET = 2
+    TUNE = 7
     # Only a loadable core takes the rest. The last three each move the address on by one.
     SEEK = 3
     PUT_CODE = 4

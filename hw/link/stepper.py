@@ -31,6 +31,7 @@ class Stepper(wiring.Component):
         m = Module()
         design, requests, results = self._design, self.requests, self.results
         inputs, outputs = self._input_count, len(design.output_sources)
+        sampled = sum(port.size for port in design.inputs if not port.tunable)
         reset = Signal()
         engine = design.engine()
         m.submodules.engine = ResetInserter(reset)(engine)
@@ -52,20 +53,32 @@ class Stepper(wiring.Component):
                 with m.Else():
                     m.next = next_word
 
+        def take_words(state: str, end: int, after: str) -> None:
+            with m.State(state):
+                m.d.comb += requests.ready.eq(1)
+                with m.If(requests.valid):
+                    m.d.comb += taking.eq(1)
+                    count_bytes(design.inputs, end, state, after)
+
         m.d.sync += reset.eq(0)
+        if inputs > sampled:
+            with m.If(engine.start & engine.ready):
+                m.d.sync += engine.tune.eq(0)
         with m.FSM():
             with m.State("command"):
                 m.d.comb += requests.ready.eq(1)
                 with m.If(requests.valid & (requests.payload == Command.RESET)):
                     m.d.sync += reset.eq(1)
                 with m.If(requests.valid & (requests.payload == Command.STEP)):
-                    m.next = "inputs" if inputs else "start"
-            if inputs:
-                with m.State("inputs"):
-                    m.d.comb += requests.ready.eq(1)
-                    with m.If(requests.valid):
-                        m.d.comb += taking.eq(1)
-                        count_bytes(design.inputs, inputs, "inputs", "start")
+                    m.next = "inputs" if sampled else "start"
+                if inputs > sampled:
+                    with m.If(requests.valid & (requests.payload == Command.TUNE)):
+                        m.d.sync += [element.eq(sampled), engine.tune.eq(1)]
+                        m.next = "tunables"
+            if sampled:
+                take_words("inputs", sampled, "start")
+            if inputs > sampled:
+                take_words("tunables", inputs, "command")
             with m.State("start"):
                 m.d.comb += [engine.start.eq(1), self.busy.eq(1)]
                 with m.If(engine.ready):

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from bittrue.hw.schedule.description import Machine
 from bittrue.hw.schedule.program import Issue, Operand, Place, Retire, Row
 from bittrue.hw.schedule.tasks import Task, Value, VirtualRegister, register_of
-from bittrue.hw.units.actions import Action, Transfer, Variant
+from bittrue.hw.units.actions import WRITES, Action, Variant
 from bittrue.model.ir.arithmetic import COMMUTATIVE
 from bittrue.model.ir.ops import Op
 
@@ -95,7 +95,7 @@ def _places(
     last_user: dict[_Path, Task] = {}
     for task in ordered:
         start = run_starts[bisect.bisect_right(run_starts, task.row) - 1]
-        can_wait = not machine.sequential and task.action is not Transfer.WRITE
+        can_wait = not machine.sequential and task.action not in WRITES
         for k, value in enumerate(task.operands):
             if value is None:
                 continue

@@ -5,10 +5,17 @@ from collections.abc import Callable, Mapping, Sequence
 
 from bittrue.hw.schedule.description import Machine
 from bittrue.hw.units.actions import Action, Transfer, Variant
-from bittrue.model.ir.graph import Graph, Loop, Node
+from bittrue.model.ir.graph import Graph, Loop, Node, bodies, reachable
 from bittrue.model.ir.ops import Op
+from bittrue.model.ir.tuning import derived
 
 Bodies = Mapping[Loop | None, Sequence[Node]]
+
+
+def step_bodies(graph: Graph) -> dict[Loop | None, list[Node]]:
+    """What a step does, which leaves out the work on tunables alone."""
+    tuning = set(reachable(derived(graph)))
+    return bodies(node for node in reachable(graph.roots) if node not in tuning)
 
 
 def critical_path(graph: Graph, bodies: Bodies, machine: Machine) -> int:
@@ -24,7 +31,7 @@ def critical_path(graph: Graph, bodies: Bodies, machine: Machine) -> int:
         return found
 
     arrival, writing = arrivals(None), machine.able_to(Transfer.WRITE)[0][1].latency
-    return 1 + max([*arrival.values(), *(arrival[result] + writing for result in graph.results)])
+    return 1 + max([*arrival.values(), *(arrival.get(result, 0) + writing for result in graph.results)])
 
 
 def _within(node: Node, bodies: Bodies) -> list[Node]:

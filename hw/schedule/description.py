@@ -44,7 +44,7 @@ class Machine:
     fmt: FloatFormat
     lanes: tuple[Lane, ...]
     sequential: bool = False  # it has no buses, and takes every input element and gives the outputs in order
-    direct_inputs: bool = False  # each input element has a lane, and is on its bus in a step's first row
+    direct_inputs: int = 0  # the last lanes each have a limb of a sample's inputs on their bus, in a step's first row
 
     @property
     def word_bits(self) -> int:
@@ -71,7 +71,7 @@ class Machine:
     def latency_of(self, node: Node) -> int:
         """Rows from a node's operands to its result; 0 for one that is no work."""
         able = self.able_to(action := self.action_of(node))
-        return able[0][1].latency + (action is Variant.DIV_HIGH) if able else 0
+        return able[-1][1].latency + (action is Variant.DIV_HIGH) if able else 0
 
 
 def word_of(value: Number, fmt: FloatFormat) -> int:

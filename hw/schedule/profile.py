@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from bittrue.hw.schedule.program import Program
-from bittrue.hw.units.actions import Transfer
+from bittrue.hw.units.actions import WRITES, Transfer
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ def profile_of(program: Program) -> Profile:
     for row in range(program.entry, len(program.rows)):
         for issue in program.rows[row].issues.values():
             starts[issue.unit].append((row, issue.action.name.lower()))
-            written = row if issue.action is Transfer.WRITE else written
+            written = row if issue.action in WRITES else written
     written += program.machine.able_to(Transfer.WRITE)[0][1].latency
     units = []
     for kind in (kind for lane in program.machine.lanes for kind in lane.units if kind.name in starts):
-        if program.machine.direct_inputs and Transfer.READ in kind.actions:
-            continue  # these are only wires
+        if Transfer.READ in kind.actions and program.machine.direct_inputs:
+            continue  # in a step, these are only wires
         operations = sum(runs[row] for row, _ in starts[kind.name])
         shown = [(row - program.entry, name) for row, name in starts[kind.name]]
         units.append(UnitProfile(kind.name, operations, operations * kind.interval / program.cycles, shown))

@@ -2,14 +2,16 @@
 
 import enum
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bittrue.hw.schedule.description import Machine
 from bittrue.hw.units.actions import Action
-from bittrue.model.ir.graph import Memory
+from bittrue.model.ir.graph import Memory, Node, Write
 
 OPERANDS = ("a", "b", "condition")
+
+Origin = Node | Write | None  # what an issue works out, or which state it sets; None for counting and addressing
 
 
 class Place(enum.IntEnum):
@@ -58,16 +60,19 @@ class Repeat(NamedTuple):
 class Program:
     machine: Machine
     rows: tuple[Row, ...]
-    entry: int  # the rows before it set the state after a reset; the rest are one step
+    tune_entry: int  # the rows before it set the state after a reset
+    entry: int  # those from there up to this one read the tunables, and keep what they give; the rest are one step
     repeats: tuple[Repeat, ...]
     bank_sizes: tuple[int, ...]
     table_words: tuple[int, ...]
     memories: tuple[Memory, ...]  # end to end, in one RAM
     homes: Mapping[str, int]  # the address of each element of state, in the bank of its lane
-    input_count: int
+    input_count: int  # of elements, with the tunables'
     output_sources: tuple[int, ...]  # for each output element, the one that is written with its value
     cycles: int  # of one step
+    tune_cycles: int  # of the rows that read the tunables
     critical_path: int
+    origins: Mapping[tuple[int, int], Origin] = field(repr=False, compare=False)  # by row and lane, for comments
 
     @property
     def memory_size(self) -> int:

@@ -9,17 +9,19 @@ import sys
 from collections.abc import Sequence
 
 from bittrue.hw.schedule.binding import bind
-from bittrue.hw.schedule.bounds import critical_path
+from bittrue.hw.schedule.bounds import critical_path, step_bodies
 from bittrue.hw.schedule.description import Machine, UnitKind, word_of
-from bittrue.hw.schedule.program import Program, Repeat
+from bittrue.hw.schedule.program import Origin, Program, Repeat
 from bittrue.hw.schedule.tasks import Task, Value, VirtualRegister, register_of
 from bittrue.hw.schedule.timetable import Timetable
-from bittrue.hw.units.actions import Action, Transfer, Variant
+from bittrue.hw.units.actions import READS, WRITES, Action, Transfer, Variant
 from bittrue.hw.units.reciprocal import reciprocal
+from bittrue.hw.words.lowering import by_element
 from bittrue.model.ir.arithmetic import COMMUTATIVE
 from bittrue.model.ir.graph import Graph, Loop, Memory, Node, Table, bodies, reachable
 from bittrue.model.ir.ops import Number, Op, Type
-from bittrue.model.ir.ports import spans
+from bittrue.model.ir.ports import element_ports
+from bittrue.model.ir.tuning import tunable_arguments
 
 _FOREVER = sys.maxsize
 _NOT_TASKS = (Op.CONST, Op.STATE, Op.INDEX, Op.CARRY, Op.RESULT)
@@ -28,7 +30,7 @@ _JITTER = 2.5  # rows
 
 
 class Schedule:
-    """The graph has no calls. A `seed` other than 0 jitters the order of placement, which may give a shorter step."""
+    """The graph is `in_limbs`. A `seed` other than 0 jitters the order of placement, which may give a shorter step."""
 
     def __init__(self, graph: Graph, machine: Machine, seed: int = 0) -> None:
         self._random = random.Random(seed) if seed else None
@@ -37,11 +39,14 @@ class Schedule:
         nodes = reachable(graph.roots)
         self._used = set(nodes)
         self._bodies = bodies(nodes)
-        self._element = {node: k for k, node in enumerate(graph.arguments)}
+        self._step_bodies = step_bodies(graph) if any(port.tunable for port in graph.inputs) else self._bodies
+        inputs, self._outputs = by_element(graph.inputs, graph.arguments), by_element(graph.outputs, graph.results)
+        self._input_count = len(inputs)
+        self._reads = {limb: (READS[n], k) for k, limbs in enumerate(inputs) for n, limb in enumerate(limbs)}
         self._values: dict[Node, Value] = {node: self._word(node.detail) for node in nodes if node.op is Op.CONST}
         self._timetable = Timetable()
         self._tasks: list[Task] = []
-        self._homes: list[VirtualRegister] = []
+        self._homes: dict[VirtualRegister, Node] = {}
         self._repeats: list[Repeat] = []
         self._read_in_loops: list[set[VirtualRegister]] = []
         self._table_words: list[int] = []
@@ -52,26 +57,43 @@ class Schedule:
         self._floor = 0  # no task may start before this row
         self._end = 0  # the first row after all that is placed so far
         self._output_sources = self._sources_of_outputs()
-        self._unwritten = {element: graph.results[element] for element in self._output_sources}
+        self._unwritten = {element: self._outputs[element] for element in self._output_sources}
         self._place_all()
 
     def _place_all(self) -> None:
         graph = self._graph
         updates = [register.update for register in graph.registers]
         homes = [self._home(r.node, r.update, self._word(r.initial)) for r in graph.registers]
+        self._tune_entry = self._drain()
+        tunables = tunable_arguments(graph)
+        kept = self._tune(tunables) if tunables else []
         self._entry = entry = self._drain()
+        sampled = graph.arguments[: len(graph.arguments) - len(tunables)]
         if self.machine.sequential:
-            self._values.update((node, self._operation(node)) for node in graph.arguments)
+            self._values.update((node, self._read_input(node)) for node in sampled)
         elif self.machine.direct_inputs:
-            for k, (lane, _) in enumerate(self.machine.able_to(Transfer.READ)):
-                self._values[graph.arguments[k]] = self._place(Transfer.READ, [], lane=lane, element=k)
-        self._body(None, [*graph.results, *updates])
+            for lane, node in enumerate(sampled, len(self.machine.lanes) - len(sampled)):
+                self._values[node] = self._read_input(node, lane)
+        self._body(self._step_bodies[None], [*graph.results, *updates], writing=not self.machine.sequential)
         self._write_outputs()
         self._store()
         self._commit(homes, [self._values[update] for update in updates], [u.type for u in updates], entry)
         self.cycles = self._cycles(entry, self._drain(at_least=1) - 1, depth=0)
-        for home in homes:
-            home.first, home.last = 0, _FOREVER
+        for register in (*homes, *kept):
+            register.first, register.last = 0, _FOREVER
+
+    def _tune(self, tunables: Sequence[Node]) -> list[VirtualRegister]:
+        """Places the work on tunables alone, and returns the registers in which it leaves what a step reads."""
+        if self.machine.sequential:
+            self._values.update((node, self._read_input(node)) for node in tunables)
+        stepping = {node for body in self._step_bodies.values() for node in body}
+        self._body([node for node in self._bodies[None] if node not in stepping], [])
+        kept = []
+        for node in {*self._graph.roots, *(arg for reader in stepping for arg in reader.args)}:
+            if register := register_of(self._values.get(node)):
+                self._values[node] = register
+                kept.append(register)
+        return kept
 
     def program(self) -> Program:
         graph = self._graph
@@ -79,6 +101,7 @@ class Schedule:
         return Program(
             machine=self.machine,
             rows=rows,
+            tune_entry=self._tune_entry,
             entry=self._entry,
             repeats=tuple(self._repeats),
             bank_sizes=bank_sizes,
@@ -87,24 +110,33 @@ class Schedule:
             homes={
                 register.name: home.address or 0 for register, home in zip(graph.registers, self._homes, strict=False)
             },
-            input_count=len(graph.arguments),
+            input_count=self._input_count,
             output_sources=self._output_sources,
             cycles=self.cycles,
-            critical_path=critical_path(graph, self._bodies, self.machine),
+            tune_cycles=self._cycles(self._tune_entry, self._entry - 1, depth=0),
+            critical_path=critical_path(graph, self._step_bodies, self.machine),
+            origins={(task.row, task.lane): task.origin for task in self._tasks},
         )
 
     def _sources_of_outputs(self) -> tuple[int, ...]:
         """A value that a port has several times, as a symmetric matrix does, is written once."""
-        results = self._graph.results
-        if self.machine.sequential or len(results) > _MOST_OUTPUTS_SHARED:
-            return tuple(range(len(results)))
-        return tuple(results.index(one, at.start) for _, at in spans(self._graph.outputs) for one in results[at])
+        outputs = self._outputs
+        if self.machine.sequential or len(outputs) > _MOST_OUTPUTS_SHARED:
+            return tuple(range(len(outputs)))
+        ports = self._graph.outputs
+        owned = list(zip(by_element(ports, element_ports(ports)), outputs, strict=True))
+        return tuple(map(owned.index, owned))
 
     def _write_outputs(self) -> None:
         """Those that are known by now."""
-        known = {k: self._values[node] for k, node in self._unwritten.items() if node in self._values}
-        for element in known if self.machine.sequential else sorted(known, key=lambda k: self._ready([known[k]])):
-            self._place(Transfer.WRITE, [known[element]], element=element)
+        known = {
+            element: [self._values[limb] for limb in limbs]
+            for element, limbs in self._unwritten.items()
+            if all(limb in self._values for limb in limbs)
+        }
+        for element in known if self.machine.sequential else sorted(known, key=lambda k: self._ready(known[k])):
+            limbs = known[element]
+            self._place(WRITES[len(limbs) - 1], limbs, element=element, origin=self._outputs[element][0])
             del self._unwritten[element]
 
     def _cycles(self, first: int, last: int, depth: int) -> int:
@@ -112,9 +144,9 @@ class Schedule:
         straight = last + 1 - first - sum(loop.last + 1 - loop.first for loop in inner)
         return straight + sum(loop.trips * self._cycles(loop.first, loop.last, depth + 1) for loop in inner)
 
-    def _body(self, loop: Loop | None, ends: Sequence[Node]) -> None:
-        nodes = self._bodies[loop]
-        urgency = self._urgency(loop, ends)
+    def _body(self, nodes: Sequence[Node], ends: Sequence[Node], *, writing: bool = False) -> None:
+        """With `writing`, outputs do not wait for a loop that they have no need of."""
+        urgency = self._urgency(nodes, ends)
         inner = [node for node in nodes if node.op is Op.LOOP]
         # Work runs as soon as the last loop that it waits for has ended.
         stage = {node: k + 1 for k, node in enumerate(inner)}
@@ -128,14 +160,14 @@ class Schedule:
             for node in sorted(straight, key=lambda node: -urgency[node]):
                 self._values[node] = self._operation(node)
             if following:
-                if loop is None and not self.machine.sequential:
+                if writing:
                     self._write_outputs()
                 self._loop(following, following.detail)
 
-    def _urgency(self, loop: Loop | None, ends: Sequence[Node]) -> dict[Node, float]:
+    def _urgency(self, nodes: Sequence[Node], ends: Sequence[Node]) -> dict[Node, float]:
         """For each node, the cycles from its start to the end of the body along the longest path."""
-        urgency = dict.fromkeys([*self._bodies[loop], *ends], 0.0)
-        for node in reversed(self._bodies[loop]):
+        urgency = dict.fromkeys([*nodes, *ends], 0.0)
+        for node in reversed(nodes):
             urgency[node] += self.machine.latency_of(node) + (self._random.random() * _JITTER if self._random else 0)
             for arg in node.args:
                 urgency[arg] = max(urgency.get(arg, 0), urgency[node])
@@ -145,18 +177,22 @@ class Schedule:
         operands = [self._values[arg] for arg in node.args]
         match self.machine.action_of(node):
             case Variant.DIV_HIGH:
-                return self._divide_by_constant(*operands)
+                return self._divide_by_constant(node, *operands)
             case Transfer.READ:
-                return self._place(Transfer.READ, [], element=self._element[node])
+                return self._read_input(node, self.machine.able_to(Transfer.READ)[0][0])
             case Op.TABLE:
                 operands.append(self._table_start(node.detail))
             case Op.LOAD:
                 operands = [self._address(node.detail, operands[0])]
             case op if op in COMMUTATIVE and isinstance(operands[0], int):
                 operands.reverse()  # with constants on one side, the other needs no ROM
-        return self._place(node.op, operands)
+        return self._place(node.op, operands, origin=node)
 
-    def _divide_by_constant(self, dividend: Value, divisor: Value) -> Task:
+    def _read_input(self, node: Node, lane: int = -1) -> Task:
+        action, element = self._reads[node]
+        return self._place(action, [], lane=lane, element=element, origin=node)
+
+    def _divide_by_constant(self, node: Node, dividend: Value, divisor: Value) -> Task:
         assert isinstance(divisor, int)
         halves = reciprocal(divisor, self.machine.fmt)
         assert halves
@@ -169,8 +205,8 @@ class Schedule:
                     return row, lane
 
         row, lane = min(itertools.starmap(second_row, self.machine.able_to(Variant.DIV_HIGH)))
-        self._place(Variant.DIV_LOW, [dividend, *halves[0]], lane=lane, after=row - 1)
-        return self._place(Variant.DIV_HIGH, [dividend, *halves[1]], lane=lane, after=row)
+        self._place(Variant.DIV_LOW, [dividend, *halves[0]], lane=lane, after=row - 1, origin=node)
+        return self._place(Variant.DIV_HIGH, [dividend, *halves[1]], lane=lane, after=row, origin=node)
 
     def _loop(self, node: Node, loop: Loop) -> None:
         carried = list(zip(loop.carries, loop.updates(node), loop.initials(node), strict=True))
@@ -178,7 +214,7 @@ class Schedule:
         counter = self._home(loop.index, loop.index, 0) if loop.index in self._used else None
         first = self._drain(at_least=1)
         self._read_in_loops.append(set())
-        self._body(loop, loop.updates(node))
+        self._body(self._bodies[loop], loop.updates(node))
         updates = [self._values[update] for update in loop.updates(node)]
         types = [carry.type for carry in loop.carries]
         if counter:
@@ -198,9 +234,9 @@ class Schedule:
         """A register for state or a carried value, in the bank where its next value will arrive if it can be."""
         lanes = [lane for lane, _ in self.machine.able_to(update.op) if self._move_in(lane, update.type)]
         lane = lanes[0] if lanes else self.machine.able_to(Op.SELECT)[0][0]
-        home = self._move(initial, update.type, lane).register
+        home = self._move(initial, update.type, lane, origin=node).register
         assert home
-        self._homes.append(home)
+        self._homes[home] = node
         self._values[node] = home
         return home
 
@@ -232,7 +268,7 @@ class Schedule:
                     and update.row >= first
                     and update.arrival >= home.last
                 ):
-                    update = self._move(update, type_, home.lane, arriving=home.last)
+                    update = self._move(update, type_, home.lane, arriving=home.last, origin=self._homes[home])
                 assert update.register
                 home.read_at(max(update.register.last, update.arrival + 1))
                 update.register = home
@@ -245,13 +281,13 @@ class Schedule:
         after = max((task.row for task in self._tasks if task.action is Op.LOAD), default=0)
         for write in self._graph.writes:
             operands = [self._address(write.memory, self._values[write.index]), self._values[write.value]]
-            after = self._place(Transfer.STORE, operands, after=after + 1).row
+            after = self._place(Transfer.STORE, operands, after=after + 1, origin=write).row
 
     def _move_in(self, lane: int, type_: Type) -> Op | None:
         choices = (Op.SELECT, Op.ADD, Op.MUL) if type_ is Type.FLOAT else (Op.SELECT,)
         return next((op for op in choices if lane in dict(self.machine.able_to(op))), None)
 
-    def _move(self, value: Value, type_: Type, lane: int, arriving: int = 0) -> Task:
+    def _move(self, value: Value, type_: Type, lane: int, arriving: int = 0, origin: Origin = None) -> Task:
         """Copies a value into a lane's bank, by an operation of that lane which changes nothing."""
         op = self._move_in(lane, type_)
         assert op
@@ -261,12 +297,19 @@ class Schedule:
         if op is Op.SELECT:
             operands.append(0)
         latency = dict(self.machine.able_to(op))[lane].latency
-        return self._place(op, operands, lane=lane, after=arriving - latency)
+        return self._place(op, operands, lane=lane, after=arriving - latency, origin=origin)
 
     def _place(
-        self, action: Action, operands: Sequence[Value | None], *, lane: int = -1, after: int = 0, element: int = 0
+        self,
+        action: Action,
+        operands: Sequence[Value | None],
+        *,
+        lane: int = -1,
+        after: int = 0,
+        element: int = 0,
+        origin: Origin = None,
     ) -> Task:
-        has_result = action not in (Transfer.WRITE, Transfer.STORE, Variant.DIV_LOW)
+        has_result = action not in (*WRITES, Transfer.STORE, Variant.DIV_LOW)
         ready = max(after, self._ready(operands))
         row, lane, unit = min(
             (
@@ -281,7 +324,7 @@ class Schedule:
             if register := register_of(operand):
                 self._read(register, row)
         result = VirtualRegister(lane, row + unit.latency) if has_result else None
-        self._tasks.append(Task(action, lane, unit, row, list(operands), result, element))
+        self._tasks.append(Task(action, lane, unit, row, list(operands), result, element, origin))
         self._end = max(self._end, row + unit.latency + 1)
         return self._tasks[-1]
 

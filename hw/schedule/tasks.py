@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bittrue.hw.schedule.description import UnitKind
+from bittrue.hw.schedule.program import Origin
 from bittrue.hw.units.actions import Action
 
 
@@ -28,6 +29,7 @@ class Task:
     operands: list["Value | None"]
     register: VirtualRegister | None  # None where there is no result
     element: int = 0
+    origin: Origin = None
 
     @property
     def arrival(self) -> int:

@@ -3,18 +3,38 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bittrue.hw.schedule.description import INT_BITS, sequential_machine, word_of
 from bittrue.hw.schedule.program import Issue, Operand, Place, Program, Repeat
 from bittrue.hw.schedule.scheduler import Schedule
-from bittrue.hw.small.instructions import STEP_ENTRY, WITHOUT_RESULT, Instruction, Memories, Opcode
+from bittrue.hw.small.instructions import (
+    RESET_ENTRY,
+    STEP_ENTRY,
+    TUNE_ENTRY,
+    WITHOUT_RESULT,
+    Instruction,
+    Memories,
+    Opcode,
+)
 from bittrue.hw.small.processor import SmallDesign, instruction_cycles
 from bittrue.hw.units.actions import Transfer
+from bittrue.hw.words.limbs import limb_count
+from bittrue.hw.words.lowering import in_limbs, limb_names
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import INT_MAX, Op, Type
 from bittrue.model.ir.ports import Port, element_ports, spans
 from bittrue.model.ir.rewrite import inlined
+
+_LIMB_BYTES = INT_BITS // 8
+
+
+class Stored(NamedTuple):
+    """Where an element of state or a memory lies."""
+
+    type: Type
+    limbs: tuple[range, ...]  # the addresses of each; none for a limb that the program has no use for
 
 
 @dataclass(frozen=True)
@@ -28,18 +48,19 @@ class Image:
     wide_bits: int
     cycles: int  # of one step
     first_constant: int
-    registers: Mapping[str, tuple[int, Type]]  # the address of each element of state
-    memories: Mapping[str, range]
+    registers: Mapping[str, Stored]
+    memories: Mapping[str, Stored]
+    tunable: bool
 
     def design(self) -> SmallDesign:
         """A processor that runs this image, and has nothing that it does not need."""
         opcodes = tuple(sorted({instruction.opcode for instruction in self.instructions}))
         code = tuple(map(self.needs.encode, self.instructions))
-        return SmallDesign(self.fmt, self.needs, opcodes, self.wide_bits, code, self.data)
+        return SmallDesign(self.fmt, self.needs, opcodes, self.wide_bits, code, self.data, tunable=self.tunable)
 
 
 def image_of(graph: Graph) -> Image:
-    return _Assembler(graph, Schedule(inlined(graph), sequential_machine(graph.fmt)).program()).image()
+    return _Assembler(graph, Schedule(in_limbs(inlined(graph)), sequential_machine(graph.fmt)).program()).image()
 
 
 @dataclass(frozen=True)
@@ -47,6 +68,10 @@ class _FarAddress:
     """Stands for a constant whose value is known only once the constants are counted."""
 
     offset: int
+
+
+def _stored(name: str, type_: Type, places: Mapping[str, range]) -> Stored:
+    return Stored(type_, tuple(places.get(limb, range(0)) for limb in limb_names(name, type_)))
 
 
 class _Assembler:
@@ -72,16 +97,18 @@ class _Assembler:
         self._rows(range(program.entry, len(program.rows)))
         self._send_flags()
         self._emit(Opcode.STOP)
-        cycles, self._condition = self._cycles, None
-        self._instructions[0] = Instruction(Opcode.REPEAT, len(self._instructions), self._constant(1))
-        self._rows(range(program.entry))
-        self._emit(Opcode.STOP)
+        cycles, tunable = self._cycles, program.tune_cycles > 0
+        self._routine(RESET_ENTRY, range(program.tune_entry))
+        if tunable:
+            self._routine(TUNE_ENTRY, range(program.tune_entry, program.entry))
 
         near = self._first_constant + len(self._constants)
         constants = [near + word.offset if isinstance(word, _FarAddress) else word for word in self._constants]
         data = (*[0] * self._first_constant, *constants, *program.table_words)
         starts = list(itertools.accumulate((memory.length for memory in program.memories), initial=len(data)))
-        widths = [port.fixed.width for port in (*graph.inputs, *graph.outputs) if port.fixed]
+        widths = [port.converted.width for port in (*graph.inputs, *graph.outputs) if port.converted]
+        homes = {name: range(address, address + 1) for name, address in program.homes.items()}
+        entries = {m.name: range(*span) for m, span in zip(program.memories, itertools.pairwise(starts), strict=True)}
         return Image(
             fmt=graph.fmt,
             instructions=tuple(self._instructions),
@@ -90,13 +117,16 @@ class _Assembler:
             wide_bits=max([INT_BITS, *widths]),
             cycles=cycles,
             first_constant=self._first_constant,
-            registers={
-                r.name: (program.homes[r.name], r.node.type) for r in graph.registers if r.name in program.homes
-            },
-            memories={
-                m.name: range(*span) for m, span in zip(program.memories, itertools.pairwise(starts), strict=True)
-            },
+            registers={r.name: _stored(r.name, r.node.type, homes) for r in graph.registers},
+            memories={m.name: _stored(m.name, m.type, entries) for m in graph.memories},
+            tunable=tunable,
         )
+
+    def _routine(self, entry: int, rows: range) -> None:
+        self._condition = None
+        self._instructions[entry] = Instruction(Opcode.REPEAT, len(self._instructions), self._constant(1))
+        self._rows(rows)
+        self._emit(Opcode.STOP)
 
     def _rows(self, rows: range) -> None:
         heads: dict[Repeat, int] = {}
@@ -127,6 +157,11 @@ class _Assembler:
         match issue.action:
             case Transfer.READ:
                 self._receive(self._inputs[issue.element], target)
+            case Transfer.READ_UPPER:
+                self._emit(Opcode.RECEIVE, target, b=self._limb_bytes(self._inputs[issue.element])[1] - 1)
+            case Transfer.WRITE_PAIR:
+                for source, size in zip((a, b), self._limb_bytes(self._outputs[issue.element]), strict=True):
+                    self._emit(Opcode.SEND, a=source, b=size - 1)
             case Transfer.WRITE:
                 self._send(self._outputs[issue.element], a)
                 if issue.element in self._port_ending_at:
@@ -147,22 +182,27 @@ class _Assembler:
                 self._emit(Opcode[op.name], target, a, b)
 
     def _receive(self, port: Port, target: int) -> None:
-        self._emit(Opcode.RECEIVE, target, b=port.word_bytes(self._graph.fmt) - 1)
-        if port.fixed and target != self._scratch:
-            self._emit(Opcode.WIDE_TO_FLOAT, target, target)
-            self._emit(Opcode.MUL, target, target, self._float(port.fixed.resolution))
+        fixed = port.converted
+        self._emit(Opcode.RECEIVE, target, int(bool(fixed and not fixed.signed)), self._limb_bytes(port)[0] - 1)
+        if fixed and target != self._scratch:
+            self._emit(Opcode.WIDE_TO_FLOAT if fixed.signed else Opcode.UNSIGNED_TO_FLOAT, target, target)
+            self._emit(Opcode.MUL, target, target, self._float(fixed.resolution))
 
     def _send(self, port: Port, source: int) -> None:
-        if port.fixed:
-            self._emit(Opcode.MUL, self._scratch, source, self._float(1 / port.fixed.resolution))
-            source = self._scratch
-            self._emit(Opcode.ROUND, source, source, self._constant(2 ** (port.fixed.width - 1) - 1))
+        if fixed := port.converted:
+            self._emit(Opcode.MUL, self._scratch, source, self._float(1 / fixed.resolution))
+            source, rounding = self._scratch, Opcode.ROUND if fixed.signed else Opcode.ROUND_UNSIGNED
+            self._emit(rounding, source, source, self._constant(fixed.word.high))
         opcode = Opcode.SEND_FLOAT if port.type is Type.FLOAT and not port.fixed else Opcode.SEND
         self._emit(opcode, a=source, b=port.word_bytes(self._graph.fmt) - 1)
 
+    def _limb_bytes(self, port: Port) -> tuple[int, ...]:
+        size = port.word_bytes(self._graph.fmt)
+        return (size,) if limb_count(port.type) == 1 else (_LIMB_BYTES, size - _LIMB_BYTES)
+
     def _take_flags(self, number: int) -> None:
         port, count = self._graph.outputs[number], len(self._graph.outputs)
-        flags = [(Opcode.IF_SATURATED, number)] if port.fixed else []
+        flags = [(Opcode.IF_SATURATED, number)] if port.converted else []
         if port.type is Type.FLOAT:
             flags.append((Opcode.IF_NAN, count + number))
         for opcode, place in flags:
@@ -173,7 +213,7 @@ class _Assembler:
             self._flags_written.add(word)
 
     def _send_flags(self) -> None:
-        total, in_a_word = -(-2 * len(self._graph.outputs) // 8), INT_BITS // 8
+        total, in_a_word = -(-2 * len(self._graph.outputs) // 8), _LIMB_BYTES
         for number, word in enumerate(self._flag_words):
             source = word if word in self._flags_written else self._constant(0)
             self._emit(Opcode.SEND, a=source, b=min(total - number * in_a_word, in_a_word) - 1)

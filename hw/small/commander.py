@@ -5,7 +5,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from bittrue.hw.link.frames import ADDRESS_BYTES, WORD_BYTES, Command
-from bittrue.hw.small.instructions import RESET_ENTRY, STEP_ENTRY
+from bittrue.hw.small.instructions import RESET_ENTRY, STEP_ENTRY, TUNE_ENTRY
 
 
 class Commander(wiring.Component):
@@ -16,8 +16,11 @@ class Commander(wiring.Component):
     busy: Out(1)
     replying: Out(1)
 
-    def __init__(self, processor: wiring.Component, *, loadable: bool) -> None:
+    def __init__(self, processor: wiring.Component, *, loadable: bool, tunable: bool) -> None:
         self._processor, self._loadable = processor, loadable
+        self._entries = {Command.STEP: STEP_ENTRY, Command.RESET: RESET_ENTRY}
+        if tunable:
+            self._entries[Command.TUNE] = TUNE_ENTRY
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
@@ -35,7 +38,7 @@ class Commander(wiring.Component):
         m.d.sync += whole.eq(taking & (byte == size))
         for lane in range(-(-len(word) // 8)):
             with m.If(taking & (byte <= lane)):
-                value = Mux(byte == lane, requests.payload, requests.payload[7].replicate(8))
+                value = Mux(byte == lane, requests.payload, (requests.payload[7] & ~processor.unsigned).replicate(8))
                 m.d.sync += word[8 * lane : 8 * lane + 8].eq(value)
         m.d.comb += [results.valid.eq(giving), results.payload.eq(processor.outputs.payload.word_select(byte, 8))]
         m.d.comb += given.eq(giving & results.ready & (byte == size))
@@ -47,7 +50,7 @@ class Commander(wiring.Component):
             with m.State("command"):
                 m.d.comb += [wanting.eq(1), size.eq(0)]
                 with m.If(whole), m.Switch(word[:8]):
-                    for command, entry in ((Command.STEP, STEP_ENTRY), (Command.RESET, RESET_ENTRY)):
+                    for command, entry in self._entries.items():
                         with m.Case(command):
                             m.d.sync += address.eq(entry)
                             m.next = "start"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 
-from bittrue.hw.small.instructions import Opcode
+from bittrue.hw.small.instructions import ROUNDINGS, Opcode
 from bittrue.hw.small.recipes import DIGIT_BITS, MicroOp, digits, quotient_bits
 from bittrue.hw.units.fields import Fields, ones, special_exponent, zeros
 from bittrue.hw.units.rounding import Truncated, pack, rounds_up
@@ -82,7 +82,7 @@ class Datapath:
 
     def as_integer(self) -> Value:
         highest = self._b_word[: self._wide_bits]
-        limit = Mux(self._sign, ~highest, highest)
+        limit = Mux(self._sign, Mux(self._doing(Opcode.ROUND_UNSIGNED), 0, ~highest), highest)
         return Mux(self.nan, 0, Mux(self.saturated, limit, self._x[2 : 2 + self._wide_bits]))
 
     def as_power(self) -> Value:
@@ -106,7 +106,7 @@ class Datapath:
         adding, own = doing(Opcode.ADD, Opcode.SUB), wire("own_exponent", self._chosen.exponent)
         mark = wire("mark", Mux(adding, self._other.exponent, bias + self._width - 4))
         gap = wire("gap", mark - own)
-        aligns = doing(Opcode.ADD, Opcode.SUB, Opcode.FLOOR, Opcode.TO_INT, Opcode.ROUND) & ~gap[-1]
+        aligns = doing(Opcode.ADD, Opcode.SUB, Opcode.FLOOR, Opcode.TO_INT, *ROUNDINGS) & ~gap[-1]
         with m.If(at(MicroOp.LOAD)):
             m.d.sync += [
                 self._distance.eq(Mux(gap[-1], 0, saturate(gap[:-1], self._width))),
@@ -115,8 +115,10 @@ class Datapath:
                 exponent.eq(Mux(doing(Opcode.DIV) & self._swap, own - exponent + (bias - 1), Mux(aligns, mark, own))),
             ]
 
-        narrow, wide = (self._a_word[:bits].as_signed() for bits in (self._int_bits, self._wide_bits))
-        integer = wire("integer", Mux(doing(Opcode.WIDE_TO_FLOAT), wide, narrow) | Const(0, signed(self._width)))
+        narrow, wide = (self._a_word[:bits] for bits in (self._int_bits, self._wide_bits))
+        wide = Cat(wide, wide[-1] & ~doing(Opcode.UNSIGNED_TO_FLOAT))
+        integer = Mux(doing(Opcode.WIDE_TO_FLOAT, Opcode.UNSIGNED_TO_FLOAT), wide.as_signed(), narrow.as_signed())
+        integer = wire("integer", integer | Const(0, signed(self._width)))
         self._next_x.append((at(MicroOp.LOAD_INTEGER), integer.as_unsigned()))
         self._next_y.append((at(MicroOp.LOAD_INTEGER) | at(MicroOp.CLEAR), Const(0)))
         with m.If(at(MicroOp.LOAD_INTEGER)):
@@ -159,15 +161,28 @@ class Datapath:
             m.d.sync += [self._distance.eq(~exponent[0]), self._leftward.eq(0)]
             m.d.sync += exponent.eq((exponent + (self._fmt.bias - 1)).shift_right(1))
 
+        with m.If(at(MicroOp.LOAD_INTEGER) & self._doing(Opcode.SHL, Opcode.SHR)):
+            m.d.sync += [self._distance.eq(2), self._leftward.eq(1)]
+        with m.If(at(MicroOp.AIM)):
+            m.d.sync += self._distance.eq(self._b_word[: (self._int_bits - 1).bit_length()])
+            m.d.sync += [self._leftward.eq(self._doing(Opcode.SHL)), self.saturated.eq(0)]
+
         # One shifter goes both ways, with the word mirrored on either side of it.
         mirrored = stage.wire("mirrored", Mux(self._leftward, self._x[::-1], self._x))
-        shifted, lost = shift_right(stage, mirrored, self._distance, self._width)
+        shifted, lost = shift_right(stage, mirrored, self._distance, self._width, fill=self._fill())
         self._next_x += [
             (at(MicroOp.SHIFT) & self._leftward, shifted[::-1]),
             (at(MicroOp.SHIFT) & ~self._leftward, shifted | lost),
         ]
         with m.If(at(MicroOp.SHIFT) & self._leftward):
             m.d.sync += exponent.eq(exponent - self._distance)
+
+    def _fill(self) -> Value | None:
+        """What enters a right shift from the top, if that is not always zero."""
+        arithmetic = self._doing(Opcode.SHR)
+        if isinstance(arithmetic, Const):
+            return None
+        return self._stage.wire("fill", arithmetic & self._sign & ~self._leftward)
 
     def _add(self) -> None:
         """SUM gives y + x or y - x. RECUR is division or square root without restoring: `subtract` is the last bit."""
@@ -228,7 +243,7 @@ class Datapath:
     def _make_whole(self) -> None:
         m, at, doing, x = self._m, self._at, self._doing, self._x
         increment = one_of(
-            [(doing(Opcode.FLOOR), self._sign & x[:2].any()), (doing(Opcode.ROUND), rounds_up(x[2], x[1], x[0]))]
+            [(doing(Opcode.FLOOR), self._sign & x[:2].any()), (doing(*ROUNDINGS), rounds_up(x[2], x[1], x[0]))]
         )
         self._next_y.append((at(MicroOp.HALF_STEP), Cat(zeros(2), increment)))
         with m.If(at(MicroOp.HALF_STEP)):
@@ -237,5 +252,5 @@ class Datapath:
             m.d.sync += self._subtract.eq(self._sign)
         with m.If(at(MicroOp.CHECK)):
             unused = Cat(~self._b_word[: self._wide_bits], ones(self._width - 2 - self._wide_bits))
-            beyond = (Mux(x[-1], ~x[2:], x[2:]) & unused).any()
+            beyond = (Mux(x[-1], ~x[2:], x[2:]) & unused).any() | (doing(Opcode.ROUND_UNSIGNED) & x[-1])
             m.d.sync += self.saturated.eq(~self.nan & (self._huge | self._special | beyond))

@@ -18,7 +18,7 @@ class Opcode(enum.IntEnum):
     LOAD = 2  # the word at the address that a holds
     STORE = 3  # writes b to the address that a holds
     REPEAT = 4  # unless the integer a is zero, goes to the instruction numbered by the fields target and b together
-    RECEIVE = 5  # the next input word, of (the field b) + 1 bytes, with its sign extended
+    RECEIVE = 5  # the next input word, of (the field b) + 1 bytes, with its sign extended unless the field a is 1
     SEND = 6  # gives a as the next output word, of (the field b) + 1 bytes
     SEND_FLOAT = 7  # the same, and raises the NaN flag if a is one
     IF_SATURATED = 8  # a if the flag is up, else b; lowers the flag
@@ -55,12 +55,21 @@ class Opcode(enum.IntEnum):
     ABS = 37
     IADD = 38
     ISUB = 39
+    IAND = 40
+    IOR = 41
+    IXOR = 42
+    SHL = 43
+    SHR = 44
+
+    ROUND_UNSIGNED = 45  # as ROUND, from 0 to b
+    UNSIGNED_TO_FLOAT = 46  # as WIDE_TO_FLOAT
 
 
 SENDS = (Opcode.SEND, Opcode.SEND_FLOAT)
+ROUNDINGS = (Opcode.ROUND, Opcode.ROUND_UNSIGNED)
 WITHOUT_RESULT = (Opcode.STOP, Opcode.REPEAT, *SENDS)
 
-RESET_ENTRY, STEP_ENTRY = 0, 1
+ENTRIES = RESET_ENTRY, TUNE_ENTRY, STEP_ENTRY = 0, 1, 2
 
 
 class Instruction(NamedTuple):

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from bittrue.hw.schedule.description import INT_BITS
 from bittrue.hw.small.commander import Commander
-from bittrue.hw.small.instructions import OPCODE_BITS, SENDS, WITHOUT_RESULT, Memories, Opcode
+from bittrue.hw.small.instructions import OPCODE_BITS, ROUNDINGS, SENDS, WITHOUT_RESULT, Memories, Opcode
 from bittrue.hw.small.recipes import unit_cycles
 from bittrue.hw.small.shared_unit import SharedUnit
 from bittrue.hw.units.fields import Fields
@@ -28,6 +28,7 @@ class SmallDesign:
     code: tuple[int, ...] = ()
     data: tuple[int, ...] = ()
     data_style: str | None = None  # asks synthesis for a kind of RAM
+    tunable: bool = True  # whether it has a routine for tunables
 
     @property
     def loadable(self) -> bool:
@@ -38,7 +39,7 @@ class SmallDesign:
         return max(self.fmt.width, self.wide_bits)
 
     def stepper(self) -> Commander:
-        return Commander(Processor(self), loadable=self.loadable)
+        return Commander(Processor(self), loadable=self.loadable, tunable=self.tunable)
 
 
 def instruction_cycles(opcode: Opcode, fmt: FloatFormat) -> int:
@@ -51,9 +52,9 @@ def instruction_cycles(opcode: Opcode, fmt: FloatFormat) -> int:
 class Processor(wiring.Component):
     """Runs the routine at `address` when it is `ready` and given `start`. Only its two streams can stall it.
 
-    `size` is one less than the bytes of the word that either stream is about to carry. A loadable one, while `ready`,
-    writes `inputs.payload` to `address` on `put_code` or `put_data`, and shows the data there, two cycles late, as
-    `outputs.payload`. Data is in one RAM with one port.
+    `size` is one less than the bytes of the word that either stream is about to carry, and `unsigned` says that an
+    input has no sign to extend. A loadable one, while `ready`, writes `inputs.payload` to `address` on `put_code` or
+    `put_data`, and shows the data there, two cycles late, as `outputs.payload`. Data is in one RAM with one port.
     """
 
     def __init__(self, design: SmallDesign) -> None:
@@ -61,7 +62,7 @@ class Processor(wiring.Component):
         words = stream.Signature(design.word_bits)
         largest = max(design.memories.program_words, design.memories.data_words if design.loadable else 2)
         control = {"start": In(1), "ready": Out(1), "address": In(range(largest)), "put_code": In(1), "put_data": In(1)}
-        super().__init__(control | {"inputs": In(words), "outputs": Out(words), "size": Out(3)})
+        super().__init__(control | {"inputs": In(words), "outputs": Out(words), "size": Out(3), "unsigned": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -82,6 +83,8 @@ class Processor(wiring.Component):
 
         m.d.sync += opcode.eq(instruction.opcode)
         m.d.comb += [fetch.en.eq(0), fetch.addr.eq(following), self.size.eq(instruction.b), self.outputs.payload.eq(a)]
+        if Opcode.UNSIGNED_TO_FLOAT in design.opcodes:
+            m.d.comb += self.unsigned.eq(instruction.a[0] & self.inputs.ready)
         m.d.comb += [unit.opcode.eq(instruction.opcode), unit.a.eq(a), unit.b.eq(b)]
         m.d.comb += [write.addr.eq(read.addr), write.data.eq(unit.result), read.en.eq(~write.en)]
         with m.If(fetch.en):
@@ -148,7 +151,7 @@ class Processor(wiring.Component):
             with m.State("execute"):
                 m.d.comb += [read.addr.eq(Mux(opcode == Opcode.STORE, a, instruction.target)), write.en.eq(unit.done)]
                 with m.If(unit.done):
-                    rounding = opcode == Opcode.ROUND
+                    rounding = opcode.matches(*(one for one in ROUNDINGS if one in design.opcodes))
                     m.d.sync += [
                         condition.eq(Mux(opcode == Opcode.SELECT, condition, unit.result[0])),
                         saturated.eq((saturated & (opcode != Opcode.IF_SATURATED)) | (rounding & unit.saturated)),

@@ -19,6 +19,7 @@ class MicroOp(enum.IntFlag):
     COUNT = enum.auto()  # finds how far x is from normal
     LIMIT = enum.auto()  # with COUNT: no further than the smallest exponent allows
     EVEN = enum.auto()  # finds the distance that makes the exponent even
+    AIM = enum.auto()  # takes the distance of an integer's shift
     SHIFT = enum.auto()
     TAKE = enum.auto()  # y takes x
     DIGIT = enum.auto()  # y times the other operand's next digit, which reaches x three cycles later
@@ -65,12 +66,15 @@ def recipe(opcode: Opcode, fmt: FloatFormat) -> tuple[MicroOp, ...]:
             return MicroOp.LOAD, *normalize, MicroOp.EVEN, *recur, *finish
         case Opcode.FLOOR:
             return *make_whole, *finish
-        case Opcode.TO_INT | Opcode.ROUND:
+        case Opcode.TO_INT | Opcode.ROUND | Opcode.ROUND_UNSIGNED:
             return *make_whole, MicroOp.SUM, MicroOp.CHECK, MicroOp.INTEGER
-        case Opcode.TO_FLOAT | Opcode.WIDE_TO_FLOAT:
+        case Opcode.TO_FLOAT | Opcode.WIDE_TO_FLOAT | Opcode.UNSIGNED_TO_FLOAT:
             return MicroOp.LOAD_INTEGER, MicroOp.SUM, *finish
         case Opcode.EXPONENT:
             return MicroOp.LOAD, *normalize, MicroOp.POWER
+        case Opcode.SHL | Opcode.SHR:
+            # The first shift takes the integer to where a whole number lies, clear of the sticky bit.
+            return MicroOp.LOAD_INTEGER, MicroOp.SHIFT | MicroOp.AIM, MicroOp.SHIFT, MicroOp.INTEGER
         case Opcode.IMUL:
             return MicroOp.WAIT, MicroOp.PLAIN
     return (MicroOp.PLAIN,)

@@ -8,6 +8,7 @@ from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ports import Port
 
 HANDSHAKE = ("in_valid", "in_ready", "out_valid", "out_ready")
+TUNE = "tune"  # the strobe of a top that has tunables
 FLAGS = ("saturated", "nan")
 SUPPORT = "support"  # the part that is VHDL's package
 
@@ -55,6 +56,10 @@ def _is_taken(name: str) -> bool:
     return is_reserved(name) or name.lower() in _TOP or keyword.iskeyword(name)
 
 
+def strobes(inputs: Sequence[Port]) -> list[str]:
+    return [TUNE] if any(port.tunable for port in inputs) else []
+
+
 def inner_name(top: str, part: str) -> str:
     """The letters between keep the engine of a block Turbofan apart from a block TurbofanEngine."""
     return f"{top}_bt_{part}"
@@ -64,7 +69,7 @@ def module_name(graph: Graph) -> str:
     """Simulators confuse a module with a port of the same name."""
     name = snake_case(graph.name)
     buses = {bus.lower() for bus in bus_names(graph.inputs, graph.outputs).values()}
-    buses |= {f"{bus}_{flag}" for bus in buses for flag in FLAGS}
+    buses |= {f"{bus}_{flag}" for bus in buses for flag in FLAGS} | set(strobes(graph.inputs))
     while buses & {name, f"{name}_example"} or _is_taken(name):
         name += "_top"
     return name
@@ -73,6 +78,7 @@ def module_name(graph: Graph) -> str:
 def bus_names(inputs: Sequence[Port], outputs: Sequence[Port]) -> dict[str, str]:
     """By port name. An output's flags are its bus's name with _saturated and _nan."""
     namer = Namer(_is_taken)
+    namer.take(strobes(inputs))
     suffixes = {port.name: () for port in inputs} | {port.name: tuple(f"_{f}" for f in FLAGS) for port in outputs}
     # Names that are legal as they stand go first, so that none is lost to another's respelling.
     order = sorted(suffixes, key=lambda name: ascii_name(name) != name or _is_taken(name))

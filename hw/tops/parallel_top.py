@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
-from amaranth import Module, Signal, Value
+import numpy as np
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from bittrue.base.errors import InputError
 from bittrue.hw.design import Design
-from bittrue.hw.tops.hdl_names import FLAGS, bus_names
+from bittrue.hw.tops.hdl_names import FLAGS, bus_names, strobes
 from bittrue.hw.units.selection import choose
-from bittrue.model.ir.ports import Port
+from bittrue.hw.units.stage import Stage
+from bittrue.model.ir.floats import FloatFormat
+from bittrue.model.ir.ports import Port, Words
 
 MAX_BITS = 64_000  # Amaranth's netlists end just short of 2**16
 
@@ -21,13 +24,21 @@ class ParallelTop(wiring.Component):
     The outputs and their flags then hold until `out_ready`, and the next sample can enter in that same cycle.
     A pipeline takes a sample every `interval` cycles, and stands still while outputs wait to be taken.
     An array is one bus, row by row, with its first element in the lowest bits.
+
+    In any cycle with `tune` high, the tunables' buses are copied, all together. The copies apply from the next sample
+    to enter, which may be in that same cycle. They start as the defaults, and a reset leaves them alone. The first
+    sample after `tune` or a reset takes `tune_cycles` more.
     """
 
     def __init__(self, design: Design) -> None:
         self._design = design
         self._names = names = bus_names(design.inputs, design.outputs)
         members = {"in_valid": In(1), "in_ready": Out(1), "out_valid": Out(1), "out_ready": In(1)}
-        members |= {names[port.name]: In(port.size * port.width(design.fmt)) for port in design.inputs}
+        members |= dict.fromkeys(strobes(design.inputs), In(1))
+        for port in design.inputs:
+            # A tunable's bus that is left unconnected shows the default.
+            initial = default_bits(port, design.fmt) if port.tunable else 0
+            members[names[port.name]] = In(port.size * port.width(design.fmt), init=initial)
         for port in design.outputs:
             members[names[port.name]] = Out(port.size * port.width(design.fmt))
             members |= {f"{names[port.name]}_{flag}": Out(1) for flag in FLAGS}
@@ -42,21 +53,20 @@ class ParallelTop(wiring.Component):
         with m.If(engine.done | self.out_ready):
             m.d.sync += self.out_valid.eq(engine.done)
 
+        sampled = [getattr(self, names[port.name]) for port in design.inputs if not port.tunable]
+        tunables = self._tunables(m, engine) if design.tunables else []
         if design.direct_inputs and design.inputs:
-            words = self._elements(design.inputs, [getattr(self, names[port.name]) for port in design.inputs])
+            words = self._elements(design.inputs, [*sampled, *tunables])
             width = len(engine.words) // len(words)
             m.d.comb += [engine.words.word_select(k, width).eq(word) for k, word in enumerate(words)]
         elif design.inputs:
-            held = []
-            for port in design.inputs:
-                bus = getattr(self, names[port.name])
-                held.append(Signal(len(bus), name=f"{names[port.name]}_held", reset_less=True))
-                with m.If(engine.start):
-                    m.d.sync += held[-1].eq(bus)
+            held = [Signal(len(bus), name=f"{bus.name}_held", reset_less=True) for bus in sampled]
+            with m.If(engine.start):
+                m.d.sync += [copy.eq(bus) for copy, bus in zip(held, sampled, strict=True)]
             element = Signal.like(engine.read_element, name="element_read")
             with m.If(engine.read):
                 m.d.sync += element.eq(engine.read_element)
-            m.d.comb += engine.read_word.eq(choose(element, self._elements(design.inputs, held)))
+            m.d.comb += engine.read_word.eq(choose(element, self._elements(design.inputs, [*held, *tunables])))
 
         buses = [getattr(self, names[port.name]) for port in design.outputs]
         if design.direct_outputs:
@@ -72,9 +82,37 @@ class ParallelTop(wiring.Component):
                 m.d.comb += getattr(self, f"{names[port.name]}_{flag}").eq(getattr(engine, flag)[number])
         return m
 
-    def _elements(self, ports: Sequence[Port], buses: Sequence[Signal]) -> list[Value]:
+    def _tunables(self, m: Module, engine: wiring.Component) -> list[Value]:
+        """Their words, as the engine is to see them."""
+        waiting = Signal(name="tune_waiting", init=1)
+        m.d.comb += engine.tune.eq(self.tune | waiting)
+        m.d.sync += waiting.eq(engine.tune & ~engine.start)
+        taking = Signal(name="tune_taking")
+        m.d.sync += taking.eq(engine.tune & engine.start)
+        words: list[Value] = []
+        for port in self._design.tunables:
+            bus = getattr(self, self._names[port.name])
+            latest = Signal(len(bus), name=f"{bus.name}_latest", init=bus.init, reset_less=True)
+            with m.If(self.tune):
+                m.d.sync += latest.eq(bus)
+            if self._design.direct_outputs:
+                words.append(Stage(m, bus.name).wire("now", Mux(self.tune, bus, latest)))
+            else:  # a second copy, since the next strobe may come while the engine still reads
+                words.append(Stage(m, bus.name, taking).keep("in_use", latest))
+        return words
+
+    def _elements(self, ports: Sequence[Port], buses: Sequence[Value]) -> list[Value]:
         pairs = zip(ports, buses, strict=True)
         return [bus.word_select(k, port.width(self._design.fmt)) for port, bus in pairs for k in range(port.size)]
+
+
+def default_words(port: Port, fmt: FloatFormat) -> Words:
+    return port.encode(port.cells(port.default) if port.wide else np.array(port.default, np.float64), fmt).words
+
+
+def default_bits(port: Port, fmt: FloatFormat) -> int:
+    """A tunable's default, as it stands on the bus."""
+    return sum(word << k * port.width(fmt) for k, word in enumerate(default_words(port, fmt).tolist()))
 
 
 def parallel_top(design: Design) -> ParallelTop:

@@ -7,7 +7,9 @@ from bittrue.model.ir.ops import Op
 
 class Transfer(enum.Enum):
     READ = enum.auto()  # an input element
+    READ_UPPER = enum.auto()  # the upper limb of one that has two
     WRITE = enum.auto()  # (value): an output element
+    WRITE_PAIR = enum.auto()  # (lower, upper): one that has two limbs
     STORE = enum.auto()  # (address, value)
 
     __hash__ = object.__hash__
@@ -24,3 +26,6 @@ class Variant(enum.Enum):
 
 
 Action = Op | Transfer | Variant
+
+READS = (Transfer.READ, Transfer.READ_UPPER)
+WRITES = (Transfer.WRITE, Transfer.WRITE_PAIR)

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from amaranth import Cat, Module, Mux, signed
+from amaranth import Cat, Const, Module, Mux, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -50,20 +50,23 @@ class FromFixed(wiring.Component):
 class ToFixed(wiring.Component):
     """`value * 2**fraction_bits`, rounded to nearest, ties to even, and then saturated to `total_bits`.
 
-    `word` is sign-extended. A NaN gives 0 and sets `nan`, not `saturated`.
+    `word` is sign-extended. A NaN gives 0 and sets `nan`, not `saturated`. With `unsigned` it also saturates below
+    zero; `total_bits` still counts a sign.
     It takes a value and its format every cycle, and the outputs follow `DELAY` cycles later.
     """
 
     DELAY: ClassVar[int] = 3
 
-    def __init__(self, fmt: FloatFormat, width: int) -> None:
+    def __init__(self, fmt: FloatFormat, width: int, *, any_unsigned: bool = False) -> None:
         self.fmt = fmt
         self.width = width
+        self._any_unsigned = any_unsigned
         super().__init__(
             {
                 "value": In(fmt.width),
                 "fraction_bits": In(range(width)),
                 "total_bits": In(range(width + 1)),
+                **({"unsigned": In(1)} if any_unsigned else {}),
                 "word": Out(signed(width)),
                 "saturated": Out(1),
                 "nan": Out(1),
@@ -83,6 +86,7 @@ class ToFixed(wiring.Component):
         significand = stage.keep("significand", value.significand)
         sign, nan = stage.keep("sign", value.sign), stage.keep("nan", value.is_nan)
         unused_bits = stage.keep("unused_bits", (width - self.total_bits)[: len(self.fraction_bits)])
+        below_zero = stage.keep("below_zero", self.unsigned & value.sign if self._any_unsigned else Const(0))
 
         stage = stage.then("align")
         significand = Cat(zeros(width + 1 - len(significand)), significand)
@@ -92,18 +96,19 @@ class ToFixed(wiring.Component):
         magnitude = Cat(aligned[1:], zeros(2))
         truncated = Truncated(Mux(sign, ~magnitude, magnitude), round_up ^ sign).keep(stage)
         sign, nan, huge = stage.keep("sign", sign), stage.keep("nan", nan), stage.keep("huge", huge)
-        unused_bits = stage.keep("unused_bits", unused_bits)
+        unused_bits, below_zero = stage.keep("unused_bits", unused_bits), stage.keep("below_zero", below_zero)
 
         stage = stage.then("round")
         rounded = stage.keep("rounded", truncated.rounded())
         highest = stage.keep("highest", ones(width - 1) >> unused_bits)
         sign, nan, huge = stage.keep("sign", sign), stage.keep("nan", nan), stage.keep("huge", huge)
+        below_zero = stage.keep("below_zero", below_zero)
 
         stage = stage.then("saturate")
         excess = Mux(rounded[-1], ~rounded, rounded) & ~Cat(highest, zeros(3))
         m.d.comb += [
             self.nan.eq(nan),
-            self.saturated.eq(~nan & (huge | excess.any())),
-            self.word.eq(Mux(nan, 0, Mux(self.saturated, Mux(sign, Cat(~highest, 1), highest), rounded))),
+            self.saturated.eq(~nan & (huge | excess.any() | (below_zero & rounded[-1]))),
+            self.word.eq(Mux(nan | below_zero, 0, Mux(self.saturated, Mux(sign, Cat(~highest, 1), highest), rounded))),
         ]
         return m

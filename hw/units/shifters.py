@@ -12,9 +12,16 @@ def saturate(distance: Value, enough: int) -> Value:
     return distance if len(distance) <= bits else Mux(distance[bits:].any(), ones(bits), distance[:bits])
 
 
-def shift_right(stage: Stage, value: Value, distance: Value, bits: int, *, unit: int = 1) -> tuple[Value, Value]:
-    """The low `bits` of `value >> distance * unit`, and whether any set bit fell off the right."""
+def shift_right(
+    stage: Stage, value: Value, distance: Value, bits: int, *, unit: int = 1, fill: Value | None = None
+) -> tuple[Value, Value]:
+    """The low `bits` of `value >> distance * unit`, and whether any set bit fell off the right.
+
+    Copies of `fill` enter from the left, or else zeros.
+    """
     lost = Const(0)
+    if fill is not None:
+        value = Cat(value, fill.replicate(unit << len(distance)))
     for bit in reversed(range(len(distance))):
         step = unit << bit
         needed = bits + step - unit

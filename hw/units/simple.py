@@ -16,22 +16,25 @@ INTEGER_TESTS = (Op.ILT, Op.ILE, Op.IEQ, Op.INE)
 LOGIC = (Op.AND, Op.OR, Op.XOR, Op.NOT)
 MOVES = (Op.NEG, Op.ABS, Op.SELECT)
 SUMS = (Op.IADD, Op.ISUB)
+BITWISE = (Op.IAND, Op.IOR, Op.IXOR)
 
 
 class SimpleUnit(Unit):
-    """Comparisons, signs, selection, logic, integer sums and powers of two.
+    """Comparisons, signs, selection, logic, bit operations, integer sums and powers of two.
 
     It is combinational: the result comes in the cycle of the operands, and `start` is not read.
     """
 
-    OPS: ClassVar[tuple[Action, ...]] = (*FLOAT_TESTS, *MOVES, *LOGIC, *SUMS, *INTEGER_TESTS, Op.POW2)
+    OPS: ClassVar[tuple[Action, ...]] = (*FLOAT_TESTS, *MOVES, *LOGIC, *SUMS, *INTEGER_TESTS, Op.POW2, *BITWISE)
     DELAY = 0
 
     def compute(self, m: Module) -> Value:
         return self._answer(Stage(m, "simple"))
 
     def _answer(self, stage: Stage) -> Value:
-        word = self._choose({(Op.POW2,): lambda: self._power_of_two(stage), SUMS: self._sum, MOVES: self._move})
+        word = self._choose(
+            {(Op.POW2,): lambda: self._power_of_two(stage), SUMS: self._sum, BITWISE: self._bitwise, MOVES: self._move}
+        )
         truth = self._choose(
             {
                 FLOAT_TESTS: lambda: self._compare_floats(stage),
@@ -60,6 +63,10 @@ class SimpleUnit(Unit):
         a, b = self.a[: self.int_bits], self.b[: self.int_bits]
         subtract = self.doing(Op.ISUB)
         return (Cat(1, a) + Mux(subtract, ~Cat(0, b), Cat(0, b)))[1:-1]
+
+    def _bitwise(self) -> Value:
+        a, b = self.a[: self.int_bits], self.b[: self.int_bits]
+        return self._choose({(Op.IAND,): lambda: a & b, (Op.IOR,): lambda: a | b, (Op.IXOR,): lambda: a ^ b})
 
     def _power_of_two(self, stage: Stage) -> Value:
         bits = self.fmt.exponent_bits
@@ -99,3 +106,20 @@ class IntegerUnit(SimpleUnit):
     def compute(self, m: Module) -> Value:
         stage = Stage(m, "simple", self.start)
         return stage.show("result", self._answer(stage))
+
+
+class Shifter(Unit):
+    """`a << b` and the arithmetic `a >> b`, where `b` is under an integer's width. It takes 1 cycle."""
+
+    OPS = (Op.SHL, Op.SHR)
+    RESTS_AT_ZERO = True
+    DELAY = 1
+
+    def compute(self, m: Module) -> Value:
+        stage, bits = Stage(m, "shift", self.start), self.int_bits
+        word, distance = self.a[:bits], self.b[: (bits - 1).bit_length()]
+        # One shifter goes both ways, with the word mirrored on either side of it.
+        leftward = stage.wire("leftward", self.doing(Op.SHL))
+        filled = stage.wire("filled", Cat(Mux(leftward, word[::-1], word), word[-1] & ~leftward).as_signed())
+        shifted = stage.wire("shifted", (filled >> distance)[:bits])
+        return stage.show("result", Mux(leftward, shifted[::-1], shifted))

@@ -169,6 +169,11 @@ class Port:
         return self.fixed is not None and self.type.integer
 
     @property
+    def converted(self) -> QFormat | None:
+        """Its format, if hardware must convert between that and the graph's floats."""
+        return None if self.raw else self.fixed
+
+    @property
     def wide(self) -> bool:
         """Whether a double cannot hold all its values, so that its cells hold their 64 bits instead."""
         return self.type.integer and not self.fixed and self.type.bits > _DOUBLE_DIGITS

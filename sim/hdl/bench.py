@@ -13,6 +13,6 @@ from bittrue.sim.hdl.word_driver import WordDriver
 @cocotb.test()
 async def stream_samples(dut: Any) -> None:
     ports, seed, words = pickle.loads(Path("job.pickle").read_bytes())
-    driver = WordDriver(dut, ports, stall=0.5, seed=seed)
+    driver = WordDriver(dut, ports, stall=0.5, seed=seed, untouched=True)
     await driver.start()
     np.savez("answers.npz", *await driver.run(words))

@@ -1,6 +1,7 @@
 """Drives the exported top's buses and handshakes under cocotb, a word at a time."""
 
 import random
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cocotb
@@ -10,7 +11,7 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import First, RisingEdge, Timer
 
 from bittrue.base.errors import InputError, ToolError
-from bittrue.hw.tops.hdl_names import FLAGS, bus_names
+from bittrue.hw.tops.hdl_names import FLAGS, TUNE, bus_names
 from bittrue.model.ir.ports import Encoded, Port, Words
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class TopPort(NamedTuple):
     name: str
     width: int  # of one element
     size: int
+    default: int | None = None  # a tunable's bits
 
 
 class TopPorts(NamedTuple):
@@ -33,20 +35,25 @@ class TopPorts(NamedTuple):
 
     @classmethod
     def of(cls, design: "Design", prefix: str = "") -> "TopPorts":
-        from bittrue.hw.tops.parallel_top import patience  # the simulator's own Python need not load Amaranth
+        # The simulator's own Python need not load Amaranth.
+        from bittrue.hw.tops.parallel_top import default_bits, patience
 
         names = bus_names(design.inputs, design.outputs)
 
-        def buses(ports: tuple[Port, ...]) -> list[TopPort]:
-            return [TopPort(prefix + names[port.name], port.width(design.fmt), port.size) for port in ports]
+        def bus(port: Port) -> TopPort:
+            default = default_bits(port, design.fmt) if port.tunable else None
+            return TopPort(prefix + names[port.name], port.width(design.fmt), port.size, default)
 
-        return cls(buses(design.inputs), buses(design.outputs), patience(design))
+        return cls([*map(bus, design.inputs)], [*map(bus, design.outputs)], patience(design))
 
 
 class WordDriver:
-    """An X on an output, an output that moves while it waits, and a handshake that never comes are errors."""
+    """An X on an output, an output that moves while it waits, and a handshake that never comes are errors.
 
-    def __init__(self, dut: Any, ports: TopPorts, *, stall: float, seed: int) -> None:
+    It loads the tunables when they change. Unless the top is `untouched` since power-up, it does so at first too.
+    """
+
+    def __init__(self, dut: Any, ports: TopPorts, *, stall: float, seed: int, untouched: bool = False) -> None:
         if not 0 <= stall < 1:
             raise InputError(f"stall is a chance from 0 up to, but not including, 1; not {stall!r}")
         for bus in (*ports.inputs, *ports.outputs):
@@ -54,6 +61,10 @@ class WordDriver:
                 raise InputError(
                     f"the design has no bus {bus.name} of {bus.width * bus.size} bits; was it exported so?"
                 )
+        self._tunables = [bus for bus in ports.inputs if bus.default is not None]
+        if self._tunables and not hasattr(dut, TUNE):
+            raise InputError(f"the design has no {TUNE} input; was it exported with these tunables?")
+        self._tuned = {bus: bus.default for bus in self._tunables if untouched}
         self._dut = dut
         self._ports = ports
         self._stall = stall
@@ -86,10 +97,19 @@ class WordDriver:
     async def _feed(self, words: Words) -> None:
         dut = self._dut
         for row in words.tolist():
-            await self._dawdle()
             elements = iter(row)
-            for bus in self._ports.inputs:
-                getattr(dut, bus.name).value = sum(next(elements) << (k * bus.width) for k in range(bus.size))
+            bits = {bus: sum(next(elements) << (k * bus.width) for k in range(bus.size)) for bus in self._ports.inputs}
+            tunables = {bus: bits.pop(bus) for bus in self._tunables}
+            await self._dawdle()
+            if tunables != self._tuned:
+                self._tuned = dict(tunables)
+                self._drive(tunables)
+                getattr(dut, TUNE).value = 1
+                if self._random.random() < self._stall:  # ahead of its sample, and perhaps during the one before
+                    await RisingEdge(dut.clk)
+                    self._scramble()
+                    await self._dawdle()
+            self._drive(bits)
             dut.in_valid.value = 1
             await RisingEdge(dut.clk)
             while not self._read("in_ready"):
@@ -136,6 +156,11 @@ class WordDriver:
             await RisingEdge(self._dut.clk)
 
     def _scramble(self) -> None:
-        """Inputs mean nothing while in_valid is low, and the top must not read them then."""
-        for bus in self._ports.inputs:
-            getattr(self._dut, bus.name).value = self._random.getrandbits(bus.width * bus.size)
+        """Inputs mean nothing while in_valid is low, nor tunables while tune is, and the top must not read them."""
+        self._drive({bus: self._random.getrandbits(bus.width * bus.size) for bus in self._ports.inputs})
+        if self._tunables:
+            getattr(self._dut, TUNE).value = 0
+
+    def _drive(self, bits: Mapping[TopPort, int]) -> None:
+        for bus, value in bits.items():
+            getattr(self._dut, bus.name).value = value

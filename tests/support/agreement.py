@@ -8,6 +8,7 @@ from bittrue.host.legs.registry import open_leg
 from bittrue.host.setup.job import Inputs, prepare
 from bittrue.host.setup.options import RunOptions, Tolerance
 from bittrue.model.ir.ports import element_ports, number_rows
+from bittrue.model.ir.tuning import tunable_arguments
 from support.program_model import ProgramModel
 
 
@@ -31,7 +32,8 @@ def agreed(block, stimulus=None, *, dt=None, steps=None, float="binary64", progr
         expected = ModelLeg(traced).run(inputs).values[:, : len(graph.results)]
         for row, wanted in zip(number_rows(graph.inputs, inputs.floats), expected, strict=True):
             words = model.step(
-                [model.word(x, port.type) for x, port in zip(row, element_ports(graph.inputs), strict=True)]
+                [model.word(x, port.type) for x, port in zip(row, element_ports(graph.inputs), strict=True)],
+                len(tunable_arguments(graph)),
             )
             got = [
                 model.number(word, port.type) for word, port in zip(words, element_ports(graph.outputs), strict=True)

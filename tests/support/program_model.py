@@ -3,7 +3,7 @@
 import numpy as np
 
 from bittrue.hw.schedule.program import Place
-from bittrue.hw.units.actions import Transfer, Variant
+from bittrue.hw.units.actions import READS, WRITES, Transfer, Variant
 from bittrue.hw.units.reciprocal import reciprocal
 from bittrue.model.ir import arithmetic
 from bittrue.model.ir.ops import Op, Type
@@ -23,20 +23,28 @@ class ProgramModel:
                     if operand and operand.place is not Place.HELD:
                         assert (lane, k) not in self.loads[number - operand.early]
                         self.loads[number - operand.early][lane, k] = issue.unit, operand
-        self._run(range(program.entry), None)
+        self._run(range(program.tune_entry), None)
+        self._tuned = None
 
     def word(self, value, type_):
-        return int(self.fmt.to_words(np.array([value]))[0]) if type_ is Type.FLOAT else int(value) % 2**32
+        return int(self.fmt.to_words(np.array([value]))[0]) if type_ is Type.FLOAT else int(value) % 2**64
 
     def number(self, word, type_):
         if type_ is Type.FLOAT:
             return float(self.fmt.from_words(np.array([word], np.uint64))[0])
-        return bool(word & 1) if type_ is Type.BOOL else arithmetic.wrap(word)
+        return bool(word & 1) if type_ is Type.BOOL else type_.wrap(word)
 
-    def step(self, words):
+    def step(self, words, tunables=0):
+        """The last words are those of so many tunables. Only the rows for tunables can read them, and only those."""
+        sampled = len(words) - tunables
+        if words[sampled:] != self._tuned:
+            self._tuned = words[sampled:]
+            rows = list(self._rows(self.program.tune_entry, self.program.entry - 1, 0))
+            assert len(rows) == self.program.tune_cycles
+            assert not self._run(rows, dict(enumerate(self._tuned, sampled)))
         rows = list(self._rows(self.program.entry, len(self.program.rows) - 1, 0))
         assert len(rows) == self.program.cycles
-        outputs = self._run(rows, words)
+        outputs = self._run(rows, words[:sampled])
         return [outputs[source] for source in self.program.output_sources]
 
     def _rows(self, row, last, depth):
@@ -55,8 +63,9 @@ class ProgramModel:
         for cycle, number in enumerate(rows):
             row = self.program.rows[number]
             for issue in row.issues.values():
-                if issue.action is Transfer.READ:
-                    in_flight[cycle + self.units[issue.unit].latency, issue.unit] = inputs[issue.element]
+                if issue.action in READS:
+                    word = inputs[issue.element] >> (32 if issue.action is Transfer.READ_UPPER else 0)
+                    in_flight[cycle + self.units[issue.unit].latency, issue.unit] = word
             buses = {lane: in_flight.pop((cycle, retire.unit)) for lane, retire in row.retires.items()}
             for (_, k), (unit, operand) in self.loads[number].items():
                 registers[unit, k] = self._read(operand, buses)
@@ -65,16 +74,17 @@ class ProgramModel:
                 assert cycle >= free_at.get(unit.name, 0)
                 free_at[unit.name] = cycle + unit.interval
                 operands = [operand and registers[unit.name, k] for k, operand in enumerate(issue.operands)]
-                if issue.action is Transfer.WRITE:
-                    outputs[issue.element] = operands[0]
+                if issue.action in WRITES:
+                    lower, *upper = operands
+                    outputs[issue.element] = lower % 2**32 | upper[0] << 32 if upper else lower
                 elif issue.action is Transfer.STORE:
-                    self.memory[operands[0]] = operands[1]
+                    self.memory[operands[0] % 2**32] = operands[1]
                 elif issue.action is Variant.DIV_LOW:
                     low_halves[cycle + 1, unit.name] = operands
                 elif issue.action is Variant.DIV_HIGH:
                     quotient = self._divide(low_halves.pop((cycle, unit.name)), operands)
                     in_flight[cycle + unit.latency, unit.name] = quotient
-                elif issue.action is not Transfer.READ:
+                elif issue.action not in READS:
                     in_flight[cycle + unit.latency, unit.name] = self._compute(issue.action, operands)
             for lane, retire in row.retires.items():
                 if retire.address is not None:
@@ -104,9 +114,11 @@ class ProgramModel:
         if op is Op.SELECT:
             return words[0] if words[2] & 1 else words[1]
         if op is Op.TABLE:
-            return self.program.table_words[words[0] + words[1]]
+            return self.program.table_words[(words[0] + words[1]) % 2**32]
         if op is Op.LOAD:
-            return self.memory[words[0]]
+            return self.memory[words[0] % 2**32]
+        if op in (Op.SHL, Op.SHR):
+            assert words[1] % 2**32 < 32
         operation = arithmetic.OPERATIONS[op]
         result = arithmetic.operations(self.fmt)[op](*(self.number(word, operation.operands[0]) for word in words))
-        return self.word(result, operation.result)
+        return self.word(result, operation.result) % 2**self.program.machine.word_bits

@@ -41,7 +41,7 @@ def _exponent(x):
 
 
 def _operations(fmt, int_bits):
-    """For each operation, the kinds of its operands and result (float, integer, Boolean, word), and its meaning."""
+    """For each operation, its operands' and result's kinds (float, integer, distance, Boolean, word), and meaning."""
     limit = 2.0 ** (int_bits - 1)
     return {
         Op.ADD: ("ff", "f", np.add),
@@ -64,6 +64,11 @@ def _operations(fmt, int_bits):
         Op.IADD: ("ii", "i", np.add),
         Op.ISUB: ("ii", "i", np.subtract),
         Op.IMUL: ("ii", "i", np.multiply),
+        Op.IAND: ("ii", "i", np.bitwise_and),
+        Op.IOR: ("ii", "i", np.bitwise_or),
+        Op.IXOR: ("ii", "i", np.bitwise_xor),
+        Op.SHL: ("id", "i", np.left_shift),
+        Op.SHR: ("id", "i", np.right_shift),
         Op.ILT: ("ii", "b", np.less),
         Op.ILE: ("ii", "b", np.less_equal),
         Op.IEQ: ("ii", "b", np.equal),
@@ -83,17 +88,21 @@ class Oracle:
         self.operands, self.result, self._function = _operations(fmt, int_bits)[op]
 
     def bits(self, kind):
+        if kind == "d":
+            return (self.int_bits - 1).bit_length()
         return {"f": self.fmt.width, "i": self.int_bits, "b": 1, "w": max(self.fmt.width, self.int_bits)}[kind]
 
     def expect(self, *words):
         with np.errstate(all="ignore"):
-            return self._write(self._function(*map(self._read, self.operands, words)))
+            return self._write(self._function(*map(self.read, self.operands, words)))
 
     def canonical(self, words):
         """A unit's results without what is unspecified: high bits, and the payload and sign of a NaN."""
-        return self._write(self._read(self.result, words))
+        return self._write(self.read(self.result, words))
 
-    def _read(self, kind, words):
+    def read(self, kind, words):
+        if kind == "d":
+            return (words % 2 ** self.bits(kind)).astype(np.int64)
         return decode(self.fmt, words) if kind == "f" else to_signed(words, self.bits(kind))
 
     def _write(self, values):

@@ -108,3 +108,15 @@ def test_the_ports_conversions(name, count):
     np.testing.assert_array_equal(to_signed(outputs["result"], width), expected)
     np.testing.assert_array_equal(outputs["saturated"], below | above)
     np.testing.assert_array_equal(outputs["nan"], nan)
+
+    highest = ~np.uint64(0) >> (64 - total_bits).astype(np.uint64)
+    with np.errstate(over="ignore"):
+        values = values if width < 16 else encode(fmt, 2 * decode(fmt, values))
+    rounded = np.rint(decode(fmt, values))
+    below, above, nan = rounded < 0, rounded >= 2.0**total_bits, np.isnan(rounded)
+
+    outputs = run(name, Opcode.ROUND_UNSIGNED, values, highest)
+
+    expected = np.where(above, highest, np.where(below | above | nan, 0, rounded).astype(np.uint64))
+    np.testing.assert_array_equal(outputs["result"] & (2**width - 1), expected)
+    np.testing.assert_array_equal(outputs["saturated"], below | above)

@@ -38,10 +38,27 @@ def test_random_blocks_on_a_machine_of_their_own(seed):
 
 
 @pytest.mark.parametrize("float_name", ["binary32", "binary64"])
-@pytest.mark.parametrize("format_", ["Q2.0", "Q1.7", "Q3.6", "Q16.16", "Q20.13", "Q1.63", "Q32.32", "Q64.0", "float"])
+@pytest.mark.parametrize(
+    "format_",
+    [
+        "Q2.0",
+        "Q1.7",
+        "Q3.6",
+        "Q16.16",
+        "Q20.13",
+        "Q1.63",
+        "Q32.32",
+        "Q64.0",
+        "float",
+        "UQ0.8",
+        "UQ3.6",
+        "UQ16.16",
+        "UQ64.0",
+    ],
+)
 def test_every_kind_of_port_rounds_saturates_and_flags(format_, float_name):
-    whole, fraction = map(int, format_[1:].split(".")) if format_ != "float" else (4, 4)
-    edge, half = 2.0 ** (whole - 1), 2.0 ** -(fraction + 1)
+    whole, fraction = map(int, format_.partition("Q")[2].split(".")) if format_ != "float" else (4, 4)
+    edge, half = 2.0 ** (whole - format_.startswith("Q")), 2.0 ** -(fraction + 1)
     wanted = [0, half, 3 * half, edge, edge - half, edge - 2 * half, edge + half, 1e30, 1e-42, math.inf, math.nan]
     wanted = np.array([*wanted, *np.negative(wanted)])
     given = np.random.default_rng(0).uniform(-edge, edge, len(wanted))
@@ -96,8 +113,8 @@ def test_instructions_are_encoded_as_flashed_boards_expect():
     names = (
         "STOP MOVE LOAD STORE REPEAT RECEIVE SEND SEND_FLOAT IF_SATURATED IF_NAN ROUND TO_INT WIDE_TO_FLOAT TO_FLOAT "
         "FLOOR EXPONENT ADD SUB MUL DIV SQRT IMUL POW2 SELECT LT LE EQ NE ILT ILE IEQ INE AND OR XOR NOT NEG ABS "
-        "IADD ISUB"
+        "IADD ISUB IAND IOR IXOR SHL SHR ROUND_UNSIGNED UNSIGNED_TO_FLOAT"
     )
-    assert [Opcode[name] for name in names.split()] == list(range(40))
+    assert [Opcode[name] for name in names.split()] == list(range(47))
     instruction = Instruction(Opcode.DIV, target=0xABC, a=0x123, b=0x456)
     assert Memories(2048, 16384, 4096).encode(instruction) == 0x123456ABC << 6 | 19

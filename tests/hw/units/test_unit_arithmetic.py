@@ -6,13 +6,13 @@ from bittrue.hw.units.adder import Adder
 from bittrue.hw.units.converter import Converter
 from bittrue.hw.units.divider import Divider, NarrowDivider
 from bittrue.hw.units.multiplier import IntegerMultiplier, Multiplier
-from bittrue.hw.units.simple import IntegerUnit, SimpleUnit
+from bittrue.hw.units.simple import IntegerUnit, Shifter, SimpleUnit
 from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
 from bittrue.model.ir.ops import Op
 from bittrue.sim.board import cxxrtl
 from support.unit_bench_checks import bench_for, single_ops
 
-UNITS = (Adder, Multiplier, Divider, NarrowDivider, SimpleUnit, IntegerUnit, Converter, IntegerMultiplier)
+UNITS = (Adder, Multiplier, Divider, NarrowDivider, SimpleUnit, IntegerUnit, Converter, IntegerMultiplier, Shifter)
 # Formats, with their integer widths. The tiny ones are tested exhaustively. In one, the subnormals outspan the
 # normal numbers and integers overflow; in the other, a shift can be far longer than the significand.
 FORMATS = {
@@ -24,6 +24,7 @@ FORMATS = {
 FEWER_FORMATS = {
     IntegerMultiplier: ("e5m3", "binary64"),
     IntegerUnit: ("binary32",),
+    Shifter: ("binary32",),
     NarrowDivider: ("e3m6", "binary32"),
 }
 

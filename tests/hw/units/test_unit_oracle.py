@@ -10,16 +10,18 @@ from bittrue.model.ir.arithmetic import operations
 from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
 from bittrue.model.ir.ops import Op
 from support.unit_bench_cases import operands
-from support.unit_bench_oracle import Oracle, decode, encode, to_signed
+from support.unit_bench_oracle import Oracle, decode, encode
 
 
 @pytest.mark.parametrize("fmt", [BINARY32, BINARY64], ids=lambda fmt: fmt.name)
 def test_the_oracle_means_what_the_model_means(fmt):
     for op, operation in operations(fmt).items():
+        if op in (Op.IDIV, Op.IREM, Op.CAST):  # no unit has these
+            continue
         oracle = Oracle(op, fmt, 32)
         words = operands(np.random.default_rng(0), oracle, 2000)
         values = [
-            (fmt.from_words(column) if kind == "f" else to_signed(column, oracle.bits(kind))).tolist()
+            (fmt.from_words(column) if kind == "f" else oracle.read(kind, column)).tolist()
             for kind, column in zip(oracle.operands, words, strict=True)
         ]
         results = np.array(list(map(operation, *values)))

@@ -1,0 +1,95 @@
+"""Words and tunables in the gateware of each machine, through the link, against the bit-true model."""
+
+import contextlib
+import dataclasses
+
+import numpy as np
+import pytest
+from pi import Pi
+
+import bittrue as bt
+from bittrue.host.legs.fpga_leg import FpgaLeg
+from bittrue.host.setup.job import Change, Inputs, TracedBlock
+from bittrue.host.setup.options import BoardOptions, CompileOptions
+from bittrue.model.ir.floats import BINARY32, BINARY64
+from bittrue.model.ir.interpreter import Interpreter
+from bittrue.model.ir.ports import QFormat, cell_rows, number_rows
+from support.word_graphs import random_graph, random_rows
+
+FULL, SLOW = pytest.mark.full, pytest.mark.slow
+
+
+def traced_as(graph):
+    return TracedBlock(Pi(), CompileOptions(float=graph.fmt.name)).with_graph(graph)
+
+
+def answers(leg, graph, rows):
+    outputs = leg.run(Inputs.of(graph, cell_rows(graph.inputs, rows), through_ports=True))
+    assert not outputs.encoded.saturated.any()
+    return list(number_rows(graph.outputs, outputs.values))
+
+
+def check(graph, options, seed):
+    rows = random_rows(graph, 12, seed)
+    with contextlib.closing(FpgaLeg(traced_as(graph), options)) as leg:
+        for some in (rows[:6], rows[5:]):  # the tunables are not sent again after the reset
+            model = Interpreter(graph)
+            assert answers(leg, graph, some) == [list(model.step(row)) for row in some]
+            leg.reset()
+
+
+def with_raw_ports(graph):
+    """As in a graph that is lowered to fixed point."""
+
+    def raw(port):
+        fixed = (
+            port.type.kind == "word" and 2 <= port.type.bits <= 53 and QFormat(port.type.bits - 1, 1, port.type.signed)
+        )
+        return dataclasses.replace(port, fixed=fixed or None)
+
+    return dataclasses.replace(graph, inputs=(*map(raw, graph.inputs),), outputs=(*map(raw, graph.outputs),))
+
+
+@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(seed, marks=SLOW) for seed in range(4, 200))])
+def test_the_loadable_core(seed):
+    graph = random_graph(seed, [BINARY32, BINARY64][seed % 2], size=10, tunables=seed % 3)
+    check(with_raw_ports(graph) if seed // 2 % 2 else graph, BoardOptions(loadable=True), seed)
+
+
+@pytest.mark.parametrize("machine", ["fast", "small"])
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=SLOW if seed > 2 else FULL) for seed in range(2, 14)])
+def test_a_core_of_their_own(seed, machine):
+    graph = random_graph(seed, [BINARY32, BINARY64][seed % 2], size=8, tunables=seed % 3)
+    check(with_raw_ports(graph) if seed // 2 % 2 else graph, BoardOptions(machine=machine), seed)
+
+
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=SLOW) for seed in range(2, 30))])
+def test_state_and_tunables_pass_into_a_new_program(seed):
+    graph = random_graph(seed, size=8, tunables=1)
+    rows, model, traced = random_rows(graph, 6, seed), Interpreter(graph), traced_as(graph)
+    other = traced_as(dataclasses.replace(graph, results=graph.results[::-1], outputs=graph.outputs))
+    with contextlib.closing(FpgaLeg(traced, BoardOptions(loadable=True))) as leg:
+        assert answers(leg, graph, rows[:3]) == [list(model.step(row)) for row in rows[:3]]
+        leg.change(Change(3, other, model.snapshot()))
+        leg.change(Change(3, traced, model.snapshot()))
+        assert answers(leg, graph, rows[2:]) == [list(model.step(row)) for row in rows[2:]]
+
+
+@pytest.mark.parametrize("float_name", ["binary32", pytest.param("binary64", marks=SLOW)])
+@FULL
+def test_unsigned_and_signed_ports_share_the_fast_machines_converters(float_name):
+    formats = {"a": "UQ0.8", "b": "UQ64.0", "c": "Q4.4", "p": "UQ4.4", "q": "UQ32.32", "r": "Q8.8"}
+
+    class Ports(bt.Block):
+        a, b, c, x = bt.Input(), bt.Input(), bt.Input(), bt.Input(format="float")
+        p, q, r, y = bt.Output(), bt.Output(), bt.Output(), bt.Output(format="float")
+
+        def step(self):
+            self.p = self.q = self.r = self.x
+            self.y = [self.a, self.b, self.c]
+
+    x = np.array([-0.01, -1 / 32, -0.04, -1e30, 15.95, 15.97, 2.0**32 - 512, 2.0**32, np.inf, np.nan, 200.0])
+    stimulus = {"a": np.linspace(0, 0.99, 11), "b": np.linspace(0, 1.8e19, 11), "c": np.linspace(-8, 7, 11), "x": x}
+    report = bt.simulate(Ports(), stimulus, format=formats, float=float_name)
+    assert report.exact
+    assert report.traces["verilog"]["p"].tolist() == [0, 0, 0, 0, *[15.9375] * 5, 0, 15.9375]
