@@ -1,0 +1,1 @@
+"""A graph of integers as a circuit with no registers but its state."""

@@ -1,0 +1,1 @@
+"""Which clock cycle of a step each net belongs to."""
