@@ -33,6 +33,7 @@ nav:
       - how-to/sweeps.md
       - how-to/testing.md
       - how-to/export.md
+      - how-to/tuning.md
       - how-to/boards.md
       - how-to/optimize.md
       - how-to/segments.md

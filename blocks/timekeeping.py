@@ -137,6 +137,7 @@ class Timer:
         length, step = _period(period, self._dt).as_integer_ratio()
         rise, fall = (_first_sample(seconds, self._dt, step) for seconds in (delay, delay + width))
         if width >= period:
+            self._sample.start()  # the time goes on, since a later width may need it
             high = bt.array(True)
         elif in_binary64():
             samples = bt.floor(self._sample.start() * (1.0 / self._dt) + 0.5)

@@ -178,6 +178,7 @@ def _square(value: Value) -> Matrix:
 
 def _det(value: Value) -> Matrix:
     if _square(value).dtype == object:
+        values.refuse_tunables(value)
         return values.packed([np.linalg.det(values.to_signal(value))])
     return _one(np.linalg.det(value + 0.0))
 
@@ -230,8 +231,10 @@ _OF_SIGNALS: dict[str, Builtin] = {
     **{"abs": abs, "sign": bt.sign, "floor": bt.floor, "ceil": bt.ceil},  # noqa: PIE800
     **{name: getattr(np, name) for name in ("isnan", "isinf", "isfinite")},
 }
+_EXACT = ("sqrt", "abs", "sign", "floor", "ceil", "isnan", "isinf", "isfinite")
 FUNCTIONS: dict[str, Builtin] = {
-    name: entrywise(_OF_CONSTANTS.get(name) or getattr(np, name), function) for name, function in _OF_SIGNALS.items()
+    name: entrywise(_OF_CONSTANTS.get(name) or getattr(np, name), function, same_bits=name in _EXACT)
+    for name, function in _OF_SIGNALS.items()
 }
 FUNCTIONS |= {
     **{name: _filled(math.inf) for name in ("inf", "Inf")},
@@ -258,7 +261,7 @@ FUNCTIONS |= {
     "fix": entrywise(np.trunc, functions.fix),
     "mod": _mod,
     "rem": _through_signals(functions.rem),
-    "log2": entrywise(np.emath.log2, lambda x: bt.log(x) / math.log(2.0)),
+    "log2": entrywise(np.emath.log2, lambda x: bt.log(x) / math.log(2.0), same_bits=False),
     "pow2": lambda x, n=None: values.power(_one(2.0), x) if n is None else _pow2(x, FUNCTIONS["fix"](n)),
     "power": values.power,
     "sind": _in_degrees(FUNCTIONS["sin"], 0.0),

@@ -17,7 +17,8 @@ import bittrue.model.language as bt
 from bittrue.matlab.functions import RELATIONS
 from bittrue.matlab.lexer import MatlabError
 from bittrue.model.ir.ops import Type
-from bittrue.model.signals.signal import as_signal, type_of_signal
+from bittrue.model.signals.signal import as_signal, data_of, holds_true_signal, type_of_signal
+from bittrue.model.signals.tuned import Tuned, is_tuned
 
 Matrix: TypeAlias = np.ndarray[Any, Any]
 Value: TypeAlias = Any
@@ -99,6 +100,9 @@ def from_python(value: Any) -> Value:
         return {name: from_python(field) for name, field in value.items()}
     if isinstance(value, CellArray):
         return list(map(from_python, value))
+    if is_tuned(value):
+        given = np.atleast_2d(Tuned(data_of(as_signal(value).astype(float))))
+        return packed((entry if is_tuned(entry) else float(entry) for entry in given.flatten()), given.shape)
     try:
         array = np.asarray(value)
     except ValueError:
@@ -130,6 +134,21 @@ def to_signal(value: Value) -> bt.Signal:
     return bt.array(list(numeric(value).flat)).reshape(value.shape)
 
 
+def to_parameter(value: Value) -> Any:
+    """A real matrix, as a block takes it. Tunables may have gone into it."""
+    if numeric(value).dtype.kind == "c":
+        raise MatlabError("it is complex")
+    tuned = value.dtype == object and is_tuned(list(value.flat))
+    return Tuned(data_of(to_signal(value).astype(float))) if tuned else np.asarray(value, float)
+
+
+def refuse_tunables(*values: Any) -> None:
+    """For what the C library or LAPACK computes on constants, and our own functions on signals."""
+    entries = [entry for value in values for entry in (value.flat if isinstance(value, np.ndarray) else [value])]
+    if is_tuned(entries) and not holds_true_signal(entries):
+        raise MatlabError("no target can repeat this function of a variable to the last digit; tune its result instead")
+
+
 def numeric(value: Value) -> Matrix:
     if not isinstance(value, np.ndarray):
         kind = f"the text {value!r}" if isinstance(value, str) else "a struct" if isinstance(value, dict) else "a cell"
@@ -140,7 +159,7 @@ def numeric(value: Value) -> Matrix:
 def constant(value: Value, what: str = "this") -> Matrix:
     if numeric(value).dtype == object:
         if any(isinstance(entry, bt.Signal) for entry in value.flat):
-            raise MatlabError(f"{what} must be constant, and depends on a signal")
+            raise MatlabError(f"{what} must be constant, and depends on a signal or a tunable")
         return packed(value.flat, value.shape)
     return numeric(value)
 
@@ -166,15 +185,20 @@ def _truth(entry: Any) -> Any:
     return entry if _is_logical(entry) else entry != 0
 
 
-def entrywise(on_constants: Builtin, on_signals: Builtin | None = None, take: Builtin = _number) -> Builtin:
-    """`take` prepares each argument."""
+def entrywise(
+    on_constants: Builtin, on_signals: Builtin | None = None, take: Builtin = _number, same_bits: Builtin | bool = True
+) -> Builtin:
+    """`take` prepares each argument. `same_bits` says, perhaps by the arguments, whether the two functions agree."""
 
     def one(*entries: Any) -> Any:
         if not any(isinstance(entry, bt.Signal) for entry in entries):
             return on_constants(*(take(np.asarray(entry)) for entry in entries)).item()
         if on_signals is None or any(isinstance(entry, complex) for entry in entries):
             raise MatlabError("this works only on real constants")
-        return on_signals(*(take(as_signal(entry)) for entry in entries))
+        if not (same_bits(*entries) if callable(same_bits) else same_bits):
+            refuse_tunables(*entries)
+        result = on_signals(*(take(as_signal(entry)) for entry in entries))
+        return result if holds_true_signal(entries) else Tuned(data_of(result))
 
     def apply(*values: Value) -> Matrix:
         if all(numeric(value).shape == (1, 1) for value in values) and any(value.dtype == object for value in values):
@@ -218,7 +242,7 @@ def _constant_power(x: Matrix, y: Matrix) -> Any:
 
 
 add, subtract, times, divide = map(_same, (operator.add, operator.sub, operator.mul, operator.truediv))
-power = entrywise(_constant_power, _power)
+power = entrywise(_constant_power, _power, same_bits=lambda _, y: not isinstance(y, bt.Signal) and y == 2)
 both, either = (_same(function, _truth) for function in (operator.and_, operator.or_))
 negate, invert = _same(operator.neg), _same(operator.invert, _truth)
 as_number, as_logical = _same(lambda x: x), _same(lambda x: x, _truth)
@@ -261,6 +285,7 @@ def solved(a: Value, b: Value) -> Matrix:
         raise MatlabError(f"division needs a square matrix and as many rows, and got {size_text(a)} and {size_text(b)}")
     spend(len(a) ** 2 * (len(a) + b.shape[1]) * (_SIGNAL_COST if object in (a.dtype, b.dtype) else 1) // 3)
     if object in (a.dtype, b.dtype):
+        refuse_tunables(a, b)
         return from_signal(bt.solve(to_signal(a), to_signal(b)))
     try:
         return np.linalg.solve(like([b], a + 0.0), like([a], b + 0.0))

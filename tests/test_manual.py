@@ -20,6 +20,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").r
 WORKED_THROUGH = [
     "README",
     "docs/tutorial",
+    "docs/how-to/tuning",
     *(f"docs/how-to/{name}" for name in ("debugging", "diagrams", "formats", "simulink", "sweeps", "testing")),
     *(f"docs/reference/{name}" for name in ("commands", "parameters", "reports", "stimuli")),
 ]

@@ -70,23 +70,27 @@ class Sources:
         self._settings = list(map(_split_setting, settings))
         self.keys = list(dict.fromkeys(key for key, _ in self._settings))  # of the settings
 
-    def gather(self, spoiled: Key | None = None) -> Given:
-        """With `spoiled`, an error stands in place of that setting, and shows up in all that depends on it."""
+    def gather(self, spoiled: Key | None = None, tuned: Pins | None = None) -> Given:
+        """With `spoiled`, an error stands in place of that setting, and shows up in all that depends on it.
+
+        `tuned` has values that stand whatever a file or a setting says.
+        """
+        tuned = tuned or {}
         repeated = len(self.keys) < len(self._settings)
         # A plain value comes first, so that an expression may use it wherever it stands.
         settings = sorted(self._settings, key=lambda setting: repeated or bool(self._reads(setting[1])))
-        overrides: dict[Key, Any] = dict(self._variables)
-        for key, text in settings:
+        overrides: dict[Key, Any] = {**self._variables, **tuned}
+        for key, text in (setting for setting in settings if setting[0] not in tuned):
             workspace = self._with(overrides).workspace() if self._reads(text) else {}
             overrides.pop(key, None)
             overrides[key] = MatlabError("it is spoiled") if key == spoiled else parse_value(text, workspace)
-        given = self._with(overrides)
+        given = self._with({key: value for key, value in overrides.items() if key not in tuned} | dict(tuned))
         for key, text in dict(settings).items():
             if not (reads := self._reads(text)) or isinstance(overrides[key], str):
                 continue
             given.helpers |= reads
             if (
-                not spoiled
+                not (spoiled or tuned)
                 and key[0] not in reads
                 and repr(parse_value(text, given.workspace())) != repr(overrides[key])
             ):

@@ -71,9 +71,11 @@ class Tuned(Signal):
 
 
 def _computed(function: Any, arguments: tuple[Any, ...], compute: Callable[[], Any]) -> Any:
+    first, *others = arguments
+    if function is np.multiply and _repeats_a_list(first, others[0]):
+        raise NotTunable("it is the length of a list here", [one for one in arguments if isinstance(one, Tuned)])
     if holds_true_signal(arguments):
         return compute()
-    first, *others = arguments
     if function in _OUR_OWN:
         if not (function is np.power and isinstance(others[0], int | float) and others[0] in EXACT_POWERS):
             _refuse("**" if function is np.power else spelled(function), f"use bt.{_OUR_OWN[function]}", arguments)
@@ -82,6 +84,13 @@ def _computed(function: Any, arguments: tuple[Any, ...], compute: Callable[[], A
     elif function is round and others and others[0] is not None:
         _refuse("round()", "use np.round", arguments)
     return _tuned(compute())
+
+
+def _repeats_a_list(a: Any, b: Any) -> bool:
+    pairs = ((a, b), (b, a))
+    return any(
+        isinstance(x, list | tuple) and isinstance(n, Tuned) and n.dtype.kind != "f" and not n.shape for x, n in pairs
+    )
 
 
 def _refuse(what: str, remedy: str, arguments: tuple[Any, ...]) -> NoReturn:
@@ -112,7 +121,7 @@ _METHODS = (
     "transpose reshape copy flatten astype ravel sum prod mean var std argmin argmax min max any all dot clip trace "
     "diagonal"
 )
-_STANDS_FOR = {"pow": np.power, "matmul": np.matmul, "round": round}
+_STANDS_FOR = {"mul": np.multiply, "pow": np.power, "matmul": np.matmul, "round": round}
 for _name in _OPERATORS.split():
     for _form in ("__{}__", "__r{}__", "__i{}__"):
         if hasattr(Signal, _form.format(_name)):

@@ -30,7 +30,7 @@ from bittrue.model.tracing.plan import AS_GIVEN, Plan
 from bittrue.model.tracing.purity import PurityCheck
 from bittrue.model.tracing.sample import Sample, Solver
 from bittrue.model.tracing.substeps import DefaultSolver
-from bittrue.model.tracing.tunable_choice import Tunable, tunable_names, with_tunables
+from bittrue.model.tracing.tunable_choice import Tunable, check_at_defaults, tunable_names, with_tunables
 from bittrue.model.tracing.tunables import Signals, Tuning
 
 DEFAULT_DT = 0.1
@@ -77,12 +77,27 @@ def trace(
     tunable: Tunable = None,
 ) -> Traced:
     """`formats` overrides the float ports' own formats, by name or for `EVERY_PORT`."""
-    attempt = functools.partial(_trace_checked, block, dt := run_period(block, dt), fmt, formats)
+    dt = run_period(block, dt)
+    attempt = functools.partial(_trace_checked, block, dt, fmt, formats)
     if not (names := tunable_names(tunable)):
         return attempt(AS_GIVEN)
+    for name in (name for name in names if name in (formats or {})):
+        raise InputError(f"{name} is a tunable, which crosses as a float and takes no format")
     with pointing_at_the_user(type(block).__name__):
         defaults = Plan(block, dt).blocks  # which validates them
-    traced, left_fixed = with_tunables(names, lambda some, but: Signals(some, fmt, defaults, but), attempt)
+
+    def attempt_with(tuning: Signals) -> Traced:
+        traced = attempt(tuning)
+        if tuned := [port.name for port in tuning.nodes]:
+            wide = (
+                traced
+                if fmt == BINARY64
+                else _trace_checked(block, dt, BINARY64, None, Signals(tuned, BINARY64, defaults))
+            )
+            check_at_defaults(block, wide.graph)
+        return traced
+
+    traced, left_fixed = with_tunables(names, lambda some, but: Signals(some, fmt, defaults, but), attempt_with)
     return dataclasses.replace(traced, left_fixed=left_fixed)
 
 
@@ -190,8 +205,6 @@ def _reformatted(
     types = {port.name: port.type for port in (*inputs, *outputs) if not port.tunable}
     chosen = {name: port_format(text) for name, text in formats.items()}
     for name in chosen.keys() - {EVERY_PORT}:
-        if any(port.tunable and port.name == name for port in inputs):
-            raise InputError(f"{name} is a tunable, which crosses as a float and takes no format")
         if name not in types:
             raise InputError(f"a format is given for an {unknown('port', name, types)}")
         if types[name] is not Type.FLOAT:

@@ -2,18 +2,29 @@
 
 import enum
 import functools
+import itertools
+import math
 import numbers
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeAlias, TypeVar
 
+import numpy as np
+
 from bittrue.base.errors import BlockError, InputError, unknown
+from bittrue.model.definition.block import Block
+from bittrue.model.ir.graph import Graph, operations_run
+from bittrue.model.ir.interpreter import Interpreter
+from bittrue.model.ir.ops import Type
+from bittrue.model.ir.ports import element_ports
 from bittrue.model.signals.tuned import NotTunable, is_tuned, tunables_in
+from bittrue.model.tracing.reference import Reference
 from bittrue.model.tracing.tunables import ALL, TIMING, Signals
 
 Tunable: TypeAlias = str | Sequence[str] | frozenset[str] | None
 Maker = Callable[[Collection[str], Collection[str]], Signals]  # from the names, and those that `ALL` leaves out
 T = TypeVar("T")
 
+_TRIAL_SAMPLES, _TRIAL_OPERATIONS = 6, 300_000
 _TYPES = "a tunable is a real float, an integer of 32 bits, a condition, or an array or tuple of them"
 
 
@@ -45,6 +56,27 @@ def with_tunables(names: Sequence[str], signals: Maker, attempt: Callable[[Signa
         if not (unnamed := [name for name in culprits if name not in names]):
             raise BlockError(f"{' and '.join(culprits)} cannot be tunable. {failure}") from failure
         left_fixed |= dict.fromkeys(unnamed, str(failure))
+
+
+def check_at_defaults(block: Block, graph: Graph) -> None:
+    """Runs a few samples of a binary64 graph beside the block's own Python, which may tell a signal from a number."""
+    samples = min(_TRIAL_OPERATIONS // (operations_run(graph.roots) or 1), _TRIAL_SAMPLES)
+    held = [value for port in graph.inputs for value in port.default or ()]
+    types = [port.type for port in element_ports(graph.inputs) if not port.tunable]
+    model, reference = Interpreter(graph), Reference(block, graph.dt)
+    for k in range(samples):
+        floats = (math.sin(1.0 + 2.0 * k + n) * (k + 1) for n in itertools.count())
+        inputs = [next(floats) if t is Type.FLOAT else k % 3 > 0 if t is Type.BOOL else t.zero for t in types]
+        try:
+            plain = np.array(reference.step(inputs), float)
+        except BlockError:  # these inputs are not meant for it
+            return
+        tuned = np.array(model.step([*inputs, *held]), float)
+        if plain.shape != tuned.shape or not np.allclose(plain, tuned, rtol=1e-6, atol=1e-9, equal_nan=True):
+            raise BlockError(
+                f"{graph.name} computes something else if it is a signal, and no plain number; "
+                "look for a test of its type, such as isinstance() or np.isscalar()"
+            )
 
 
 def _culprits(

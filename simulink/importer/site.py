@@ -4,10 +4,11 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from bittrue.blocks.common import number
 from bittrue.blocks.matlab_function import MatlabFunction
 from bittrue.blocks.sources import Constant
 from bittrue.matlab import values
@@ -16,6 +17,7 @@ from bittrue.matlab.lexer import MatlabError
 from bittrue.model.definition.block import Block, declared_by, input_names
 from bittrue.model.definition.declarations import Output
 from bittrue.model.ir.ports import Array
+from bittrue.model.signals.tuned import is_tuned
 from bittrue.simulink.files.defaults import DEFAULTS, FORMERLY
 from bittrue.simulink.files.document import Box, Document, Line, System, plain_name
 from bittrue.simulink.files.reading import read_document
@@ -157,7 +159,7 @@ class Site:
             return stand_in
 
     def matrix(self, name: str, text: str | None = None) -> Array:
-        return self.evaluated(name, _real, np.ones((1, 1)), text)
+        return self.evaluated(name, values.to_parameter, np.ones((1, 1)), text)
 
     def array(self, name: str) -> Array:
         """One entry as a scalar, and a row or column as a vector, unless the block keeps those as they are."""
@@ -175,10 +177,10 @@ class Site:
         matrix = self.matrix(name, text)
         if matrix.size and matrix.size != max(matrix.shape):
             self.refuse(f"{name} must be a vector, and has size {values.size_text(matrix)}")
-        return tuple(matrix.ravel().tolist())
+        return tuple(map(number, matrix.ravel()))
 
     def number(self, name: str) -> float:
-        return self.evaluated(name, lambda value: values.scalar(value, "it"), 1.0)
+        return cast(float, self.evaluated(name, _number, 1.0))
 
     def integers(self, name: str, text: str | None = None) -> tuple[int, ...]:
         return tuple(self.evaluated(name, lambda value: values.whole_numbers(value, "it"), [1], text))
@@ -228,10 +230,7 @@ class Site:
 
     def formula(self, body: str, *inputs: Signal, names: str = "u", **constants: Any) -> Outputs:
         """`body` is MATLAB that sets y from the inputs, which `names` names."""
-        plain = {
-            name: np.reshape(value, (-1, 1)).tolist() if np.ndim(value) == 1 else np.asarray(value).tolist()
-            for name, value in constants.items()
-        }
+        plain = {name: _listed(value) for name, value in constants.items()}
         block = MatlabFunction(code=f"function y = f({names})\n{body};\nend", constants=plain or None)
         return self.becomes(block, *inputs)
 
@@ -240,10 +239,15 @@ def outputs_of(part: Part) -> list[Wire]:
     return [Wire(part, name) for name, port in declared_by(part.block).items() if isinstance(port, Output)]
 
 
-def _real(value: values.Value) -> Array:
-    if values.numeric(value).dtype.kind == "c":
-        raise MatlabError("it is complex")
-    return np.asarray(value, float)
+def _number(value: values.Value) -> Any:
+    tuned = values.numeric(value).size == 1 and is_tuned(value.item())
+    return values.to_parameter(value).item() if tuned else values.scalar(value, "it")
+
+
+def _listed(value: Any) -> Any:
+    """As nested lists, with a vector as a column."""
+    value = np.reshape(value, (-1, 1)) if np.ndim(value) == 1 else value
+    return value if is_tuned(value) else np.asarray(value).tolist()
 
 
 def _count(value: values.Value, most: int) -> int:

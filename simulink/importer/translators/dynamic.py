@@ -6,9 +6,11 @@ import numpy as np
 
 from bittrue.base.errors import InputError
 from bittrue.blocks import arithmetic, delays, discontinuities, integrators, linear, logic, pid, routing
+from bittrue.blocks.common import either, ever
 from bittrue.blocks.matlab_function import MatlabFunction
 from bittrue.matlab import values
 from bittrue.model.definition.block import Block
+from bittrue.model.signals.tuned import is_tuned
 from bittrue.simulink.importer.netlist import CONSTANT, CONTINUOUS, LazySignal, Rate, Signal, Wire
 from bittrue.simulink.importer.site import Outputs, Site, alike, outputs_of, translates
 from bittrue.simulink.importer.translators.static import RELATIONS, same
@@ -108,14 +110,14 @@ def _discrete_ratio(site: Site) -> Outputs:
         NumeratorSource="Dialog", DenominatorSource="Dialog", InitialStatesSource="Dialog", ExternalReset="None"
     )
     initial, denominator = site.array("InitialStates"), site.vector("Denominator")
-    if initial.any():
+    if ever(initial.any()):
         site.require(FilterStructure="Direct form II")
     elif site.text("FilterStructure") != "Direct form II":
         site.note("these filters are computed in direct form II, which rounds differently")
         site.require(InitialDenominatorStates="0")
     denominator = (1.0, *denominator[1:]) if site.flag("a0EqualsOne") else denominator
     kind = linear.DiscreteFilter if site.kind == "DiscreteFilter" else linear.DiscreteTransferFunction
-    numerator = np.atleast_1d(site.matrix("Numerator").squeeze())
+    numerator = np.atleast_1d(np.squeeze(site.matrix("Numerator")))
     block = kind(numerator=numerator, denominator=denominator, initial=initial, structure="direct")
     return site.becomes(block, timed=True)
 
@@ -125,7 +127,7 @@ def _fir(site: Site) -> Outputs:
     site.require(
         CoefSource="Dialog parameters", FilterStructure="Direct form", ExternalReset="None", ShowEnablePort="off"
     )
-    taps = np.array(site.vector("Coefficients"))
+    taps = site.vector("Coefficients")
     return site.becomes(
         linear.DiscreteFilter(numerator=taps, denominator=(1.0,), initial=site.array("InitialStates")), timed=True
     )
@@ -136,10 +138,11 @@ def _first_order(site: Site) -> Outputs:
     pole = 0.0 if "Real Zero" in site.kind else site.number("PoleZ")
     zero = 0.0 if "First Order" in site.kind else site.number("ZeroZ")
     gain = 1.0 - pole if "First Order" in site.kind else 1.0
-    start = (pole and pole * site.array("ICPrevOutput")) - (zero and zero * site.array("ICPrevInput"))
-    block = linear.DiscreteStateSpace(
-        a=np.array(pole), b=np.array(gain * pole - zero), d=np.array(gain), initial=np.asarray(start)
+    of_output, of_input = (
+        either(root != 0, lambda root=root, name=name: root * site.array(name), root)  # type: ignore[misc]
+        for root, name in ((pole, "ICPrevOutput"), (zero, "ICPrevInput"))
     )
+    block = linear.DiscreteStateSpace(a=pole, b=gain * pole - zero, d=gain, initial=of_output - of_input)
     return site.becomes(block, timed=True)
 
 
@@ -209,7 +212,7 @@ def _delay(site: Site) -> Outputs:
 
 @translates("Tapped Delay")
 def _tapped_delay(site: Site) -> Outputs:
-    taps, block = [site.input()], delays.UnitDelay(initial=np.array(site.number("vinit")))
+    taps, block = [site.input()], delays.UnitDelay(initial=site.number("vinit"))
     for _ in range(site.count("NumDelays")):
         taps += site.becomes(block, taps[-1], timed=True, rate="samptime")
     taps = taps[not site.flag("includeCurrent") :][:: site.choice("DelayOrder", {"Oldest": -1, "Newest": 1})]
@@ -331,7 +334,8 @@ def _pid(site: Site) -> Outputs:
         options["anti_windup"] = site.choice("AntiWindupMode", ANTI_WINDUPS) if site.flag("LimitOutput") else "none"
         if options["anti_windup"] == "back_calculation":
             options["kb"] = site.array("Kb")
-            if np.any(options["kb"] * (options["kp"] if options.get("form") == "ideal" else 1.0) < 0):
+            pull = options["kb"] * (options["kp"] if options.get("form") == "ideal" else 1.0)
+            if not is_tuned(pull) and np.any(pull < 0):
                 site.refuse("back-calculation that winds up: Kb is below 0, or in the ideal form, Kb times P is")
     discrete = site.choice("TimeDomain", {"Continuous-time": False, "Discrete-time": True})
     filtered = site.flag("UseFilter") or not discrete
@@ -348,6 +352,6 @@ def _pid(site: Site) -> Outputs:
     options["filter_method"] = site.choice("FilterMethod", METHODS) if filtered else "none"
     if options["integrator_method"] != "forward" and options.get("anti_windup", "none") != "none":
         site.note("with anti-windup and an integrator that is not forward Euler, these may limit a sample differently")
-    if options["filter_method"] in ("backward", "trapezoidal") and np.any(options.get("initial_filter", 0.0)):
+    if options["filter_method"] in ("backward", "trapezoidal") and ever(np.any(options.get("initial_filter", 0.0))):
         site.note("the initial value of these derivative filters is that of their integrator's state")
     return site.becomes(pid.DiscretePID(**options), timed=True)

@@ -108,7 +108,7 @@ def _chirp(site: Site) -> Outputs:
 
 @translates("Repeating Sequence")
 def _repeating_table(site: Site) -> Outputs:
-    times, table = np.array(site.vector("rep_seq_t")), np.array(site.vector("rep_seq_y"))
+    times, table = np.array(site.vector("rep_seq_t")), site.vector("rep_seq_y")
     block = tables.LookupTable(breakpoints=tuple(times - times[:1]), table=table)
     return site.becomes(block, *site.formula("y = rem(u, period)", _time(site), period=times[-1] - times[0]))
 

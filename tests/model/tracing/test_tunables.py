@@ -8,6 +8,7 @@ import pytest
 
 import bittrue as bt
 from bittrue.host.setup.block_loading import with_changes
+from bittrue.model.ir.floats import BINARY32, BINARY64
 from bittrue.model.ir.graph import reachable
 from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Op
@@ -139,6 +140,8 @@ def test_what_is_derived_is_no_work_of_a_step():
         ("k", lambda s: {0.75: s.u}[s.k], "key of a dict"),
         ("n", lambda s: [s.u, s.k, 1.0][s.n], "a length, a count or a position"),
         ("n", lambda s: bt.loop(s.n, lambda _, x: x + s.k, s.u), "a fixed, whole number of trips"),
+        ("n", lambda s: bt.array([s.u] * s.n), "the length of a list"),
+        ("n", lambda s: bt.array([1.0] * s.n) * s.u, "the length of a list"),
         ("table", lambda s: (s.table @ s.table.T) * s.u, "put an operand in bt.array"),
     ],
 )
@@ -162,6 +165,12 @@ def test_one_that_python_needs_as_a_number_is_refused_with_its_line(name, functi
 def test_bad_names_are_refused(tunable, message):
     with pytest.raises(bt.InputError, match=message):
         trace(Cascade(), tunable=tunable)
+
+
+@pytest.mark.parametrize("fmt", [BINARY32, BINARY64])
+def test_one_whose_type_is_tested_is_refused(fmt):
+    block = computing(lambda s: s.u * (s.k if isinstance(s.k, float) else 1.0))()
+    assert "isinstance" in trace(block, fmt=fmt, tunable="all").left_fixed["k"]
 
 
 def test_an_error_that_the_block_has_anyway_is_blamed_on_no_tunable():
