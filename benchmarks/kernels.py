@@ -31,6 +31,12 @@ class Pid(_Kernel):
     """A PID controller with a filtered derivative, whose integrator holds while it would deepen a saturation."""
 
     sample_time: float = data.PID_PERIOD
+    kp: float = data.KP
+    ki: float = data.KI
+    kd: float = data.KD
+    n: float = data.FILTER
+    lower: float = data.LOWEST
+    upper: float = data.HIGHEST
 
     ref = bt.Input()
     meas = bt.Input()
@@ -40,12 +46,12 @@ class Pid(_Kernel):
 
     def step(self):
         error = self.ref - self.meas
-        derivative = (data.KD * error - self.lag) * data.FILTER
-        wanted = data.KP * error + self.integral + derivative
-        deepens = ((wanted > data.HIGHEST) & (error > 0.0)) | ((wanted < data.LOWEST) & (error < 0.0))
-        self.integral = bt.where(deepens, self.integral, self.integral + data.KI * self.dt * error)
+        derivative = (self.kd * error - self.lag) * self.n
+        wanted = self.kp * error + self.integral + derivative
+        deepens = ((wanted > self.upper) & (error > 0.0)) | ((wanted < self.lower) & (error < 0.0))
+        self.integral = bt.where(deepens, self.integral, self.integral + self.ki * self.dt * error)
         self.lag += self.dt * derivative
-        self.command = bt.clip(wanted, data.LOWEST, data.HIGHEST)
+        self.command = bt.clip(wanted, self.lower, self.upper)
 
 
 class Lorenz(bt.Block):

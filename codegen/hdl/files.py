@@ -3,10 +3,13 @@
 import functools
 import textwrap
 
+from amaranth.lib.wiring import Component
+
 from bittrue.codegen.hdl.bench import Bench, brief_length
 from bittrue.codegen.hdl.example import Example
 from bittrue.codegen.hdl.interface import Interface
 from bittrue.codegen.hdl.languages import SUFFIXES
+from bittrue.codegen.hdl.modes import mode_constants
 from bittrue.codegen.hdl.netlist.circuit import HdlModule
 from bittrue.codegen.hdl.netlist.hierarchy import circuit_of
 from bittrue.codegen.hdl.ports_page import ports_page
@@ -75,8 +78,14 @@ def hdl_source(graph: Graph, design: Design, language: str) -> str:
             "They start as their defaults, and rst leaves them alone. The first sample after tune or rst takes "
             f"{top.tune_cycles} cycles more."
         )
-    text = hdl_text(circuit_of(parallel_top(design), top.name), language)
+    text = hdl_text(top_circuit(parallel_top(design), top.name, graph), language)
     return f"{hdl_comment(language, header(graph, top.names, usage, hardware=True))}\n{text}"
+
+
+def top_circuit(top: Component, name: str, graph: Graph) -> HdlModule:
+    circuit = circuit_of(top, name)
+    circuit.constants = mode_constants(graph, [name, *circuit.names.values()])
+    return circuit
 
 
 def hdl_text(circuit: HdlModule, language: str) -> str:

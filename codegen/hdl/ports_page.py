@@ -51,5 +51,9 @@ def port_cells(port: Port) -> list[str]:
         end = 2 ** (fixed.integer_bits - fixed.signed)
         span = f"{-end if fixed.signed else 0} to under {end}"
         step = f"2^-{fixed.fraction_bits}" if fixed.fraction_bits else "1"
+    elif port.type.members:
+        span = markdown_text(", ".join(f"{name} = {value}" for name, value in port.type.members))
+    elif port.type.kind == "word":
+        span, step = f"{port.type.low} to {port.type.high}", "1"
     name, format_, unit, description = map(markdown_text, (port.name, port.format, port.unit, port.description))
     return [name, shape, format_, span, step, unit, description]

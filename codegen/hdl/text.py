@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from bittrue.codegen.printing.printer import INDENT
+from bittrue.codegen.printing.printer import INDENT, one_line
 
 WIDTH = 120
 
@@ -31,6 +31,14 @@ def paragraphs(groups: Iterable[Sequence[str]]) -> list[str]:
 def comment(opening: str, lines: Iterable[str]) -> str:
     # The bar keeps a user's text from reading as a tool's directive, such as `// synopsys translate_off`.
     return "".join(f"{opening} | {line}".rstrip("\\ ") + "\n" for line in lines)
+
+
+def filling(items: Sequence[str], remarks: Sequence[Sequence[str]], opening: str) -> list[str]:
+    """A memory's words, each after its remarks as comments. Those that have none are packed."""
+    lines = []
+    for item, texts in zip(items, remarks, strict=False):
+        lines += [*comment(opening, map(one_line, texts)).splitlines(), item]
+    return [*lines, *packed(items[len(remarks) :])]
 
 
 def code(lines: Iterable[str]) -> str:

@@ -4,8 +4,9 @@ import json
 
 from bittrue.codegen.hdl.netlist.circuit import Assign, Body, Expr, ExprKind, HdlMemory, HdlModule, If, Net, Process
 from bittrue.codegen.hdl.netlist.expressions import resize
-from bittrue.codegen.hdl.text import code, listed, packed, paragraphs
+from bittrue.codegen.hdl.text import code, filling, listed, paragraphs
 from bittrue.codegen.printing.printer import INDENT, indented
+from bittrue.hw.tops.hdl_names import MODES, inner_name
 
 _PRIMARY = (ExprKind.NET, ExprKind.SLICE, ExprKind.CONCAT, ExprKind.REPEAT, ExprKind.CONSTANT)
 _PREFIX = {ExprKind.NOT: "~", ExprKind.ANY: "|", ExprKind.ALL: "&", ExprKind.PARITY: "^"}
@@ -17,7 +18,10 @@ WAIVER = "/* verilator lint_off SYMRSVDWORD */"
 
 
 def verilog_text(top: HdlModule, *, system: bool) -> str:
-    return code(paragraphs([[WAIVER], *(_Printer(module, system).lines() for module in top.tree())]))
+    package = []
+    if system and top.constants:
+        package = [f"package {inner_name(top.name, MODES)};", *indented(_constants(top)), "endpackage"]
+    return code(paragraphs([[WAIVER], package, *(_Printer(module, system).lines() for module in top.tree())]))
 
 
 def literal(number: int, width: int) -> str:
@@ -40,6 +44,13 @@ def _selected(name: str, low: int, width: int, whole: int) -> str:
     return f"{name}[{low}]" if width == 1 else f"{name}[{low + width - 1}:{low}]"
 
 
+def _constants(module: HdlModule) -> list[str]:
+    lines = [
+        f"localparam [{width - 1}:0] {name} = {literal(number, width)};" for name, width, number in module.constants
+    ]
+    return ["/* verilator lint_off UNUSED */", *lines, "/* verilator lint_on UNUSED */"] if lines else []
+
+
 class _Printer:
     def __init__(self, module: HdlModule, system: bool) -> None:
         self._module = module
@@ -53,6 +64,7 @@ class _Printer:
         ports = [self._declaration(net, "input ") for net in module.inputs]
         ports += [self._declaration(net, "output ") for net in module.outputs]
         groups = [
+            [] if self._system else _constants(module),
             [f"{self._declaration(net)};" for net in module.inner_nets],
             *map(self._memory, module.memories),
             *(
@@ -81,15 +93,16 @@ class _Printer:
         name, depth, words = self._names[memory], len(memory.words), memory.leading_words
         keyword = "logic" if self._system else "reg"
         lines = [f"{self._attributes(memory)}{declared(keyword, memory.width, name)} [0:{depth - 1}];"]
-        filling = packed(f"{name}[{k}] = {literal(word, memory.width)};" for k, word in enumerate(words))
+        settings = [f"{name}[{k}] = {literal(word, memory.width)};" for k, word in enumerate(words)]
+        body = filling(settings, memory.remarks, "//")
         row = f"{name}_row"
         if len(words) < depth and not self._system:
             lines.append(f"integer {row};")
         for first in range(len(words), depth, _MOST_TRIPS):
             start = f"int {row} = {first}" if self._system else f"{row} = {first}"
-            filling.append(f"for ({start}; {row} < {min(first + _MOST_TRIPS, depth)}; {row} = {row} + 1)")
-            filling.append(f"{INDENT}{name}[{row}] = {literal(0, memory.width)};")
-        return [*lines, "initial begin", *indented(filling), "end"]
+            body.append(f"for ({start}; {row} < {min(first + _MOST_TRIPS, depth)}; {row} = {row} + 1)")
+            body.append(f"{INDENT}{name}[{row}] = {literal(0, memory.width)};")
+        return [*lines, "initial begin", *indented(body), "end"]
 
     def _process(self, process: Process) -> list[str]:
         events = f"{'negedge' if process.falling else 'posedge'} {self._text(process.clock)}"

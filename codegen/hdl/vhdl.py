@@ -6,10 +6,10 @@ from collections.abc import Callable
 from bittrue.base.identifiers import Namer
 from bittrue.codegen.hdl.netlist.circuit import Assign, Body, Expr, ExprKind, HdlMemory, HdlModule, If, Net, Process
 from bittrue.codegen.hdl.netlist.pruning import sources
-from bittrue.codegen.hdl.text import code, listed, packed, paragraphs
+from bittrue.codegen.hdl.text import code, filling, listed, paragraphs
 from bittrue.codegen.printing.printer import INDENT, indented
 from bittrue.codegen.printing.templating import render
-from bittrue.hw.tops.hdl_names import SUPPORT, inner_name
+from bittrue.hw.tops.hdl_names import MODES, SUPPORT, inner_name
 
 LIBRARIES = ["library ieee;", "use ieee.std_logic_1164.all;", "use ieee.numeric_std.all;"]
 
@@ -43,7 +43,17 @@ def vhdl_text(top: HdlModule) -> str:
     units = [group for printer in printers for group in ([*LIBRARIES, f"use work.{package}.all;"], printer.lines())]
     comparisons = sorted({call for printer in printers for call in printer.comparisons})
     support = render("hdl/support.vhd", name=package, comparisons=comparisons)
-    return code(paragraphs([LIBRARIES, support.splitlines(), *units]))
+    return code(paragraphs([LIBRARIES, support.splitlines(), *_constants(top), *units]))
+
+
+def _constants(top: HdlModule) -> list[list[str]]:
+    """A package of their own, in the types of the top's ports."""
+    lines = [
+        f"constant {name} : {type_of(width)} := {literal(number, width).strip('()')};"
+        for name, width, number in top.constants
+    ]
+    package = [f"package {inner_name(top.name, MODES)} is", *indented(lines), "end package;"]
+    return [LIBRARIES[:2], package] if lines else []
 
 
 def literal(number: int, width: int) -> str:
@@ -162,10 +172,12 @@ class _Printer:
         depth = len(memory.words)
         last = depth - 1 if depth.bit_count() == 1 else f"last_address({depth}, {depth.bit_length()})"
         words = [f"{k} => {literal(word, memory.width).strip('()')}," for k, word in enumerate(memory.leading_words)]
+        words.append("others => (others => '0')" if memory.width > 1 else "others => '0'")
+        remarks = [[*map(comment_text, texts)] for texts in memory.remarks]
         return [
             f"type {name}_type is array (0 to {last}) of {type_of(memory.width, 'unsigned')};",
             f"{'signal' if memory.writable else 'constant'} {name} : {name}_type := (",
-            *indented(packed([*words, "others => (others => '0')" if memory.width > 1 else "others => '0'"])),
+            *indented(filling(words, remarks, "--")),
             ");",
         ]
 

@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from bittrue.hw.fast.microcode import Microcode
 from bittrue.hw.fast.operands import Operands, merged
 from bittrue.hw.fast.sequencer import Sequencer
+from bittrue.hw.rom import Remarks
 from bittrue.hw.schedule.description import INT_BITS, UnitKind
 from bittrue.hw.schedule.program import OPERANDS, Program
 from bittrue.hw.units.actions import READS, WRITES, Action, Transfer
@@ -36,8 +37,8 @@ class Core(wiring.Component):
     machine's write delay. A reset restores the state before `ready` rises. `tune` is as `hw.design.Design` has it.
     """
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, remarks: Remarks = tuple) -> None:
+        self.program, self.remarks = program, remarks
         actions = {issue.action for row in program.rows for issue in row.issues.values()}
         widths = (2 * INT_BITS if wide in actions else program.machine.word_bits for _, wide in (READS, WRITES))
         super().__init__(step_members(program, *widths))
@@ -53,7 +54,7 @@ class _Datapath:
         self._program = program = core.program
         self._width = program.machine.word_bits
         microcode = Microcode(program)
-        m.submodules.sequencer = self._sequencer = sequencer = Sequencer(microcode)
+        m.submodules.sequencer = self._sequencer = sequencer = Sequencer(microcode, core.remarks)
         m.d.comb += [sequencer.start.eq(core.start), core.ready.eq(sequencer.ready), core.done.eq(sequencer.done)]
         m.d.comb += sequencer.tune.eq(core.tune)
         self._operands = Operands(m, microcode, sequencer)

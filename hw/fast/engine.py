@@ -1,7 +1,7 @@
 """The port wrapper: the core, with one converter each way between its floats and the ports' words."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from amaranth import Cat, Const, EnableInserter, Module, Mux, Signal, Value
 from amaranth.lib import wiring
@@ -10,6 +10,7 @@ from amaranth.lib.wiring import Out
 from bittrue.hw.design import Design
 from bittrue.hw.fast.core import Core, step_members
 from bittrue.hw.fast.layouts import Ports
+from bittrue.hw.fast.listing import listing
 from bittrue.hw.fast.optimizer import best_program
 from bittrue.hw.fast.sequencer import tune_cycles
 from bittrue.hw.link.stepper import Stepper
@@ -28,6 +29,7 @@ from bittrue.model.ir.ports import Port, QFormat
 @dataclass(frozen=True)
 class FastDesign(Design):
     program: Program
+    graph: Graph = field(repr=False, compare=False)  # for comments
 
     def engine(self) -> "Engine":
         return Engine(self)
@@ -53,6 +55,7 @@ def design_of(graph: Graph, goal: str = BALANCED) -> FastDesign:
         direct_inputs=bool(program.machine.direct_inputs),
         output_sources=program.output_sources,
         program=program,
+        graph=graph,
     )
 
 
@@ -76,7 +79,7 @@ class Engine(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.core = core = Core(self.design.program)
+        m.submodules.core = core = Core(self.design.program, lambda: listing(self.design.program, self.design.graph))
         m.d.comb += [core.start.eq(self.start), self.ready.eq(core.ready), self.done.eq(core.done)]
         m.d.comb += core.tune.eq(self.tune)
         if self.design.direct_inputs:

@@ -1,10 +1,11 @@
 """Steps through the program ROM. Its path depends on no data, so it can fetch any number of rows ahead."""
 
 from amaranth import Const, Module, Mux, Signal, Value
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from bittrue.hw.fast.microcode import Microcode
+from bittrue.hw.rom import Remarks, Rom
 from bittrue.hw.schedule.program import Program
 
 _NAMES = ("row", "next_row", "later_row")
@@ -28,8 +29,8 @@ class Sequencer(wiring.Component):
     and on into its first.
     """
 
-    def __init__(self, microcode: Microcode) -> None:
-        self._microcode = microcode
+    def __init__(self, microcode: Microcode, remarks: Remarks) -> None:
+        self._microcode, self._remarks = microcode, remarks
         self._layout = data.StructLayout(microcode.widths)
         members = {"start": In(1), "tune": In(1), "ready": Out(1), "advance": Out(1), "tuning": Out(1), "done": Out(1)}
         super().__init__(members | dict.fromkeys(_row_names(microcode), Out(self._layout.size)))
@@ -51,7 +52,7 @@ class Sequencer(wiring.Component):
         offsets = {name: field.offset for name, field in self._layout}
         words = [sum(value << offsets[name] for name, value in row.items() if value) for row in self._microcode.rows]
         attrs = {"rom_style": "block"} if self._microcode.in_block_ram else {}
-        m.submodules.program = rom = memory.Memory(shape=self._layout.size, depth=len(words), init=words, attrs=attrs)
+        m.submodules.program = rom = Rom(self._layout.size, words, attrs, self._remarks)
         port = rom.read_port()
         address = Signal(range(len(words)), init=0 if program.tune_entry else program.entry)
         primed = Signal()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bittrue.hw.schedule.description import Machine
 from bittrue.hw.units.actions import Action
-from bittrue.model.ir.graph import Memory, Node, Write
+from bittrue.model.ir.graph import Graph, Memory, Node, Write
 
 OPERANDS = ("a", "b", "condition")
 
@@ -72,7 +72,9 @@ class Program:
     cycles: int  # of one step
     tune_cycles: int  # of the rows that read the tunables
     critical_path: int
-    origins: Mapping[tuple[int, int], Origin] = field(repr=False, compare=False)  # by row and lane, for comments
+    # These two serve only for comments.
+    graph: Graph = field(repr=False, compare=False)
+    origins: Mapping[tuple[int, int], Origin] = field(repr=False, compare=False)  # by row and lane
 
     @property
     def memory_size(self) -> int:

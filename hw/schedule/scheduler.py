@@ -115,6 +115,7 @@ class Schedule:
             cycles=self.cycles,
             tune_cycles=self._cycles(self._tune_entry, self._entry - 1, depth=0),
             critical_path=critical_path(graph, self._step_bodies, self.machine),
+            graph=graph,
             origins={(task.row, task.lane): task.origin for task in self._tasks},
         )
 

@@ -11,6 +11,7 @@ HANDSHAKE = ("in_valid", "in_ready", "out_valid", "out_ready")
 TUNE = "tune"  # the strobe of a top that has tunables
 FLAGS = ("saturated", "nan")
 SUPPORT = "support"  # the part that is VHDL's package
+MODES = "modes"  # the package of named constants
 
 _VERILOG = """
 accept_on alias always always_comb always_ff always_latch and assert assign assume automatic before begin bind bins

@@ -103,7 +103,7 @@ class _Lowering:
             case Op.RESULT:
                 self._take(node, self._loop_ends[node.args[0]][detail])
             case Op.INPUT | Op.STATE:
-                leaves = [builder.leaf(node.op, _limb_type(type_), detail) for _ in range(limb_count(type_))]
+                leaves = [builder.leaf(node.op, _limb_type(type_), name) for name in limb_names(detail, type_)]
                 self._leaves[node] = leaves
                 self._take(node, leaves, Type.word(len(leaves) * LIMB_BITS, True) if node.op is Op.INPUT else None)
             case Op.TABLE:

@@ -6,9 +6,8 @@ from bittrue.codegen.driver.c_driver import CDriver
 from bittrue.codegen.driver.svd import svd_text
 from bittrue.codegen.hdl.bus.bench import BusBench
 from bittrue.codegen.hdl.bus.page import bus_page
-from bittrue.codegen.hdl.files import hdl_comment, hdl_text, how_to_run
+from bittrue.codegen.hdl.files import hdl_comment, hdl_text, how_to_run, top_circuit
 from bittrue.codegen.hdl.languages import SUFFIXES
-from bittrue.codegen.hdl.netlist.hierarchy import circuit_of
 from bittrue.codegen.printing.printer import header, header_line
 from bittrue.hw.design import Design
 from bittrue.hw.tops.bus.kinds import TITLES
@@ -54,5 +53,5 @@ def _source(graph: Graph, top: BusTop, language: str) -> str:
     name = _name(graph, top)
     usage = f"The top is {name}, at the end of this file. It speaks {TITLES[top.bus]}; see {_page_name(graph, top)}."
     ports = {port.name: port.name for port in (*graph.inputs, *graph.outputs)}
-    text = hdl_text(circuit_of(top, name), language)
+    text = hdl_text(top_circuit(top, name, graph), language)
     return f"{hdl_comment(language, header(graph, ports, usage, hardware=True))}\n{text}"

@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 Attributes = Mapping[str, str | int]
 
@@ -22,11 +23,18 @@ class HdlMemory:
     words: tuple[int, ...]
     writable: bool
     attributes: Attributes = field(default_factory=dict)
+    remarks: Sequence[Sequence[str]] = ()  # lines of text for each word, if it has any
 
     @property
     def leading_words(self) -> tuple[int, ...]:
-        """All but the zeros at the end."""
-        return self.words[: max((k + 1 for k, word in enumerate(self.words) if word), default=0)]
+        """All but the zeros at the end that have no remarks."""
+        return self.words[: max([len(self.remarks), *(k + 1 for k, word in enumerate(self.words) if word)])]
+
+
+class Constant(NamedTuple):
+    name: str
+    width: int
+    number: int
 
 
 class ExprKind(enum.Enum):
@@ -143,6 +151,7 @@ class HdlModule:
     children: list["HdlModule"] = field(default_factory=list)
     inputs: list[Net] = field(default_factory=list)
     outputs: list[Net] = field(default_factory=list)
+    constants: list[Constant] = field(default_factory=list)  # of the top, for its users
     name: str = ""
     names: dict["Net | HdlMemory | HdlModule", str] = field(default_factory=dict)
 

@@ -100,3 +100,11 @@ def test_a_core_is_measured_by_itself(cli, tmp_path):
     assert f"{facts['luts']}/24288" in log
     assert f"{facts['fmax_mhz']:.2f} MHz" in log
     assert "module pid" in (tmp_path / "o/pid.v").read_text()
+
+
+def test_six_tunables_cost_the_pid_one_cycle():
+    fixed, tunable = (
+        TracedBlock(kernels.Pid(), CompileOptions(float="binary32", format="float", tunable=names)).design
+        for names in (None, "kp,ki,kd,n,lower,upper")
+    )
+    assert (fixed.cycles, tunable.cycles, tunable.tune_cycles) == (26, 27, 11)

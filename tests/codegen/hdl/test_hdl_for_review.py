@@ -1,0 +1,54 @@
+"""What a reviewer reads in exported HDL: the program's comments, and names."""
+
+import re
+
+import pytest
+from pi import Pi
+
+import bittrue as bt
+from support import hdl_tools
+from support.awkward import HOSTILE
+
+in_each_language = pytest.mark.parametrize("language", hdl_tools.LANGUAGES)
+
+
+def source_of(folder, block, language, **options):
+    names = hdl_tools.export(folder, block, language, steps=3, **options)
+    return names, (folder / names[0]).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("language", ["verilog", pytest.param("vhdl", marks=pytest.mark.full)])
+def test_each_row_of_the_program_says_what_it_does(tmp_path, language):
+    _, text = source_of(tmp_path, Pi(), language, tunable="ki", dt=0.01)
+    rows = re.findall(r"\| (\d+): (.*)\n *(?:program_1\[(\d+)\] =|(\d+) =>)", text)
+    assert [int(said) for said, *_ in rows] == [int(a or b) for *_, a, b in rows] == list(range(len(rows)))
+    assert re.search(rf"program_1 \[0:{len(rows) - 1}\]|program_1_type is array .*\b{len(rows)}\b", text)
+    tuning, step = text.split("whenever the tunables change:")[1].split("In each step:")
+    assert re.search(r"t\d+ = ki \* 0\.01 \(multiplier; pi\.py:20\)", tuning)
+    assert "error = setpoint - measured (adder; pi.py:19)" in step
+    assert "write command (outputs)" in step
+
+
+@pytest.mark.full
+@in_each_language
+def test_the_name_of_a_users_file_stays_in_its_comment(tmp_path, language):
+    found = {}
+    exec(
+        compile("def step(self):\n    self.y = self.u * 3.0", HOSTILE.replace("/", "").replace("\0", ""), "exec"), found
+    )
+    block = type("Tripled", (bt.Block,), {"u": bt.Input(), "y": bt.Output(), "step": found["step"]})()
+    names, text = source_of(tmp_path, block, language, format="float")
+    assert re.search(r"\| \d+: y = u \* 3\.0 .*translate_off.*:2\)\n", text)
+    assert "PASSED" in hdl_tools.run_bench(tmp_path, names)[1]
+
+
+@pytest.mark.full
+@in_each_language
+def test_two_instances_of_one_class_share_a_project(tmp_path, language):
+    (first, one), (second, other) = (
+        source_of(tmp_path, Pi(kp=kp), language, name=name) for name, kp in (("pitch", 1.0), ("roll", 3.0))
+    )
+    declared = re.findall(r"^(?:module|entity|package) (?!body)(\w+)", one + other, re.MULTILINE)
+    assert len(declared) == len(set(declared)) > 10
+    for top in ("pitch_tb", "roll_tb"):
+        assert "PASSED: 3 samples" in hdl_tools.simulate(tmp_path, [*first[:3], *second[:3]], top)[1]
