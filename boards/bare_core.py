@@ -8,8 +8,9 @@ from bittrue.boards.out_of_context import CHIP, measure
 from bittrue.codegen.hdl.bus.files import bus_source
 from bittrue.codegen.hdl.files import hdl_source
 from bittrue.hw.design import Design
-from bittrue.hw.gateware import FAST
-from bittrue.hw.schedule.goals import SPEED
+from bittrue.hw.gateware import machine_of
+from bittrue.hw.pipeline.design import PipelineDesign
+from bittrue.hw.schedule.goals import FAST, SPEED
 from bittrue.hw.tops.hdl_names import module_name
 from bittrue.model.ir.graph import Graph
 
@@ -20,13 +21,16 @@ def bare_core(
     graph: Graph, design: Design, goal: str, seed: int = 1, deadline: Deadline | None = None, bus: str | None = None
 ) -> Products:
     def check_time(mhz: float, likely_mhz: float) -> None:
-        if deadline and not deadline.is_met(design.cycles, mhz):
+        if deadline and not deadline.is_met(design.interval, mhz):
             remedies = [] if goal == SPEED else ["--optimize speed"]
-            if graph.fmt.width > 32:
+            if machine != FAST:
+                remedies = ["another --clock", "a shorter feedback loop (`bittrue show` names it)"]
+            elif graph.fmt.width > 32:
                 remedies.append("--float binary32")
-            raise deadline.missed("the core", design.cycles, likely_mhz, remedies)
+            raise deadline.missed("the core", design.interval, likely_mhz, remedies)
 
-    check_time(_HIGHEST_MHZ, _USUAL_MHZ)
+    machine = machine_of(design)
+    check_time(_HIGHEST_MHZ, design.mhz if isinstance(design, PipelineDesign) else _USUAL_MHZ)
     if bus:
         top, source = bus_source(graph, design, bus, "verilog")
     else:
@@ -36,7 +40,8 @@ def bare_core(
     if not found.fits:
         short = [name for name, used in found.used.items() if used > found.available[name]]
         lacks = " and ".join(f"{found.used[name]:,} {RESOURCES[name]} of {found.available[name]:,}" for name in short)
-        raise ToolError(f"the core does not fit the {CHIP}: it needs {lacks}. Try --optimize area or --float binary32")
+        other = "--float binary32" if machine == FAST else "--machine fast"
+        raise ToolError(f"the core does not fit the {CHIP}: it needs {lacks}. Try --optimize area or {other}")
     if not found.fmax_mhz:
         raise ToolError("the core has no path from one register to another, so nextpnr finds no limit for its clock")
     check_time(found.fmax_mhz, found.fmax_mhz)
@@ -44,8 +49,9 @@ def bare_core(
     facts: dict[str, object] = {
         "board": None,
         "chip": CHIP,
-        "machine": FAST,
+        "machine": machine,
         "optimize": goal,
+        "interval": design.interval,
         "float_format": graph.fmt.name,
     }
     facts |= {"baud": None, "memories": None, "used": found.used, "available": found.available, "tools": found.tools}

@@ -17,9 +17,9 @@ from bittrue.boards.deadline import Deadline
 from bittrue.boards.fitting import first_clock, fit, in_time, usable_clocks
 from bittrue.boards.flow import NETLIST, OpenFlow, write_sources
 from bittrue.hw import gateware as cores
-from bittrue.hw.gateware import FAST, INSTRUCTION_SET, LOADABLE, SMALL, Gateware
+from bittrue.hw.gateware import INSTRUCTION_SET, LOADABLE, Gateware
 from bittrue.hw.link.frames import Identity
-from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
+from bittrue.hw.schedule.goals import AREA, BALANCED, FAST, PIPELINE, SMALL, SPEED
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Graph
 
@@ -39,6 +39,7 @@ class BuildRequest:
     clock_mhz: float | None = None
     goal: str | None = None
     deadline: Deadline | None = None
+    pipeline_first: bool = False  # with no `machine`
 
     @functools.cached_property
     def chip(self) -> Chip:
@@ -49,10 +50,13 @@ class BuildRequest:
         """The machines to try in turn, each with its goal."""
         if self.graph is None or self.machine == SMALL:
             return [(SMALL if self.graph else LOADABLE, AREA)]
+        pipeline = [(PIPELINE, self.goal or BALANCED)] if self.pipeline_first else []
+        if self.machine == PIPELINE:
+            return [(PIPELINE, self.goal or BALANCED)]
         fast = [(FAST, goal) for goal in ([self.goal] if self.goal else [BALANCED, AREA])]
         if self.machine or self.goal in (SPEED, BALANCED):
-            return fast
-        return [*(fast if self.fmt.width in self.chip.fast_formats else []), (SMALL, AREA)]
+            return [*pipeline, *fast]
+        return [*pipeline, *(fast if self.fmt.width in self.chip.fast_formats else []), (SMALL, AREA)]
 
     def identity(self, products: "Products") -> Identity:
         """What a board that runs the products says of its core."""
@@ -62,7 +66,9 @@ class BuildRequest:
     def gateware(self, machine: str, goal: str) -> Gateware:
         if self.graph is None:
             return cores.loadable(self.fmt, self.chip.memories, self.chip.data_style)
-        return cores.dedicated(self.graph, self.design_hash, machine, goal)
+        possible = usable_clocks(clocks(new_platform(self.board), self.chip), self.baud, self.clock_mhz)
+        fabric = self.chip.fabric_at(first_clock(self.chip, machine, possible).mhz)
+        return cores.dedicated(self.graph, self.design_hash, machine, goal, fabric)
 
 
 @dataclass(frozen=True)
@@ -105,6 +111,7 @@ def products_of(request: BuildRequest) -> Products:
         slowest,
         request.baud,
         usable,
+        request.graph and (PIPELINE, AREA) in choices and request.graph.dt,  # which decides how far it shares
     ]
     code = code_digest(__name__, "amaranth", "amaranth-boards")
     key = cache.digest([repr([pins, wanted]), *(tool.version for tool in flow.tools), code])

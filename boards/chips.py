@@ -1,10 +1,12 @@
 """What is known of the FPGA on a platform."""
 
+import dataclasses
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bittrue.hw.pipeline import fabric
 from bittrue.hw.small.instructions import Memories
 
 ICE40, ECP5, GOWIN, XILINX7, OTHER = "ice40", "ecp5", "gowin", "xilinx7", "other"
@@ -19,6 +21,9 @@ RESOURCES = {
 # Of a loadable core, which tells the host its own.
 LARGE_MEMORIES = Memories(program_words=16384, data_words=16384, near_words=16384)
 _MEDIUM_MEMORIES = Memories(program_words=4096, data_words=4096, near_words=4096)
+
+_FABRICS = {ICE40: fabric.ICE40_FABRIC, ECP5: fabric.ECP5_FABRIC, GOWIN: fabric.GOWIN_FABRIC}
+_ECP5_MULTIPLIERS = {"45F": 72, "85F": 156}
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,14 @@ class Chip:
     @property
     def open_flow(self) -> bool:
         return self.family in (ICE40, ECP5, GOWIN)
+
+    def fabric_at(self, mhz: float) -> fabric.Fabric:
+        """A chip of which nothing is known is taken for an Artix-7."""
+        known = _FABRICS.get(self.family, fabric.XILINX7_FABRIC)
+        if self.family == ICE40 and self.has_dsp:
+            known = fabric.ICE40_UP_FABRIC
+        multipliers = _ECP5_MULTIPLIERS.get(self.name[-3:], known.multipliers)
+        return dataclasses.replace(known, mhz=mhz, multipliers=multipliers)
 
 
 def chip_of(platform: Any) -> Chip:

@@ -11,9 +11,9 @@ from bittrue.boards.chips import ICE40, RESOURCES, Chip
 from bittrue.boards.clocks import ClockSetting
 from bittrue.boards.deadline import Deadline
 from bittrue.boards.flow import DoesNotFit, OpenFlow, Routed
-from bittrue.hw.gateware import FAST, LOADABLE, Gateware
+from bittrue.hw.gateware import LOADABLE, Gateware
 from bittrue.hw.link.uart import REAL_CLOCKS_PER_BIT
-from bittrue.hw.schedule.goals import BALANCED, SPEED
+from bittrue.hw.schedule.goals import BALANCED, FAST, PIPELINE, SPEED
 
 _MARGIN = 0.96  # of a limit just found: the next placement differs
 _TRIES = 4
@@ -39,7 +39,7 @@ def usable_clocks(clocks: Sequence[ClockSetting], baud: int, mhz: float | None) 
 
 
 def first_clock(chip: Chip, machine: str, clocks: Sequence[ClockSetting]) -> ClockSetting:
-    wanted = chip.fast_mhz if machine == FAST else chip.small_mhz
+    wanted = {FAST: chip.fast_mhz, PIPELINE: max(chip.fast_mhz, chip.small_mhz)}.get(machine, chip.small_mhz)
     return next((clock for clock in clocks if clock.mhz <= wanted * 1.001), min(clocks, key=lambda clock: clock.mhz))
 
 
@@ -118,6 +118,8 @@ def _late(gateware: Gateware, mhz: float, clocks: Sequence[ClockSetting], deadli
     remedies = []
     if len(clocks) == 1:
         remedies.append("a higher --clock")
+    if gateware.machine == PIPELINE:
+        return deadline.missed(_title(gateware), deadline.cycles(gateware), mhz, [*remedies, "a faster board"])
     if gateware.identity.float_bits > 32:
         remedies.append("--float binary32")
     if gateware.machine != FAST:
@@ -136,6 +138,8 @@ def _remedies(chip: Chip, gateware: Gateware, error: DoesNotFit) -> str:
     remedies = []
     if gateware.goal in (SPEED, BALANCED):
         remedies.append("--optimize area")
+    if gateware.machine == PIPELINE:
+        return f"{', '.join([*remedies, 'a plan with a wider tolerance', '--machine small'])}, or a larger board"
     if gateware.machine == FAST:
         remedies.append("--machine small")
     if gateware.identity.float_bits > 32:

@@ -50,6 +50,11 @@ class Design(LinkDesign):
         return self.cycles
 
     @property
+    def lone_cycles(self) -> int:
+        """From one start to the next, if that waits for the outputs. They may come before the state is written."""
+        return max(self.cycles, self.interval)
+
+    @property
     def in_flight(self) -> int:
         """The most samples that have entered the parallel top, and whose outputs have not been taken."""
         return -(-self.cycles // self.interval)

@@ -16,7 +16,6 @@ from bittrue.boards.catalog import BOARDS, VIRTUAL
 from bittrue.hw.tops.bus.kinds import BUSES
 
 _BOARD_NAMES = f"{', '.join(BOARDS)}, or file.py:NAME."
-_clock = click.option("--clock", "clock_mhz", type=float, metavar="MHZ", help="[default: one that meets timing]")
 
 
 @click.command()
@@ -24,9 +23,8 @@ _clock = click.option("--clock", "clock_mhz", type=float, metavar="MHZ", help="[
 @click.option("--board", metavar="NAME", help=_BOARD_NAMES)
 @click.option("--core-only", is_flag=True, help="With no board or link: measure the core by itself on an ECP5-25F.")
 @click.option("--bus", type=click.Choice(BUSES), help="With --core-only: measure it with this bus's top.")
-@shared.core_options
+@shared.loadable_option
 @shared.baud_option
-@_clock
 @click.option("--out", type=Path, metavar="DIR", help="Where to write.  [default: build/NAME]")
 @shared.json_option
 def build(board: str | None, as_json: bool, **options: Any) -> None:
@@ -41,9 +39,8 @@ def build(board: str | None, as_json: bool, **options: Any) -> None:
 @click.command()
 @shared.optional_block_options
 @click.option("--board", required=True, metavar="NAME", help=_BOARD_NAMES)
-@shared.core_options
+@shared.loadable_option
 @shared.baud_option
-@_clock
 @click.option("--to-flash", is_flag=True, help="Write the flash chip, so that the design outlasts a power cycle.")
 @click.option("--bitstream", type=Path, metavar="FILE", help="Program this file, and build nothing.")
 @click.option("--port", metavar="DEVICE", help="A serial port of the board, if several are plugged in.")
@@ -60,8 +57,8 @@ def flash(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @shared.optional_block_options
-@shared.core_options
-def serve(loadable: bool, machine: str | None, **options: Any) -> None:
+@shared.loadable_option
+def serve(loadable: bool, **options: Any) -> None:
     """Offer a virtual board on a pseudo-terminal, and print its path."""
     from bittrue.host.setup.job import TracedBlock
     from bittrue.host.setup.options import BoardOptions, CompileOptions
@@ -73,13 +70,16 @@ def serve(loadable: bool, machine: str | None, **options: Any) -> None:
         click.echo(path)
         log.info("serving a virtual board; Ctrl-C stops it")
 
-    BoardOptions(loadable=loadable, machine=machine).check_goal(options["optimize"])
+    board_options = BoardOptions(loadable=loadable)
+    core = CompileOptions(machine=options["machine"], optimize=options["optimize"])
+    board_options.check_machine(core.machine)
+    board_options.check_goal(core)
     with prints_to_stderr():
         block = shared.take_optional_block(options)
         traced = None if block is None else TracedBlock(block, CompileOptions.of(options))
     if not traced and not loadable:
         raise InputError("name a block, or ask for a loadable core (--loadable)")
-    board = virtual_board(float_format(options["float"]), traced.gateware(machine) if traced and not loadable else None)
+    board = virtual_board(float_format(options["float"]), traced.gateware() if traced and not loadable else None)
     with contextlib.suppress(KeyboardInterrupt):
         pty_server.serve(board, announce)
 

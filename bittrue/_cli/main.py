@@ -61,6 +61,7 @@ def show(as_json: bool, **options: Any) -> None:
 
     with prints_to_stderr():
         traced = TracedBlock(shared.take_block(options), CompileOptions.of(options))
+    traced.check_without_board()
     facts = describe(traced)
     click.echo(to_json(facts) if as_json else description_text(facts))
 

@@ -10,7 +10,7 @@ import click
 
 from bittrue.base.errors import InputError
 from bittrue.boards.catalog import BOARDS
-from bittrue.hw.schedule.goals import GOALS
+from bittrue.hw.schedule.goals import GOALS, MACHINES
 
 if TYPE_CHECKING:
     from bittrue.host.setup.invocation import BlockName
@@ -38,6 +38,8 @@ _of_a_block = _together(
     click.option("--float", type=click.Choice(["binary32", "binary64"]), default="binary64", show_default=True),
     click.option("--format", multiple=True, metavar="[PORT=]FORMAT", help="Qm.n, float or auto; all ports or one."),
     click.option("--optimize", type=click.Choice(GOALS), help="The core's units and their depth.  [default: balanced]"),
+    click.option("--machine", type=click.Choice(MACHINES), help="[default: pipeline with --fixed, else fast]"),
+    click.option("--clock", "clock_mhz", type=float, metavar="MHZ", help="Of a board's core, or of a pipeline."),
 )
 block_options = _together(click.argument("block"), _of_a_block)
 optional_block_options = _together(click.argument("block", required=False), _of_a_block)
@@ -55,17 +57,14 @@ stimulus_options = _together(
     click.option("--steps", type=int, help="Samples to run.  [default: the stimulus's, a model's stop time, or 60]"),
     click.option("--seed", type=int, default=0, show_default=True, help="For random stimuli and stalls."),
 )
-core_options = _together(
-    click.option("--loadable", is_flag=True, help="Use a general core, which takes any block over the link."),
-    click.option("--machine", type=click.Choice(["fast", "small"]), help="[default: fast, if it fits the board]"),
-)
+loadable_option = click.option("--loadable", is_flag=True, help="Use a general core, which loads any block.")
 baud_option = click.option("--baud", type=int, default=1_000_000, show_default=True, help="The link's rate.")
 link_options = _together(
     click.option("--board", default="virtual", show_default=True, metavar="NAME", help=f"Or {', '.join(BOARDS)}."),
     click.option("--port", metavar="DEVICE_OR_URL", help="The board's serial port.  [default: found by its USB id]"),
     baud_option,
 )
-board_options = _together(link_options, core_options)
+board_options = _together(link_options, loadable_option)
 plc_option = click.option("--plc", type=click.Choice(["matiec"]), help="Run the st leg through your own iec2c.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 tolerance_options = _together(

@@ -17,9 +17,6 @@ from bittrue.base.errors import InputError
 @shared.stimulus_options
 @click.option("--on", multiple=True, metavar="LEG[,...]", help="Code targets or fpga.  [default: python,st,fpga]")
 @shared.link_options
-@click.option(
-    "--machine", type=click.Choice(["fast", "small"]), help="Build a core for each case.  [default: loadable]"
-)
 @shared.plc_option
 @shared.tolerance_options
 @click.option("--workers", type=int, metavar="N", help="Cases to run at once.  [default: one for each core]")
@@ -36,7 +33,8 @@ def sweep(vary: tuple[str, ...], on: tuple[str, ...], as_json: bool, **options: 
     """Compare the legs over a grid of cases, or a seeded Monte Carlo.
 
     NAME is a parameter, dt, stimulus, stimulus.PORT, or an argument of a generated stimulus, such as
-    stimulus.amplitude or stimulus.PORT.frequency.
+    stimulus.amplitude or stimulus.PORT.frequency. The board has a loadable core, unless --machine asks for a core for
+    each case.
 
     \b
     VALUES is a list:  1,2,5   0:0.5:2   linspace:0,2,5   geomspace:0.1,10,3   a.csv,b.csv

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import json
-import numbers
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -15,10 +14,10 @@ from bittrue.host.board.build_report import Build, build_of, deadline_of
 from bittrue.host.board.flashing import Flasher
 from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.keywords import BuildKeywords, FlashKeywords, with_options
-from bittrue.host.setup.options import BoardLike, BoardOptions, RunOptions
+from bittrue.host.setup.options import BoardLike, BoardOptions, CompileOptions, RunOptions
+from bittrue.hw.schedule.goals import PIPELINE
 from bittrue.hw.tops.bus.kinds import check_bus
 from bittrue.model.definition.block import Block
-from bittrue.model.ir.floats import FloatFormat
 
 if TYPE_CHECKING:
     from bittrue.boards.building import BuildRequest, Products
@@ -32,7 +31,6 @@ def build(
     board: BoardLike = VIRTUAL,
     out: files.PathLike | None = None,
     *,
-    clock_mhz: float | None = None,
     core_only: bool = False,
     bus: str | None = None,
     **keywords: Unpack[BuildKeywords],
@@ -46,7 +44,6 @@ def build(
         block: An instance of a `bt.Block`. A `loadable` core needs none; one that is given is checked to fit it.
         board: A name in `bt.BOARDS`, a `bt.Board`, or "file.py:NAME".
         out: The folder to write to. By default build/BOARD.
-        clock_mhz: The core's clock. By default one that meets timing.
         core_only: Measures the exported top by itself on an ECP5-25F, with no board. It writes its Verilog and a log
             only if `out` is given.
         bus: With `core_only`, measures the top of this bus: "axi-lite", "wishbone" or "axi-stream".
@@ -63,13 +60,14 @@ def build(
     if core_only:
         if traced is None:
             raise InputError("name the block whose core is to be measured")
-        if board_options not in (BoardOptions(), BoardOptions(machine="fast")) or clock_mhz is not None:
-            raise InputError("a core by itself is the fast machine on an ECP5-25F; it takes no board, link or clock")
+        if board_options != BoardOptions():
+            raise InputError("a core by itself is measured on an ECP5-25F; it takes no board or link")
+        traced.check_without_board()
         make = functools.partial(
             bare_core, traced.graph, traced.design, traced.goal, deadline=deadline_of(traced), bus=bus
         )
     else:
-        request = request_of(traced, options.compile.fmt, board_options, clock_mhz)
+        request = request_of(traced, options.compile, board_options)
         if traced and (deadline := deadline_of(traced)):
             loaded = traced.image.cycles if board_options.loadable else 0
             request = dataclasses.replace(request, deadline=dataclasses.replace(deadline, loaded_cycles=loaded))
@@ -99,7 +97,6 @@ def flash(
     *,
     to_flash: bool = False,
     bitstream: files.PathLike | None = None,
-    clock_mhz: float | None = None,
     **keywords: Unpack[FlashKeywords],
 ) -> Build | None:
     """Builds if need be, and programs a board. Returns the `Build`, or None for a given `bitstream`.
@@ -112,17 +109,16 @@ def flash(
         to_flash: Writes the flash chip, so that the design outlasts a power cycle. By default it goes to the SRAM,
             where the board allows that.
         bitstream: A file to program in place of a build, such as Vivado's.
-        clock_mhz: The core's clock. By default one that meets timing.
     """
     options = RunOptions({**keywords, "board": board})
     board_options, port = options.board, options.board.port
     if bitstream is None:
         traced = None if block is None else TracedBlock(block, options.compile)
-        request = request_of(traced, options.compile.fmt, board_options, clock_mhz)
+        request = request_of(traced, options.compile, board_options)
         products = build_and_program(request, flasher := flasher_for(request, port, to_flash=to_flash))
         flasher.read_back(request.identity(products), request.baud)
         return build_of(products, traced, None)
-    if block is not None or clock_mhz is not None or options.changed.keys() - {"board", "port"}:
+    if block is not None or options.changed.keys() - {"board", "port"}:
         raise InputError("give a bitstream to program, or what to build and how, and not both")
     if not (data := files.read_bytes(Path(bitstream))):
         raise InputError(f"{bitstream} is empty")
@@ -130,18 +126,16 @@ def flash(
     return None
 
 
-def request_of(
-    traced: TracedBlock | None, fmt: FloatFormat, board_options: BoardOptions, clock_mhz: float | None = None
-) -> "BuildRequest":
+def request_of(traced: TracedBlock | None, options: CompileOptions, board_options: BoardOptions) -> "BuildRequest":
     from bittrue.boards.building import BuildRequest
     from bittrue.host.board.program_loader import check_fits
+    from bittrue.hw.gateware import machine_of
 
     board = _real_board(board_options)
-    board_options.check_goal(traced.options.optimize if traced else None)
-    if clock_mhz is not None and not (isinstance(clock_mhz, numbers.Real) and clock_mhz > 0):
-        raise InputError(f"the clock must be a number of MHz above 0, not {clock_mhz!r}")
+    if traced:
+        board_options.check_goal(options)
     if board_options.loadable:
-        request = BuildRequest(board, fmt, board_options.baud, clock_mhz=clock_mhz)
+        request = BuildRequest(board, options.fmt, board_options.baud, clock_mhz=options.clock_mhz)
         if traced:
             check_fits(traced.graph.name, traced.image, request.chip.memories)
         return request
@@ -149,13 +143,14 @@ def request_of(
         raise InputError("name a block, or ask for a loadable core (--loadable)")
     return BuildRequest(
         board,
-        fmt,
+        options.fmt,
         board_options.baud,
         traced.graph,
         traced.design_hash,
-        board_options.machine,
-        clock_mhz,
-        traced.options.optimize,
+        options.machine,
+        options.clock_mhz,
+        options.optimize,
+        pipeline_first=traced.prefers_pipeline and machine_of(traced.design) == PIPELINE,
     )
 
 

@@ -15,7 +15,7 @@ from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.options import BoardOptions
 from bittrue.hw.link import frames
 from bittrue.hw.link.frames import Identity
-from bittrue.hw.schedule.goals import BALANCED, SPEED
+from bittrue.hw.schedule.goals import BALANCED, FAST, PIPELINE, SMALL, SPEED
 from bittrue.model.ir.floats import FloatFormat
 
 if TYPE_CHECKING:
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
 
 def open_link(traced: TracedBlock, board_options: BoardOptions) -> Link:
-    board_options.check_goal(traced.options.optimize)
+    board_options.check_goal(traced.options)
     if board_options.board and not (board_options.port and "://" in board_options.port):
         return _on_board(traced, board_options, board_options.board)
     if board_options.port is None:
-        gateware = None if board_options.loadable else traced.gateware(board_options.machine)
+        gateware = None if board_options.loadable else traced.gateware()
         return virtual_link(traced.graph.fmt, gateware)
     link = Link(SerialLine(board_options.port, board_options.baud))
     if not (objection := _objection(link.identity, traced, board_options)):
@@ -74,9 +74,9 @@ def _on_board(traced: TracedBlock, board_options: BoardOptions, board: Board) ->
         board_options = dataclasses.replace(
             board_options,
             loadable=board_options.loadable
-            or (others[0].identity.loadable and not board_options.machine and not traced.options.optimize),
+            or (others[0].identity.loadable and not traced.options.machine and not traced.options.optimize),
         )
-    request = bitstreams.request_of(traced, traced.graph.fmt, board_options)
+    request = bitstreams.request_of(traced, traced.options, board_options)
     flasher = bitstreams.flasher_for(request, device)
     if not others and not troubles:
         raise LinkError(f"no serial port is known to be the link of {board.name}; name it with --port")
@@ -85,14 +85,14 @@ def _on_board(traced: TracedBlock, board_options: BoardOptions, board: Board) ->
 
 def _objection(identity: Identity, traced: TracedBlock, board_options: BoardOptions) -> str | None:
     """Why a board with this identity will not do."""
-    fmt = traced.graph.fmt
+    fmt, machines = traced.graph.fmt, _machines_wanted(traced)
     if identity.loadable:
         from bittrue.hw.gateware import INSTRUCTION_SET  # Amaranth is slow to load
 
         if identity.design_hash != INSTRUCTION_SET:
             return "runs the loadable core of another release; `bittrue flash --loadable` renews it"
-        if _needs_fast(traced, board_options):
-            return "runs a loadable core, and not the fast machine"
+        if machines and SMALL not in machines:
+            return f"runs a loadable core, and not the {machines[0]} machine"
         if identity.float_bits != fmt.width:
             return f"runs a loadable core for binary{identity.float_bits}, and this run is in {fmt.name} (--float)"
         return None
@@ -103,13 +103,17 @@ def _objection(identity: Identity, traced: TracedBlock, board_options: BoardOpti
             "runs another design: the block, its parameters, dt, float format and port formats must all be those "
             "that it was built with"
         )
-    machine = "fast" if _needs_fast(traced, board_options) else board_options.machine
-    if machine and identity.machine != machine:
-        return f"runs this design, but not on the {machine} machine"
+    if machines and identity.machine not in machines:
+        return f"runs this design, but not on the {machines[0]} machine"
     if traced.options.optimize and identity.goal not in ("", traced.options.optimize):
         return f"runs this design, but not optimized for {traced.options.optimize!r}"
     return None
 
 
-def _needs_fast(traced: TracedBlock, board_options: BoardOptions) -> bool:
-    return board_options.machine == "fast" or traced.options.optimize in (SPEED, BALANCED)
+def _machines_wanted(traced: TracedBlock) -> list[str]:
+    """Empty if any will do."""
+    if traced.options.machine:
+        return [traced.options.machine]
+    if traced.options.optimize in (SPEED, BALANCED):
+        return [PIPELINE, FAST] if traced.prefers_pipeline else [FAST]
+    return []

@@ -29,8 +29,8 @@ class Build:
         block: The block's name, or None for a loadable core that was built with no block.
         board: The board's name, or None for a core by itself.
         chip: The FPGA's part number.
-        machine: "fast", "small" or "loadable".
-        optimize: The goal that the fast machine was laid out for.
+        machine: "fast", "pipeline", "small" or "loadable".
+        optimize: The goal that the fast machine or the pipeline was laid out for.
         float_format: "binary32" or "binary64".
         baud: The link's rate, or None for a core by itself.
         luts: The look-up tables in use; on an iCE40, the logic cells.
@@ -43,6 +43,7 @@ class Build:
         clock_mhz: The clock that it runs at.
         cycles: The clock cycles of one step, without the link.
         step_us: The same, in microseconds.
+        interval: The fewest cycles from one sample to the next. Only a pipeline by itself has fewer than `cycles`.
         dt: The period that the options or the block gave, in seconds, if they gave one.
         on_time: Whether a step fits in `dt`, with the cycles that move its words to and from the link. Only
             `bt.flash`, which is for lock-step runs, returns a build where it does not.
@@ -72,6 +73,7 @@ class Build:
     clock_mhz: float
     cycles: int | None
     step_us: float | None
+    interval: int | None = None
     dt: float | None = None
     on_time: bool | None = None
     link_us: float | None = None
@@ -94,7 +96,8 @@ class Build:
         core = "the loadable core" if self.memories else f"the {self.machine} machine"
         core += f" ({self.optimize})" if self.optimize else ""
         place = f"for {self.board} ({self.chip})" if self.board else f"by itself on an {self.chip}"
-        title = f"{self.block + ' on ' if self.block else ''}{core}, {place}, {self.float_format}"
+        title = f"{self.block + ' on ' if self.block else ''}{core}, {place}"
+        title += "" if self.machine == "pipeline" else f", {self.float_format}"
         rows = [
             (f"{label}:", f"{used:,}" + (f" of {self.available[name]:,}" if name in self.available else ""))
             for name, label in RESOURCES.items()
@@ -105,10 +108,12 @@ class Build:
         digits = 2 if self.board else 3
         if self.cycles:
             rows.append(("step:", f"{self.cycles:,} cycles, {self.step_us:,.{digits}f} µs"))
+        if self.interval and self.interval != self.cycles:
+            rows.append(("interval:", f"{self.interval:,} cycles, {self.interval / self.clock_mhz:,.{digits}f} µs"))
         if self.dt:
             verdict = "a step fits" if self.on_time else "a step does not fit, so it is for lock-step runs only"
             rows.append(("dt:", f"{self.dt * 1e6:,g} µs; {verdict}"))
-        if self.output_cycles:
+        if self.output_cycles and self.machine != "pipeline":
             rows.append(("outputs:", f"{self.output_cycles:,} cycles, {self.output_us:,.{digits}f} µs"))
         if self.memories:
             rows.append(
@@ -143,10 +148,11 @@ def build_of(products: "Products", traced: TracedBlock | None, out: Path | None)
     facts = dict(products.facts)
     if traced and facts["memories"]:
         facts["cycles"] = traced.image.cycles
+    facts.setdefault("interval", facts["cycles"])
     if traced and facts["baud"]:
         facts["link_us"] = layout.line_seconds(traced.graph, facts["baud"]) * 1e6
     if traced and (deadline := deadline_of(traced)):
-        cycles = facts["cycles"] + (deadline.handling_cycles if facts["baud"] else 0)
+        cycles = facts["interval"] + (deadline.handling_cycles if facts["baud"] else 0)
         facts |= {"dt": deadline.dt, "on_time": deadline.is_met(cycles, facts["clock_mhz"])}
     return Build(
         block=traced.graph.name if traced else None,

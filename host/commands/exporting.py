@@ -66,6 +66,7 @@ def export(
     if name is not None and not (isinstance(name, str) and any(map(str.isalnum, name))):
         raise InputError(f"an export's name needs a letter or a digit, and {name!r} has none")
     traced, samples, notes = prepare(block, stimulus, options)
+    traced.check_without_board()
     if name:
         traced = traced.with_graph(dataclasses.replace(traced.graph, name=name))
     made: dict[str, ExportFile] = {}
@@ -146,4 +147,5 @@ def component(block: Block, *, bus: str | None = None, **keywords: Unpack[Compil
 
     check_bus(bus)
     traced = TracedBlock(block, CompileOptions.of(keywords))
+    traced.check_without_board()
     return bus_top(traced.graph, traced.design, bus) if bus else parallel_top(traced.design)

@@ -179,6 +179,8 @@ def _option_words(options: Mapping[str, Any]) -> Iterator[str]:
             if value not in BOARDS.values():
                 raise NoCommandLine
             yield from _option(name, value.name)
+        elif name == "clock_mhz":
+            yield from _option("clock", value)
         elif value is True:
             yield f"--{name}"
         else:

@@ -16,7 +16,8 @@ from bittrue.host.setup.format_advice import chosen_formats, is_auto
 from bittrue.host.setup.options import CompileOptions, RunOptions
 from bittrue.host.stimuli.stimulus import OpenedStimulus, Samples, StimulusLike
 from bittrue.hw.link import layout
-from bittrue.hw.schedule.goals import goal_of
+from bittrue.hw.pipeline.fabric import ECP5_FABRIC
+from bittrue.hw.schedule.goals import FAST, PIPELINE, SMALL, goal_of
 from bittrue.model.definition.block import Block, timing_of
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph
@@ -78,11 +79,25 @@ class TracedBlock:
         other.graph = other.watched = other.whole = graph
         return other
 
+    @property
+    def prefers_pipeline(self) -> bool:
+        """Whether that is the first machine to try: in fixed point, unless another is asked for."""
+        in_fixed_point = any(port.raw for port in (*self.graph.inputs, *self.graph.outputs))
+        return self.options.machine == PIPELINE or (self.options.machine is None and in_fixed_point)
+
     @functools.cached_property
     def design(self) -> "Design":
-        from bittrue.hw.fast.engine import design_of  # Amaranth is slow to load
+        """The core that an export has."""
+        from bittrue.hw.gateware import exported  # Amaranth is slow to load
 
-        return design_of(self.graph, self.goal)
+        machine = self.options.machine if self.prefers_pipeline else FAST
+        return exported(self.graph, machine, self.goal, self.options.clock_mhz)
+
+    def check_without_board(self) -> None:
+        if self.options.machine == SMALL:
+            raise InputError("the small machine goes only on a board; a core by itself is fast or pipeline")
+        if self.options.clock_mhz and not self.prefers_pipeline:
+            raise InputError("a clock is for a board or for the pipeline machine; the fast machine is the same at any")
 
     @functools.cached_property
     def image(self) -> "Image":
@@ -97,7 +112,9 @@ class TracedBlock:
     def gateware(self, machine: str | None = None) -> "Gateware":
         from bittrue.hw import gateware
 
-        return gateware.dedicated(self.graph, self.design_hash, machine or gateware.FAST, self.goal)
+        usual = gateware.machine_of(self.design) if self.prefers_pipeline else self.options.machine or FAST
+        fabric = ECP5_FABRIC.at(self.options.clock_mhz)
+        return gateware.dedicated(self.graph, self.design_hash, machine or usual, self.goal, fabric)
 
 
 @dataclass(frozen=True)

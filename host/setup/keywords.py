@@ -7,7 +7,7 @@ import typing
 from collections.abc import Callable
 from typing import ParamSpec, TypedDict, TypeVar
 
-from bittrue.host.setup.options import DEFAULTS, FIELDS, BoardLike, Formats
+from bittrue.host.setup.options import DEFAULTS, FIELDS, BoardLike, Formats, Megahertz
 from bittrue.model.tracing.tunable_choice import Tunable
 
 
@@ -16,6 +16,8 @@ class CompileKeywords(TypedDict, total=False):
     float: str
     format: Formats
     optimize: str | None
+    machine: str | None
+    clock_mhz: Megahertz | None
     tunable: Tunable
 
 
@@ -28,7 +30,6 @@ class JobKeywords(CompileKeywords, total=False):
 class BuildKeywords(CompileKeywords, total=False):
     baud: int
     loadable: bool
-    machine: str | None
 
 
 class FlashKeywords(BuildKeywords, total=False):

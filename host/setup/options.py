@@ -14,7 +14,7 @@ from bittrue.boards.board import Board
 from bittrue.boards.catalog import BOARDS, VIRTUAL
 from bittrue.host.setup.block_loading import import_place
 from bittrue.hw.link.frames import BAUD
-from bittrue.hw.schedule.goals import BALANCED, SPEED, goal_of
+from bittrue.hw.schedule.goals import BALANCED, MACHINES, SMALL, SPEED, goal_of
 from bittrue.model.ir.floats import FloatFormat, float_format
 from bittrue.model.tracing.tracer import EVERY_PORT
 from bittrue.model.tracing.tunable_choice import Tunable, tunable_names
@@ -22,9 +22,9 @@ from bittrue.model.tracing.tunable_choice import Tunable, tunable_names
 BoardLike: TypeAlias = str | Board
 Formats: TypeAlias = str | Mapping[str, str] | None
 Seconds: TypeAlias = float  # where a field called `float` hides the type
+Megahertz: TypeAlias = float
 
 FPGA = "fpga"
-MACHINES = ("fast", "small")
 _LOWEST_BAUD = 1200
 _ALSO_KNOWN_AS = {"c++": "cpp", "py": "python", "rs": "rust", "octave": "matlab", "plc": "st", "sv": "systemverilog"}
 
@@ -54,6 +54,16 @@ class CompileOptions(_Group):
         "run. By default the one that the port declares, else Q16.16. It applies to hardware only.",
     )
     optimize: str | None = _option(None, 'What the core is fitted for: "speed", "balanced" (the default) or "area".')
+    machine: str | None = _option(
+        None,
+        'The kind of core: "fast", "pipeline" for integers and fixed point, or on a board, "small". By default the '
+        "pipeline in fixed point, and else the fast machine, if it fits.",
+    )
+    clock_mhz: Megahertz | None = _option(
+        None,
+        "The clock of a board's core, and the one for which a pipeline's registers are placed. By default one that "
+        "meets timing on the board, and with no board, 135.",
+    )
     tunable: Tunable = _option(
         None,
         'Parameters that can change while the block runs: "all", or names such as "kp,ki" and "part.kp". Each becomes '
@@ -65,6 +75,10 @@ class CompileOptions(_Group):
             raise InputError(f"format is one port format or a dict of them by port, and not {self.format!r}")
         tunable_names(self.tunable)
         goal_of(self.optimize)
+        if self.machine is not None and self.machine not in MACHINES:
+            raise InputError(unknown("machine", str(self.machine), MACHINES))
+        if (mhz := self.clock_mhz) is not None and not (isinstance(mhz, numbers.Real) and 0 < mhz < math.inf):
+            raise InputError(f"the clock must be a number of MHz above 0, not {mhz!r}")
         float_format(self.float)
 
     @property
@@ -93,7 +107,6 @@ class BoardOptions(_Group):
     port: str | None = _option(None, "The board's serial device or URL. By default it is found by its USB id.")
     baud: int = _option(BAUD, "The rate of the serial link.")
     loadable: bool = _option(False, "Uses a general core, which takes any block over the link with no new build.")
-    machine: str | None = _option(None, 'The kind of core: "fast" or "small". By default fast, if it fits the board.')
 
     def __post_init__(self) -> None:
         board, baud = self.board, self.baud
@@ -101,19 +114,19 @@ class BoardOptions(_Group):
             raise InputError(f"baud must be a whole number from {_LOWEST_BAUD} up, not {baud!r}")
         if board and board.max_baud and baud > board.max_baud:
             raise InputError(f"the serial bridge of {board.name} goes up to {board.max_baud:,} baud, and not {baud:,}")
-        if self.machine is not None and self.machine not in MACHINES:
-            raise InputError(unknown("machine", str(self.machine), MACHINES))
-        if self.loadable and self.machine == "fast":
-            raise InputError("a loadable core is always the small machine; ask for loadable or for fast")
-        port, machine = None if self.port is None else str(self.port), None if self.loadable else self.machine
-        vars(self).update(port=port, baud=int(baud), loadable=bool(self.loadable), machine=machine)
+        port = None if self.port is None else str(self.port)
+        vars(self).update(port=port, baud=int(baud), loadable=bool(self.loadable))
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
         return super().of({**keywords, "board": _find_board(keywords.get("board", VIRTUAL))})
 
-    def check_goal(self, optimize: str | None) -> None:
-        if optimize in (SPEED, BALANCED) and (self.loadable or self.machine == "small"):
+    def check_machine(self, machine: str | None) -> None:
+        if self.loadable and machine not in (None, SMALL):
+            raise InputError(f"a loadable core is always the small machine; ask for loadable or for {machine}")
+
+    def check_goal(self, options: CompileOptions) -> None:
+        if (optimize := options.optimize) in (SPEED, BALANCED) and (self.loadable or options.machine == SMALL):
             core = "a loadable core" if self.loadable else "the small machine"
             raise InputError(f"only the fast machine can be optimized for {optimize!r}, and not {core}")
 
@@ -160,6 +173,7 @@ class RunOptions:
         self.board = BoardOptions.of(keywords)
         self.plc = PlcOptions.of(keywords).plc
         self.compile = CompileOptions.of(keywords)
+        self.board.check_machine(self.compile.machine)
         self.stimulus = StimulusOptions.of(keywords)
         self.tolerance = Tolerance.of(keywords)
         self.changed = changed_keywords(keywords)
@@ -167,7 +181,7 @@ class RunOptions:
     def check_legs(self, names: Collection[str]) -> None:
         if self.plc is not None and "st" not in names:
             raise InputError(f"a PLC compiler is for the target st, and not for {', '.join(names)}")
-        if self.board != BoardOptions() and FPGA not in names:
+        if (self.board != BoardOptions() or self.compile.machine == SMALL) and FPGA not in names:
             raise InputError(f"a board and its options are for the target fpga, and not for {', '.join(names)}")
 
 

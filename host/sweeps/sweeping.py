@@ -122,7 +122,7 @@ def sweep(
                 record.add(number, outcome)
                 progress.reached(finished)
         found = [results.case_of(draw, commands[draw.number], record.outcomes[draw.number]) for draw in draws]
-        legs = {name: _board_text(options.board) if name == FPGA else "" for name in on}
+        legs = {name: _board_text(options.board, options.compile.machine) if name == FPGA else "" for name in on}
         result = Sweep(header["name"], legs, tuple(found), tuple(results.ranked(found, rank)[:worst]), rank, spec)
         results.save(result, folder)
     return result
@@ -154,9 +154,9 @@ def _check_rank(rank: str, is_array: Mapping[str, bool]) -> None:
         raise InputError(f"cannot rank by an {unknown('column', str(rank), [WORST_ERROR, *measures])}")
 
 
-def _board_text(board_options: BoardOptions) -> str:
+def _board_text(board_options: BoardOptions, machine: str | None) -> str:
     board = f"board {board_options.board.name}" if board_options.board else "virtual board (simulated gateware)"
-    core = "a loadable core" if board_options.loadable else f"the {board_options.machine or 'fast'} machine"
+    core = "a loadable core" if board_options.loadable else f"the {machine or 'fast'} machine"
     return f"{f'whatever answers on {board_options.port}' if board_options.port else board}, with {core}"
 
 

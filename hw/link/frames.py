@@ -88,7 +88,7 @@ class Identity(NamedTuple):
     design_hash: bytes = bytes(HASH_BYTES)
     board: str = ""
     machine: str = ""
-    goal: str = ""  # of the fast machine
+    goal: str = ""  # the small machine has none
     float_bits: int = 0
     cycles: int = 0  # of a step, up to 2**32 - 1
     program_words: int = 0

@@ -1,6 +1,6 @@
 """What the pipeline knows of a chip. It imports no Amaranth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,9 @@ class Fabric:
     carry: float  # for each bit along it
     multiplier: float
     ram: float  # from the clock to a block RAM's output, beyond `register`
+
+    def at(self, mhz: float | None) -> "Fabric":
+        return replace(self, mhz=mhz or self.mhz)
 
 
 # Its clock is about that of a multiplier between two registers, which nothing else can make faster.

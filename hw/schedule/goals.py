@@ -1,7 +1,8 @@
-"""What a core can be optimized for. It imports no Amaranth, so that options are checked at once."""
+"""The kinds of core, and what one can be optimized for. It imports no Amaranth, so that options are checked at once."""
 
 from bittrue.base.errors import InputError, unknown
 
+FAST, SMALL, PIPELINE = MACHINES = "fast", "small", "pipeline"
 SPEED, BALANCED, AREA = GOALS = "speed", "balanced", "area"
 
 

@@ -128,4 +128,4 @@ def parallel_top(design: Design) -> ParallelTop:
 
 def patience(design: Design) -> int:
     """Cycles within which the top answers, even just after a reset."""
-    return design.cycles + design.tune_cycles + design.reset_cycles + 10
+    return design.lone_cycles + design.tune_cycles + design.reset_cycles + 10

@@ -22,7 +22,7 @@ from bittrue.model.ir.ports import Port
 
 def timing_registers(design: Design) -> dict[str, int]:
     """A step with new tunables may wait for all earlier ones to end."""
-    least = design.cycles + design.tune_cycles if design.tune_cycles else design.interval
+    least = design.lone_cycles + design.tune_cycles if design.tune_cycles else design.interval
     return {"TIMEOUT": patience(design), "MIN_PERIOD": least}
 
 

@@ -8,8 +8,7 @@ import bittrue as bt
 from bittrue.boards.building import products_of
 from bittrue.host.board.bitstreams import request_of
 from bittrue.host.setup.job import TracedBlock
-from bittrue.host.setup.options import BoardOptions
-from bittrue.model.ir.floats import BINARY64
+from bittrue.host.setup.options import BoardOptions, CompileOptions
 from support import builds
 from support.blocks import computing, dense_inertia
 from support.netlist_board import HERTZ, netlist_board
@@ -21,7 +20,7 @@ ICE40_PREAMBLE = bytes.fromhex("7eaa997e")
 def netlist_of(block, baud):
     traced = block and TracedBlock(block)
     order = request_of(
-        traced, BINARY64, BoardOptions.of({"board": "icebreaker", "baud": baud, "loadable": block is None})
+        traced, CompileOptions(), BoardOptions.of({"board": "icebreaker", "baud": baud, "loadable": block is None})
     )
     return products_of(order).files["netlist.v"].decode()
 

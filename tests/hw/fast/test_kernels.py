@@ -71,8 +71,8 @@ def test_show_gives_the_bounds_without_synthesis(cli):
     ("arguments", "words"),
     [
         (["--core-only", "--board", "ulx3s"], "takes no board"),
-        (["--core-only", "--machine", "small"], "is the fast machine"),
-        (["--core-only", "--clock", "50"], "no board, link or clock"),
+        (["--core-only", "--machine", "small"], "goes only on a board"),
+        (["--core-only", "--clock", "50"], "a clock is for a board or for the pipeline"),
         ([], "--board, or measure the core by itself with --core-only"),
         (["--board", "ulx3s", "--loadable", "--optimize", "speed"], "and not a loadable core"),
     ],
