@@ -10,9 +10,9 @@ from bittrue.base.identifiers import Namer, pascal_case, snake_case, words
 from bittrue.blocks.catalog import LIBRARY
 from bittrue.codegen.printing.module import Files
 from bittrue.codegen.printing.printer import indented, one_line
-from bittrue.model.definition.block import Block, changed_parameters, declared_by, timing_of
+from bittrue.model.definition.block import Block, changed_parameters, declared_by, prescribed_step, timing_of
 from bittrue.model.definition.declarations import PortDeclaration
-from bittrue.model.definition.parameters import parameters_of
+from bittrue.model.definition.parameters import has_its_own_solver, parameters_of
 from bittrue.model.diagrams.diagram import Diagram, port_attributes
 from bittrue.model.tracing.plan import Plan
 
@@ -61,7 +61,9 @@ class _Writer:
         parts = [f"{self.text(key)}: {self._part(part)}," for key, part in plan.parts.items()]
         wires = [f"{self.text(key)}: {self.text(_shortest(source, plan))}," for key, source in block.wires().items()]
         own = {"sample_time": ("float", block.sample_time), "substeps": ("int", block.substeps)} if timing else {}
+        solver = None if has_its_own_solver(type(block)) else block.solver
         body = [
+            *([f'solver = "{solver}"'] if solver else []),
             *(f"{key}: {kind} = {value}" for key, (kind, value) in own.items() if value != getattr(Block, key)),
             *(f"{attributes[port.name]} = {self._port(port, attributes[port.name], plan)}" for port in ports),
             "",
@@ -71,7 +73,7 @@ class _Writer:
             "def wires(self) -> bt.Wires:",
             *indented(["return {", *indented(line for wire in wires for line in wire.split("\n")), "}"]),
         ]
-        timing = timing or timing_of(block)._asdict()
+        timing = {**(timing or timing_of(block)._asdict()), "fixed_step": prescribed_step(block)}
         options = "".join(f", {key}={value!r}" for key, value in timing.items() if value)
         if (key := (options, *body)) not in self._written or name:
             self._written[key] = name = name or self._names.claim(wanted)

@@ -42,7 +42,7 @@ INDEX = """# The library
 [Diagrams](../how-to/diagrams.md) wire them together.
 `scripts/block_pages.py` writes these pages from the blocks' own descriptions.
 
-Every block also takes `sample_time` and `substeps`; see [Time](../reference/language.md#time).
+Every block also takes `sample_time`, `solver` and `substeps`; see [Time](../reference/language.md#time).
 
 An input of shape "any" takes the shape wired to it, and is worked on entry by entry; run alone, it has the shape in
 brackets. A parameter that takes "numbers" is a scalar, a vector or a matrix. Scalars expand, and a row, a column and a
@@ -88,7 +88,7 @@ def page(name: str) -> str:
     parameters = [
         [*parameter_row(key, one.annotation, one.default), meanings[key]]
         for key, one in parameters_of(type(block)).items()
-        if key not in ("sample_time", "substeps") or one.default != getattr(bt.Block, key)
+        if key not in ("sample_time", "substeps", "solver") or one.default != getattr(bt.Block, key)
     ]
     command = shlex.join(
         ["bittrue", "run", name, *(word for text in SETTINGS.get(name, []) for word in ("--set", text))]

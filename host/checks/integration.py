@@ -13,17 +13,19 @@ from bittrue.host.legs.finer_leg import FinerLeg, Refinement, makes_decisions
 from bittrue.host.legs.recording import Recording, record
 from bittrue.host.setup.job import Job, TracedBlock
 from bittrue.host.setup.options import Tolerance
+from bittrue.model.definition.block import DEFAULT_SOLVER
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Monitor, operations_run
 from bittrue.model.ir.interpreter import Alarm
 from bittrue.model.ir.ports import Port
-from bittrue.model.tracing import runge_kutta
+from bittrue.model.tracing.solvers import runge_kutta
 
 # Shares of the tolerance. At a kink, halving the step only halves the error, and so shows only half of it.
 _CLEARLY_WITHIN, _SETTLED, _WILL_DO = 1 / 3, 1 / 8, 1 / 2
 _ROUNDING = 1e-11  # of the largest number in a run
 _MOST_OPERATIONS = 5e7  # in a run beyond the first two, which is a second or two
 _MOST_DOUBLINGS = 6
+_MOST_ADVISED = 4096  # times the substeps, for a solver of low order
 _AFTERMATH = 20  # samples, in which an instability would show
 
 
@@ -111,11 +113,23 @@ class IntegrationCheck:
                 noisy |= {e.port for e in beyond(_SETTLED, truth, own) if self._is_noise(e, truth, coarser, first)}
                 errors = beyond(1.0, truth, own)
                 settled = not beyond(_WILL_DO if errors else _SETTLED, truth, coarser)
+                if errors and settled and self._other_solvers():
+                    # The truth came from a better solver, so its factor says nothing of what this one needs.
+                    factor = 2
+                    while (off := beyond(_WILL_DO, truth, self._run(factor, follows, as_given=True))) and (
+                        factor < _MOST_ADVISED and self._affordable(2 * factor)
+                    ):
+                        factor *= 2
+                    return _Miss(errors[0], factor, not off)
                 if errors and settled:  # the advice is tried before it is given
                     settled = not beyond(_WILL_DO, truth, self._run(factor // 2, follows, as_given=True))
                 if settled or factor >= last or not self._affordable(2 * factor):
                     return _Miss(errors[0], factor // 2 if settled else factor, settled) if errors else None
             coarser, factor = truth, 2 * factor
+
+    def _other_solvers(self) -> set[str]:
+        """Than the default."""
+        return {one.solver for traced in self._blocks() for one in traced.graph.integrations} - {DEFAULT_SOLVER}
 
     def _is_noise(self, error: PortError, truth: Rows, coarser: Rows, first: int) -> bool:
         """An output that should be 0 holds only rounding, which more substeps do not lessen."""
@@ -155,9 +169,12 @@ class IntegrationCheck:
         found = f"integration leaves output {port.name} off by up to {worst:.3g}, over {limit} from sample {sample}"
         counts = " and ".join(f"{one.title} substeps={one.substeps * miss.factor}" for one in loose[:4])
         counts += f", and the other parts {miss.factor} times theirs" if len(loose) > 4 else ""
+        better = f'solver="{DEFAULT_SOLVER}"' if self._other_solvers() & {"euler", "heun", "bs3"} else ""
         if not miss.will_do:
-            return f"{found}. Giving {counts} does not settle it: try more, or for a chaotic model give --atol inf"
+            more = f"try more or {better}" if better else "try more"
+            return f"{found}. Giving {counts} does not settle it: {more}, or for a chaotic model give --atol inf"
         if all(one.period == graph.dt for one in loose):
             dt = min(one.step if one.automatic else one.period for one in loose) / miss.factor
             counts += f", or a dt of {dt:.3g} s"
+        counts += f"; or try {better}" if better else ""
         return f"{found}. Give {counts}; or --atol inf, if the model is chaotic"

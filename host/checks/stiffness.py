@@ -12,7 +12,7 @@ from bittrue.model.ir.graph import Graph, Integration, operations_run
 from bittrue.model.ir.interpreter import Alarm, Interpreter, Moment
 from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.tracing.linearizing import Linearization, Modes
-from bittrue.model.tracing.runge_kutta import STABILITY_LIMIT
+from bittrue.model.tracing.solvers.methods import METHODS
 from bittrue.model.tracing.substeps import is_unstable, substeps_for
 from bittrue.model.tracing.tracer import plan_of
 
@@ -31,14 +31,14 @@ def stiffness_at(moment: Moment, alarm: Alarm, traced: TracedBlock) -> Stiffness
     integration = next((one for one in graph.integrations if one.path == alarm.monitor.integration), None)
     if integration is None:
         return None
-    linear = _linearization(traced)
+    linear, method = _linearization(traced), METHODS[integration.solver]
     first, *later = (linear.modes(integration, state, inputs) for state, inputs in moment.steps)
-    if is_unstable(first, integration.step):
+    if is_unstable(method, first, integration.step):
         return _from_modes(integration, first, 1)
     inputs = moment.steps[-1][1]
     later.append(linear.modes(integration, moment.after, inputs))
-    ran_away = moment.level > STABILITY_LIMIT and _overflowed(graph, moment.after)
-    if not ran_away and not any(is_unstable(modes, integration.step) for modes in later):
+    ran_away = moment.level > method.stability_limit and _overflowed(graph, moment.after)
+    if not ran_away and not any(is_unstable(method, modes, integration.step) for modes in later):
         return None
     # A state that has run away has modes that the true one never meets. So go there again in shorter steps.
     factor, work = 4, operations_run(graph.roots)
@@ -48,7 +48,8 @@ def stiffness_at(moment: Moment, alarm: Alarm, traced: TracedBlock) -> Stiffness
         for _, given in moment.steps:
             model.step(given)
         modes = linear.modes(integration, model.snapshot(), inputs)
-        if modes.any() and not (_overflowed(graph, model.snapshot()) or is_unstable(modes, integration.step / factor)):
+        unstable = is_unstable(method, modes, integration.step / factor)
+        if modes.any() and not (_overflowed(graph, model.snapshot()) or unstable):
             return _from_modes(integration, modes, factor)
         factor *= 4
     return Stiffness(integration, 0.0, math.inf)
@@ -62,7 +63,8 @@ def _linearization(traced: TracedBlock) -> Linearization:
 def _from_modes(integration: Integration, modes: Modes, factor: int) -> Stiffness:
     fastest, period = float(np.abs(modes).max()), integration.period
     least = max(math.ceil(period * fastest), integration.substeps * factor)
-    return Stiffness(integration, min(1 / fastest, integration.step / 2), substeps_for(modes, period, least))
+    substeps = substeps_for(METHODS[integration.solver], modes, period, least)
+    return Stiffness(integration, min(1 / fastest, integration.step / 2), substeps)
 
 
 def _overflowed(graph: Graph, state: Snapshot) -> bool:

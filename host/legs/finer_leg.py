@@ -12,8 +12,8 @@ from bittrue.model.ir.graph import Graph, Integration, Node, reachable
 from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Number, Op
 from bittrue.model.ir.snapshot import Snapshot
-from bittrue.model.tracing import runge_kutta
 from bittrue.model.tracing.sample import Derivative, StateCell, States
+from bittrue.model.tracing.solvers.stepping import integrate, integrate_for_checking
 from bittrue.model.tracing.tracer import trace_with
 
 _DECIDING = (Op.LT, Op.LE, Op.EQ, Op.NE, Op.FLOOR, Op.TO_INT, Op.CALL)
@@ -24,7 +24,7 @@ _OF_ITS_PEAK = 1e-9
 class Refinement(NamedTuple):
     factor: int  # times the substeps
     fixed_too: bool = False  # also where the model fixes its solver
-    as_given: bool = False  # just as if the block had been given them, and so of equal length
+    as_given: bool = False  # just as if the block had been given them, and so by its own solver, and of equal length
 
 
 class FinerLeg(Leg):
@@ -88,8 +88,8 @@ def finer_graph(traced: TracedBlock, refinement: Refinement) -> Graph:
         factor = refinement.factor if refinement.fixed_too or not integration.fixed else 1
         finer = dataclasses.replace(integration, substeps=integration.substeps * factor)
         if factor == 1 or refinement.as_given:
-            return runge_kutta.integrate(finer, rates, states, memo)
-        return runge_kutta.integrate_unevenly(finer, rates, states)
+            return integrate(finer, rates, states, memo)
+        return integrate_for_checking(finer, rates, states)
 
     graph = trace_with(traced.block, own, solver)
     return dataclasses.replace(graph, outputs=own.outputs, results=graph.results[: len(own.results)])

@@ -29,7 +29,7 @@ from bittrue.model.diagrams.diagram import Diagram
 from bittrue.model.signals.user_code import pointing_at_the_user
 
 MODEL_SUFFIXES = (".slx", ".mdl")
-_EVERY_BLOCKS = ("sample_time", "substeps")
+_EVERY_BLOCKS = ("sample_time", "substeps", "solver")
 
 
 def load_block(name: str, parameter_files: Sequence[Path] = (), settings: Sequence[str] = ()) -> Block:
@@ -102,6 +102,8 @@ def _load_model(path: Path, sources: Sources) -> Diagram:
     _warn(given.notes)
     diagram, notes, read = import_model(path, given.workspace())
     own = {name: given.values[name] for name in _EVERY_BLOCKS if name in given.values and name not in read}
+    if ("solver",) not in sources.keys:  # a script's variable of that name, such as 'ode45', is meant for MATLAB
+        own.pop("solver", None)
 
     def notices(spoiled: Given) -> bool:
         with contextlib.suppress(InputError):

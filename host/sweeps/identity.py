@@ -29,7 +29,9 @@ def identity_of(spec: SweepSpec, draws: Sequence[Draw]) -> dict[str, str]:
 
 def _text(value: Any) -> str:
     if isinstance(value, Block):
-        return f"{type(value).__name__}{_text(parameter_values(value))}"
+        # Journals from before blocks took a solver stay valid.
+        given = {name: one for name, one in parameter_values(value).items() if name != "solver" or one is not None}
+        return f"{type(value).__name__}{_text(given)}"
     if isinstance(value, np.ndarray) and value.dtype != object:
         return f"{value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
     if isinstance(value, Mapping):

@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import copy
 import functools
 import inspect
 import math
@@ -22,7 +23,7 @@ from bittrue.model.definition.declarations import (
     State,
     activation_of,
 )
-from bittrue.model.definition.parameters import REQUIRED, parameters_of
+from bittrue.model.definition.parameters import REQUIRED, SolverName, has_its_own_solver, parameters_of
 from bittrue.model.definition.part_outputs import PartOutputs
 from bittrue.model.ir.ops import INT_MAX
 from bittrue.model.ir.ports import Array
@@ -35,6 +36,7 @@ Rates: TypeAlias = Mapping[str, SignalLike]
 # For each input: its samples, one value to hold, the name of a generated kind, or a function of the sample times.
 Stimulus: TypeAlias = Mapping[str, ArrayLike | str | Callable[[Array], ArrayLike]]
 
+DEFAULT_SOLVER = "rk4"
 _MEMBERS = (
     "step", "derivative", "between_samples", "parts", "validate", "stimulus", "dt", "t", "sample_time", "substeps"
 )  # fmt: skip
@@ -116,11 +118,14 @@ class Block(_Described):
 
     Args:
         sample_time: Its period in seconds: a whole multiple of the period around it, or 0 to inherit that.
-        substeps: Runge-Kutta steps in each period, for continuous states. None chooses them from the block's dynamics.
+        substeps: Steps of the solver in each period, for continuous states. None chooses them from its dynamics.
+        solver: "euler", "heun", "bs3" or "rk4"; or for linear rates, "exact" or "trapezoidal". None takes that of the
+            block around it, or else "rk4". A class sets its default by `solver = "euler"`, with no annotation.
     """
 
     sample_time: float = 0.0
     substeps: int | None = None
+    solver: SolverName | None = None
     _timing: ClassVar[Timing] = Timing()
     _wired: ClassVar[bool] = False  # its parts are joined by wires, and not called from step()
 
@@ -129,8 +134,8 @@ class Block(_Described):
         def __init__(self, *positional: Any, **given: Any) -> None:
             """Takes the parameters by name.
 
-            Every block also has `sample_time`, its period in seconds or 0 to inherit one, and `substeps`, the
-            Runge-Kutta steps in a period.
+            Every block also has `sample_time`, its period in seconds or 0 to inherit one; `solver`, the method
+            that integrates its continuous states; and `substeps`, that method's steps in a period.
             """
             _initialize(self, positional, given)
 
@@ -188,7 +193,7 @@ class Block(_Described):
 
     @property
     def t(self) -> Signal:
-        """Seconds since the run began. In `derivative` it moves with the Runge-Kutta stages."""
+        """Seconds since the run began. In `derivative` it moves with the solver's stages."""
         return activation_of(self, "t").time()
 
     def __call__(self, inputs: Mapping[str, SignalLike] | None = None, /, **named: SignalLike) -> PartOutputs:
@@ -316,6 +321,25 @@ def input_names(block: Block) -> list[str]:
 
 def timing_of(block: Block) -> Timing:
     return block._timing
+
+
+def solver_of(block: Block) -> str | None:
+    """The one that it names, or else that the nearest block around it does."""
+    return (None if has_its_own_solver(type(block)) else block.solver) or vars(block).get("_outer_solver")
+
+
+def inside(part: Block, outer: Block) -> Block:
+    """The part, with the solver of the block around it to fall back on."""
+    if solver := solver_of(outer):
+        part = copy.copy(part)
+        vars(part)["_outer_solver"] = solver
+    return part
+
+
+def prescribed_step(block: Block) -> float | None:
+    """Its `fixed_step`, unless it has been given another solver than that of its class."""
+    usual = None if has_its_own_solver(type(block)) else type(block).solver
+    return block._timing.fixed_step if (solver_of(block) or DEFAULT_SOLVER) == (usual or DEFAULT_SOLVER) else None
 
 
 def default_steps(block: Block, dt: float) -> int | None:

@@ -10,7 +10,7 @@ import sys
 import types
 import typing
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,8 @@ from bittrue.model.signals.signal import Signal, as_signal, data_of, read_only
 from bittrue.model.signals.tuned import Tuned, is_tuned
 
 REQUIRED = inspect.Parameter.empty
+SolverName: TypeAlias = Literal["euler", "heun", "bs3", "rk4", "exact", "trapezoidal"]
+SOLVERS: tuple[str, ...] = typing.get_args(SolverName)
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,31 @@ class Parameter:
 def parameters_of(cls: type) -> dict[str, Parameter]:
     """The block's own first, then those that every block has."""
     found: dict[str, Parameter] = {}
-    *bases, common = [base for base in cls.__mro__ if isinstance(base, type(cls)) and inspect.get_annotations(base)]
+    *bases, common = _annotated_bases(cls)
     for base in [*reversed(bases), common]:
         for name, written in inspect.get_annotations(base).items():
             default = inspect.getattr_static(cls, name, REQUIRED)
+            if name == "solver" and has_its_own_solver(cls):
+                if base is common:
+                    continue
+                default = default if any(name in vars(one) for one in cls.__mro__ if one is not common) else REQUIRED
             annotation = _evaluated(written, base, default)
             is_shared = annotation is ClassVar or typing.get_origin(annotation) is ClassVar
             if not (name.startswith("_") or is_shared or isinstance(default, Declaration | property)):
                 found[name] = Parameter(name, annotation, default)
     return found
+
+
+@functools.cache
+def has_its_own_solver(cls: type) -> bool:
+    """It uses that name for something else. Only a plain `solver = "euler"` sets the one that every block has."""
+    default = inspect.getattr_static(cls, "solver")
+    annotated = any("solver" in inspect.get_annotations(base) for base in _annotated_bases(cls)[:-1])
+    return annotated or not (default is None or (isinstance(default, str) and default in SOLVERS))
+
+
+def _annotated_bases(cls: type) -> list[type]:
+    return [base for base in cls.__mro__ if isinstance(base, type(cls)) and inspect.get_annotations(base)]
 
 
 def _evaluated(annotation: Any, cls: type, default: Any) -> Any:

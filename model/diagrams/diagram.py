@@ -8,6 +8,7 @@ from bittrue.base.errors import BlockError
 from bittrue.base.identifiers import Namer
 from bittrue.model.definition.block import Block, Timing, declarations_of, parameter_values
 from bittrue.model.definition.declarations import Input, Output, PortDeclaration, activation_of
+from bittrue.model.definition.parameters import SolverName, parameters_of
 from bittrue.model.diagrams.network import Network
 from bittrue.model.tracing.activation import Activation
 
@@ -24,7 +25,8 @@ class Diagram(Block):
 
     Args:
         sample_time: Its period in seconds: a whole multiple of the period around it, or 0 to inherit that.
-        substeps: Runge-Kutta steps in each period, for continuous states. None chooses them from the dynamics.
+        substeps: Steps of the solver in each period, for continuous states. None chooses them from the dynamics.
+        solver: The method that integrates them, as for any block. Parts that name none take it.
     """
 
     _wired: ClassVar[bool] = True
@@ -68,6 +70,7 @@ class Diagram(Block):
         description: str = "",
         sample_time: float = 0.0,
         substeps: int | None = None,
+        solver: SolverName | None = None,
         default_dt: float | None = None,
         stop_time: float | None = None,
         max_step: float | None = None,
@@ -83,7 +86,8 @@ class Diagram(Block):
             name: The name of its class, and so of generated code.
             description: Its docstring.
             sample_time: Its period in seconds: a whole multiple of the period around it, or 0 to inherit that.
-            substeps: Runge-Kutta steps in each period, for continuous states.
+            substeps: Steps of the solver in each period, for continuous states.
+            solver: The method that integrates them. It becomes the default of the diagram's class.
             default_dt: The period of a run that sets none.
             stop_time: The time of the last sample, in a run that sets no length.
             max_step: The longest step of its integration.
@@ -91,7 +95,15 @@ class Diagram(Block):
         """
         ports: list[tuple[str, PortDeclaration]] = [*_declared(inputs, Input), *_declared(outputs, Output)]
         timing = Timing(default_dt, stop_time, max_step, fixed_step)
-        recipe = name, description, dict(parts), dict(wires), ports, timing
+        recipe = (
+            name,
+            description,
+            dict(parts),
+            dict(wires),
+            ports,
+            timing,
+            parameters_of(Block)["solver"].coerce(solver),
+        )
         return _assembled(recipe, {"sample_time": sample_time, "substeps": substeps})
 
 
@@ -112,7 +124,7 @@ def port_attributes(names: Iterable[str]) -> dict[str, str]:
 
 
 def _assembled(recipe: tuple[Any, ...], parameters: Mapping[str, Any]) -> Diagram:
-    name, description, parts, wires, ports, timing = recipe
+    name, description, parts, wires, ports, timing, solver = recipe
     attributes = port_attributes(port_name for port_name, _ in ports)
     if len(attributes) < len(ports):
         raise BlockError(f"two ports of {name} have one name: {', '.join(port_name for port_name, _ in ports)}")
@@ -125,6 +137,7 @@ def _assembled(recipe: tuple[Any, ...], parameters: Mapping[str, Any]) -> Diagra
     members = {
         **{attributes[key]: port.renamed(attributes[key], key) for key, port in ports},
         "__doc__": description,
+        "solver": solver,
         "parts": lambda self: parts,
         "wires": lambda self: wires,
         # No module holds this class, so pickle is told how to make it again.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from bittrue.base.errors import BlockError
+from bittrue.model.definition.block import DEFAULT_SOLVER, solver_of
 from bittrue.model.diagrams.flattening import Flat, Member, Tap
 from bittrue.model.diagrams.ordering import Element, ExecutionOrder, Turn
 from bittrue.model.diagrams.shapes import surveys
@@ -82,13 +83,22 @@ class Network:
 
 
 def _integration(head: Member, members: list[Member]) -> Integration:
-    """It takes the most substeps that any part, or a diagram around one, asks for."""
+    """It takes the most substeps that any part, or a diagram around one, asks for, and the solver that any names."""
+    named = {solver: leaf.plan.title for leaf in members if (solver := solver_of(leaf.plan.block))}
+    if len(named) > 1:
+        parts = " and ".join(f'{title} has solver="{solver}"' for solver, title in named.items())
+        raise BlockError(
+            f"{parts}, but their states are integrated together; give them one solver, "
+            "or give a part its own sample_time to integrate it alone"
+        )
+    solver = next(iter(named), DEFAULT_SOLVER)
     asked = [[member.plan.integration for member in leaf.lineage if member.domain is head] for leaf in members]
     return replace(
         head.plan.integration,
         substeps=max((one.substeps for own in asked for one in own), default=1),
         automatic=any(all(one.automatic for one in own) for own in asked),
-        fixed=all(any(one.fixed for one in own) for own in asked),
+        fixed=all(any(one.fixed and one.solver == solver for one in own) for own in asked),
+        solver=solver,
     )
 
 

@@ -125,6 +125,7 @@ class Integration:
     substeps: int
     automatic: bool  # none were given, so it may take more
     fixed: bool  # the model prescribes this step, and so its error is part of the model
+    solver: str
 
     @property
     def step(self) -> float:

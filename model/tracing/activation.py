@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from bittrue.base.errors import BlockError, unknown
 from bittrue.model.definition.block import Block
 from bittrue.model.definition.declarations import Declaration, Input, Probe, State
+from bittrue.model.definition.parameters import SOLVERS
 from bittrue.model.definition.part_outputs import PartOutputs
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Type
@@ -312,5 +313,12 @@ class Activation:
                 not moving.isdisjoint(elements_of(self._ports[name])),
                 f"derivative() of {self.plan.title} reads the output {name}, which is held for the whole sample; "
                 "read the state itself to follow it",
+            )
+        own = vars(self.plan.block).get("solver")
+        if found and isinstance(own, str) and own in SOLVERS and own != self.plan.integration.solver:
+            warn_if(
+                True,
+                f"{self.plan.title} declares a parameter `solver` of its own, which does not choose how derivative() "
+                f'is integrated; for that, write `solver = "{own}"` with no annotation',
             )
         return tuple(found)

@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bittrue.base.errors import BlockError, InputError
-from bittrue.model.definition.block import Block, declared_by, timing_of, validate
+from bittrue.model.definition.block import (
+    DEFAULT_SOLVER,
+    Block,
+    declared_by,
+    inside,
+    prescribed_step,
+    solver_of,
+    timing_of,
+    validate,
+)
 from bittrue.model.definition.declarations import DelayLine, Input, Output, PortDeclaration, Probe, State
 from bittrue.model.definition.parameters import parameters_of
 from bittrue.model.ir.graph import Integration, Memory
@@ -89,9 +98,10 @@ class Plan:
         """As this block asks for it."""
         timing, given = timing_of(self.block), self.block.substeps
         least = min(math.ceil(self.period / timing.max_step * (1 - 1e-9)), INT_MAX) if timing.max_step else 1
-        fixed = given is None and math.isclose(self.period, timing.fixed_step or 0.0, rel_tol=1e-9)
+        fixed = given is None and math.isclose(self.period, prescribed_step(self.block) or 0.0, rel_tol=1e-9)
         title = f"the part {self.title}" if self.path else self.title
-        return Integration(self.path, title, self.period, max(given or 1, least), given is None and not fixed, fixed)
+        automatic, solver = given is None and not fixed, solver_of(self.block) or DEFAULT_SOLVER
+        return Integration(self.path, title, self.period, max(given or 1, least), automatic, fixed, solver)
 
     def fitted(self, given: Mapping[str, SignalType]) -> "Plan":
         """The plan for these inputs, which is another only if one that inherits differs from its declaration."""
@@ -184,7 +194,7 @@ class Plan:
         # A parameter of that name has been tuned already.
         if self.tuning is not AS_GIVEN and not isinstance(vars(self.block).get(name), Block):
             part = self.tuning.applied(part, path)
-        return Plan(part, self.period, self.ticks, path, tuning=self.tuning)
+        return Plan(inside(part, self.block), self.period, self.ticks, path, tuning=self.tuning)
 
 
 def _initial(state: State, value: Any) -> Signal:

@@ -13,11 +13,13 @@ from bittrue.codegen.printing.printer import MARK
 from bittrue.matlab import values
 from bittrue.matlab.interpreter import evaluate
 from bittrue.matlab.lexer import MatlabError
+from bittrue.model.definition.parameters import SolverName
 from bittrue.simulink.importer.findings import Findings
 from bittrue.simulink.importer.netlist import Netlist, Part
 from bittrue.simulink.importer.rates import common_period
 
 _FIXED = ("FixedStepAuto", "FixedStepDiscrete", "ode1", "ode2", "ode3", "ode4", "ode5", "ode8", "ode14x", "ode1be")
+SOLVER_NAMES: dict[str, SolverName] = {"ode1": "euler", "ode2": "heun", "ode3": "bs3", "ode4": "rk4"}
 _SAMPLES = 1000  # at least, over the run of a variable-step model
 _MOST_SAMPLES = 1_000_000  # that are spent on getting edges onto samples
 _SAMPLES_A_CYCLE = 20  # of a sine
@@ -36,8 +38,13 @@ class Solver(NamedTuple):
         return self.name in _FIXED
 
     @property
+    def method(self) -> SolverName | None:
+        """Ours that is the same. With continuous states, Simulink's `auto` is ode3."""
+        return SOLVER_NAMES.get("ode3" if self.name == "FixedStepAuto" else self.name)
+
+    @property
     def trusts_its_step(self) -> bool:
-        """Runge-Kutta of fourth order is stable wherever this solver is."""
+        """The model prescribes both its solver and its step."""
         return self.name in _FIXED[1:6] and self.fixed_step is not None
 
 

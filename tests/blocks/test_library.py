@@ -51,7 +51,7 @@ def test_each_page_is_what_its_block_says_and_has_a_plot():
 def test_a_blocks_docstring_explains_each_parameter(name):
     cls = type(DEFAULTS[name])
     explained = set(re.findall(r"^ {8}(\w+): ", cls.__doc__.partition("Args:")[2], re.MULTILINE))
-    assert explained - {"substeps"} == parameters_of(cls).keys() - {"sample_time", "substeps"}
+    assert explained - {"substeps"} == parameters_of(cls).keys() - {"sample_time", "substeps", "solver"}
 
 
 A, B, C, D = [[-1, 2], [-2, -0.5]], [[1], [0.5]], [[1, -1], [0, 2]], [[0.5], [0]]

@@ -1,8 +1,9 @@
-"""The classical fourth-order Runge-Kutta method, with a watch on its stability."""
+"""Explicit Runge-Kutta methods, with a watch on their stability."""
 
 import functools
 import math
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 
 from bittrue.model.ir.graph import Integration
 from bittrue.model.signals import scalars
@@ -11,62 +12,84 @@ from bittrue.model.signals.primitives import maximum, minimum, sqrt, where
 from bittrue.model.signals.signal import Signal
 from bittrue.model.tracing.monitors import watch
 from bittrue.model.tracing.sample import Derivative, StateCell, States
+from bittrue.model.tracing.solvers.methods import METHODS, RK4, Row
 
-# A decaying mode grows under this method once step / time constant passes this.
-STABILITY_LIMIT = 2.785
+Time = Callable[[], Signal]
+
 _SUSPICIOUS = 1.9  # where limits bound the stages, they show no more than 2
-_UNMEASURED = 2.78515625  # stands for an estimate that overflowed: it trips the monitor, and any real one outranks it
 _SKEW = math.sqrt(0.08)
 
 
 def integrate(integration: Integration, rates: Derivative, states: States, memo: StateCell) -> States:
     """`memo` keeps a sample's greatest stiffness estimate for the next."""
-    h = integration.period / integration.substeps
+    h, method = integration.step, METHODS[integration.solver]
 
     def substep(i: Signal, carried: tuple[Signal, ...]) -> States:
         *x, peak = carried
-        slopes = _slopes(rates, x, h, lambda: i * h)
-        if scalars.active_builder():
-            cautious, likely = _stiffness(*slopes[:3])
+        start: Time = functools.partial(operator.mul, i, h)
+        slopes = _slopes(method.rows[:-1], rates, x, h, start, rates(x, start))
+        if builder := scalars.active_builder():
+            # The estimate needs three stages of RK4. With another method only the monitor reads them.
+            monitors = len(builder.monitors)
+            probes = slopes if method is RK4 else _slopes(RK4.rows[:2], rates, x, h, start, slopes[0])
+            del builder.monitors[monitors:]
+            cautious, likely = _stiffness(*probes[:3])
             earlier = maximum(memo.value, peak)
             # Twice, since one estimate can be thrown by a kink or by states of very different sizes.
             unstable = minimum(earlier, cautious) > _SUSPICIOUS
-            last_finite = where(likely < math.inf, likely, where(earlier < math.inf, earlier, _UNMEASURED))
+            last_finite = where(likely < math.inf, likely, where(earlier < math.inf, earlier, _unmeasured(integration)))
             level = where(unstable, last_finite, 0.0)
             watch(level, _SUSPICIOUS, functools.partial(_from_stages, integration), integration.path)
             peak = maximum(peak, cautious)
-        return [*_moved(x, h, slopes), peak]
+        return [*_moved(method.rows[-1], x, h, slopes), peak]
 
-    # Trusted, since each trip runs `rates` 4 times anyway.
+    # Trusted, since each trip runs `rates` several times anyway.
     *final, memo.value = repeated(integration.substeps, substep, (*states, 0.0), trusted=True)
     return list(final)
 
 
 def integrate_unevenly(integration: Integration, rates: Derivative, states: States) -> States:
-    """For checking `integrate`. Its steps grow through the period, so that no periodic signal hides between both."""
+    """By RK4, in steps that grow through the period."""
     count = integration.substeps
     mean = integration.period / count
 
     def substep(_: Signal, carried: tuple[Signal, ...]) -> States:
         *x, start, h = carried
-        return [*_moved(x, h, _slopes(rates, x, h, lambda: start)), start + h, h + mean * 2 * _SKEW / count]
+        slopes = _slopes(RK4.rows[:-1], rates, x, h, lambda: start, rates(x, lambda: start))
+        return [*_moved(RK4.rows[-1], x, h, slopes), start + h, h + mean * 2 * _SKEW / count]
 
     first = mean * (1 - _SKEW * (count - 1) / count)
     return list(repeated(count, substep, (*states, 0.0, first), trusted=True)[:-2])
 
 
-def _slopes(rates: Derivative, x: States, h: Signal | float, start: Callable[[], Signal]) -> list[States]:
-    def ahead(step: Signal | float, k: States) -> States:
-        return rates([x0 + step * slope for x0, slope in zip(x, k, strict=True)], lambda: start() + step)
+def _slopes(
+    rows: Sequence[Row], rates: Derivative, x: States, h: Signal | float, start: Time, k1: States
+) -> list[States]:
+    """`k1`, and that of each row's stage."""
+    slopes = [k1]
+    for row in rows:
+        slopes.append(rates(_moved(row, x, h, slopes), functools.partial(_later, start, sum(row.weights), h)))
+    return slopes
 
-    k1 = rates(x, start)
-    k2 = ahead(0.5 * h, k1)
-    k3 = ahead(0.5 * h, k2)
-    return [k1, k2, k3, ahead(h, k3)]
+
+def _later(start: Time, share: float, h: Signal | float) -> Signal:
+    return start() + share * h
 
 
-def _moved(x: States, h: Signal | float, slopes: list[States]) -> States:
-    return [x0 + (h / 6.0) * (a + 2.0 * b + 2.0 * c + d) for x0, a, b, c, d in zip(x, *slopes, strict=True)]
+def _moved(row: Row, x: States, h: Signal | float, slopes: list[States]) -> States:
+    def one(x0: Signal, own: tuple[Signal, ...]) -> Signal:
+        pairs = [(weight, k) for weight, k in zip(row.weights, own, strict=True) if weight]
+        if row.divisor is None:
+            return x0 + functools.reduce(operator.add, (weight * h * k for weight, k in pairs))
+        terms = (k if weight == 1 else float(weight) * k for weight, k in pairs)
+        return x0 + (h / row.divisor) * functools.reduce(operator.add, terms)
+
+    return list(map(one, x, zip(*slopes, strict=True)))
+
+
+def _unmeasured(integration: Integration) -> float:
+    """Stands for an estimate that overflowed: it trips the monitor, and any real one outranks it."""
+    return (math.floor(METHODS[integration.solver].stability_limit * 256) + 1) / 256
 
 
 def _stiffness(k1: States, k2: States, k3: States) -> tuple[Signal, Signal]:
@@ -86,7 +109,7 @@ def _stiffness(k1: States, k2: States, k3: States) -> tuple[Signal, Signal]:
 
 
 def _from_stages(integration: Integration, stiffness: float) -> str:
-    if stiffness <= _UNMEASURED:
+    if stiffness <= _unmeasured(integration):
         return f"{_too_long(integration)}; give that block more substeps"
     # A step of one time constant leaves a margin.
     return instability(integration, integration.step / stiffness, integration.substeps * stiffness)

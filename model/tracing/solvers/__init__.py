@@ -1,0 +1,1 @@
+"""The methods that move continuous states over a period."""
