@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from bittrue.codegen.hdl.languages import SUFFIXES
 from bittrue.codegen.plc.st import StructuredText
@@ -13,8 +14,10 @@ from bittrue.codegen.software.java import Java
 from bittrue.codegen.software.matlab import Matlab
 from bittrue.codegen.software.python import Python
 from bittrue.codegen.software.rust import Rust
-from bittrue.hw.schedule.goals import BALANCED
 from bittrue.model.ir.graph import Graph
+
+if TYPE_CHECKING:
+    from bittrue.hw.design import Design
 
 MODULES: dict[str, type[Module]] = {
     "python": Python,
@@ -32,13 +35,13 @@ def _module_files(language: type[Module], graph: Graph, vectors: Vectors) -> Fil
     return module.sources() | module.bench(vectors)
 
 
-def _hdl_files(language: str, graph: Graph, vectors: Vectors, goal: str = BALANCED) -> Files:
+def _hdl_files(language: str, graph: Graph, vectors: Vectors, design: "Design") -> Files:
     from bittrue.codegen.hdl.files import hdl_files  # Amaranth is slow to load
 
-    return hdl_files(graph, language, vectors.samples, goal)
+    return hdl_files(graph, language, vectors.samples, design)
 
 
-# Each takes the graph and the vectors of its test bench; the HDLs also take a goal.
+# Each takes the graph and the vectors of its test bench; the HDLs also take a core.
 TARGETS: dict[str, Callable[..., Files]] = {
     **{name: functools.partial(_module_files, language) for name, language in MODULES.items()},
     **{name: functools.partial(_hdl_files, name) for name in SUFFIXES},

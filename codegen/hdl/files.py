@@ -1,6 +1,5 @@
 """The files of an HDL export."""
 
-import functools
 import textwrap
 
 from amaranth.lib.wiring import Component
@@ -18,8 +17,6 @@ from bittrue.codegen.hdl.verilog import verilog_text
 from bittrue.codegen.hdl.vhdl import comment_text, vhdl_text
 from bittrue.codegen.printing.printer import INDENT, header, header_line
 from bittrue.hw.design import Design
-from bittrue.hw.fast.engine import design_of
-from bittrue.hw.schedule.goals import BALANCED
 from bittrue.hw.tops.parallel_top import parallel_top
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ports import Array
@@ -33,16 +30,13 @@ _COMMANDS = {
     "vhdl": ["ghdl -a {files} && ghdl --elab-run {bench}"],
 }
 
-_design_of = functools.lru_cache(maxsize=1)(design_of)  # one export may ask for all three languages
+
+def brief_bench_length(graph: Graph, design: Design) -> int:
+    return brief_length(Interface(graph, design))
 
 
-def brief_bench_length(graph: Graph, goal: str) -> int:
-    return brief_length(Interface(graph, _design_of(graph, goal)))
-
-
-def hdl_files(graph: Graph, language: str, vectors: Array, goal: str = BALANCED) -> dict[str, str]:
+def hdl_files(graph: Graph, language: str, vectors: Array, design: Design) -> dict[str, str]:
     """By file name, the source first. The bench holds `vectors`, which has a row for each sample."""
-    design = _design_of(graph, goal)
     top, suffix = Interface(graph, design), SUFFIXES[language]
     example, bench = Example(top), Bench(top, vectors)
 
@@ -72,6 +66,11 @@ def hdl_source(graph: Graph, design: Design, language: str) -> str:
         "their _saturated and _nan flags, then hold until out_ready. An array is one bus, row by row, with its first "
         "element in the lowest bits."
     )
+    if top.pipelined:
+        usage += (
+            f" It is a pipeline, which takes a sample every {top.interval} cycles at most, and stands still while "
+            "outputs wait."
+        )
     if top.strobes:
         usage += (
             " In any cycle with tune high, it loads all the tunables from their buses, for the next sample to enter. "

@@ -45,6 +45,7 @@ class Interface:
         self.strobes = strobes(graph.inputs)
         self.defaults = {bus.name: default_bits(bus.port, graph.fmt) for bus in self.inputs if bus.port.tunable}
         self.latency, self.tune_cycles = design.cycles, design.tune_cycles
+        self.interval, self.pipelined = design.interval, design.direct_outputs
         self.patience = patience(design)
 
     def data_signals(self) -> Iterator[tuple[str, int]]:

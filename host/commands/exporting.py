@@ -94,7 +94,7 @@ def _bench_vectors(
     if steps is None and (hdls := held.keys() & SUFFIXES):
         from bittrue.codegen.hdl.files import brief_bench_length  # Amaranth is slow to load
 
-        brief = Vectors(traced.graph, vectors.samples[: brief_bench_length(traced.graph, traced.goal)])
+        brief = Vectors(traced.graph, vectors.samples[: brief_bench_length(traced.graph, traced.design)])
         held |= dict.fromkeys(hdls, brief)
         if len(brief) < len(vectors):
             notes.append(f"HDL simulators are slow, so their benches hold only {len(brief)} samples (see --steps)")
@@ -129,7 +129,7 @@ def _files_of(traced: TracedBlock, target: str, vectors: Vectors, bus: str | Non
 
         texts = bus_files(traced.graph, traced.design, bus, target, vectors.samples)
         return {name: text.encode() for name, text in texts.items()}
-    options = {"goal": traced.goal} if target in SUFFIXES else {}
+    options = {"design": traced.design} if target in SUFFIXES else {}
     return {name: text.encode() for name, text in TARGETS[target](traced.graph, vectors, **options).items()}
 
 

@@ -37,7 +37,7 @@ class Engine(wiring.Component):
         stages = range(max(placement.stages, interval - 1) + 1)
         valid = [Signal(name=f"valid_{k}") for k in stages]
         advance = [Signal(name=f"advance_{k}") for k in stages]
-        taking, busy, moving = Signal(), Signal(), Signal()
+        taking, busy, moving = (Signal(name=name) for name in ("taking", "busy", "moving"))
         m.d.comb += [moving.eq(~self.stall), self.ready.eq(moving & ~busy), taking.eq(self.start & self.ready)]
         m.d.comb += [advance[k].eq(valid[k] & moving) for k in stages]
         m.d.comb += self.done.eq(advance[placement.last_stage])
@@ -77,7 +77,9 @@ class Engine(wiring.Component):
         """Strobes: a sample comes with new tunables, they may take effect, and the sample may go on."""
         if not (cycles := self._design.tune_cycles):
             return Const(0), Const(0), Const(0)
-        retuning, tuned, waited = Signal(), Signal(), Signal(range(cycles + 1))
+        retuning = Signal()
+        tuned = Signal()
+        waited = Signal(range(cycles + 1))
         m.d.comb += retuning.eq(taking & (self.tune | ~tuned))
         with m.If(moving & (waited == cycles)):
             m.d.sync += waited.eq(0)
