@@ -96,7 +96,8 @@ def load_simulink(
 
 
 def _load_model(path: Path, sources: Sources) -> Diagram:
-    from bittrue.simulink.importer.importing import import_model  # it loads the whole library
+    from bittrue.host.setup.model_variables import ModelVariables  # these load the whole library
+    from bittrue.simulink.importer.importing import import_model
 
     given = sources.gather()
     _warn(given.notes)
@@ -118,6 +119,7 @@ def _load_model(path: Path, sources: Sources) -> Diagram:
                 f"{path.name} does not use {name}, nor anything that is computed from it: it is an {known}"
             )
     _warn(notes)
+    type(diagram)._variables = ModelVariables(path, sources)
     return type(diagram)(**own) if own else diagram
 
 

@@ -133,8 +133,8 @@ def _choice(name: str, choices: dict[str, Any], value: Any) -> Any:
 
 
 def _number(name: str, kind: type, value: Any) -> Any:
-    if isinstance(value, Signal) and is_tuned(value) and value.size == 1 and np.can_cast(value.dtype, kind):
-        return _tuned(value.reshape(()), kind)
+    if isinstance(value, Signal) and value.size == 1 and kind is not complex and np.can_cast(value.dtype, kind):
+        return _tuned(value.reshape(()), kind) if is_tuned(value) else kind(value.reshape(()))
     if isinstance(value, np.ndarray | np.generic) and value.size == 1:
         value = value.item()
     if isinstance(value, numbers.Complex if kind is complex else numbers.Real):

@@ -11,6 +11,7 @@ from bittrue.model.definition.declarations import Input, Output, PortDeclaration
 from bittrue.model.definition.parameters import SolverName, parameters_of
 from bittrue.model.diagrams.network import Network
 from bittrue.model.tracing.activation import Activation
+from bittrue.model.tracing.tunables import Variables
 
 # By destination, its source; or by part, the sources of all its inputs in order.
 Wires: TypeAlias = Mapping[str, str | Sequence[str]]
@@ -30,6 +31,7 @@ class Diagram(Block):
     """
 
     _wired: ClassVar[bool] = True
+    _variables: ClassVar[Variables | None] = None  # of the model that it was imported from
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -123,7 +125,7 @@ def port_attributes(names: Iterable[str]) -> dict[str, str]:
     return reserved.claim_all(names)
 
 
-def _assembled(recipe: tuple[Any, ...], parameters: Mapping[str, Any]) -> Diagram:
+def _assembled(recipe: tuple[Any, ...], parameters: Mapping[str, Any], variables: Variables | None = None) -> Diagram:
     name, description, parts, wires, ports, timing, solver = recipe
     attributes = port_attributes(port_name for port_name, _ in ports)
     if len(attributes) < len(ports):
@@ -138,10 +140,11 @@ def _assembled(recipe: tuple[Any, ...], parameters: Mapping[str, Any]) -> Diagra
         **{attributes[key]: port.renamed(attributes[key], key) for key, port in ports},
         "__doc__": description,
         "solver": solver,
+        "_variables": variables,
         "parts": lambda self: parts,
         "wires": lambda self: wires,
         # No module holds this class, so pickle is told how to make it again.
-        "__reduce__": lambda self: (_assembled, (recipe, parameter_values(self))),
+        "__reduce__": lambda self: (_assembled, (recipe, parameter_values(self), self._variables)),
         "__copy__": copy,
     }
     made: Diagram = type(Diagram)(name, (Diagram,), members, **timing._asdict())(**parameters)  # type: ignore[misc]

@@ -1,10 +1,8 @@
 """Finds which of the parameters that were asked for can be tunable, by tracing with them."""
 
-import enum
 import functools
 import itertools
 import math
-import numbers
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeAlias, TypeVar
 
@@ -14,7 +12,7 @@ from bittrue.base.errors import BlockError, InputError, unknown
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.graph import Graph, operations_run
 from bittrue.model.ir.interpreter import Interpreter
-from bittrue.model.ir.ops import Type
+from bittrue.model.ir.ops import INT_MAX, INT_MIN, Type
 from bittrue.model.ir.ports import element_ports
 from bittrue.model.signals.tuned import NotTunable, is_tuned, tunables_in
 from bittrue.model.tracing.reference import Reference
@@ -103,10 +101,10 @@ def _culprits(
 def _of_other_types(tuning: Signals, left_fixed: Collection[str]) -> dict[str, str]:
     def is_number(value: object) -> bool:
         if isinstance(value, tuple):
-            return bool(value) and all(map(is_number, value))
-        return isinstance(value, numbers.Number) and not isinstance(value, bool | enum.Enum)
+            return any(map(is_number, value))
+        return isinstance(value, complex) or (type(value) is int and not INT_MIN <= value <= INT_MAX)
 
-    taken = {*left_fixed, *(port.name for port in tuning.nodes)}
+    taken = {*left_fixed, *tuning.unused, *(port.name for port in tuning.nodes)}
     others = (name for name in tuning.seen if name not in taken and name.rpartition(".")[2] not in TIMING)
     return {name: _TYPES for name in others if is_number(tuning.seen[name])}
 
@@ -122,6 +120,8 @@ def _check_found(names: Sequence[str], tuning: Signals) -> None:
         value = tuning.seen[name]
         if name.rpartition(".")[2] in TIMING:
             why = "it decides when and how often the block's code runs"
+        elif name in tuning.unused:
+            why = "the model does not use it, nor anything that is computed from it"
         elif is_tuned(value):
             why = f"it follows {' and '.join(tunables_in(value))}, which is tunable already"
         else:

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import functools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from bittrue.model.ir.parameter_builder import ParameterBuilder
 from bittrue.model.ir.ports import Port, spans
 from bittrue.model.signals import scalars
 from bittrue.model.signals.signal import data_of, read_only, shaped
-from bittrue.model.signals.tuned import Tuned
+from bittrue.model.signals.tuned import Tuned, tunables_in
 from bittrue.model.signals.user_code import Locator
 
 Blocks = Mapping[tuple[str, ...], Block]
@@ -24,6 +24,13 @@ Blocks = Mapping[tuple[str, ...], Block]
 ALL = "all"
 TIMING = ("sample_time", "substeps")
 _TYPES = {"f": Type.FLOAT, "i": Type.INT, "u": Type.INT, "b": Type.BOOL}
+
+
+class Variables(Protocol):
+    """The values that an imported diagram's parts were made from."""
+
+    def remade(self, change: Callable[[tuple[str, ...], Any], Any]) -> Any:
+        """A diagram with what `change` gives for each name and value, or None if that changes none."""
 
 
 class Tuning:
@@ -41,7 +48,10 @@ class Tuning:
         return {}
 
     def applied(self, block: Block, path: tuple[str, ...]) -> Block:
-        if not (changes := self._changes(parameter_values(block), path)):
+        changes = self._changes(parameter_values(block), path)
+        if (variables := getattr(type(block), "_variables", None)) and (other := self._remade(variables, path)):
+            changes |= {"parts": other.parts, "wires": other.wires}
+        if not changes:
             return block
         changed = copy.copy(block)
         for name in list(vars(changed)):
@@ -49,6 +59,9 @@ class Tuning:
                 del vars(changed)[name]
         vars(changed).update(changes)
         return changed
+
+    def _remade(self, variables: Variables, path: tuple[str, ...]) -> Any:
+        return variables.remade(lambda key, own: self._value((*path, *key), own))
 
     def _changes(self, values: Mapping[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
         changes = {}
@@ -97,8 +110,10 @@ class Signals(Tuning):
         self._names, self._but = set(names), but
         self._builder = ParameterBuilder(fmt, Locator())
         self.seen: dict[str, Any] = {}  # every parameter, with the value that it had
+        self.unused: set[str] = set()  # a model's variables
         self.nodes: dict[Port, list[Node]] = {}
         self._made: dict[str, Any] = {}
+        self._models: dict[tuple[str, ...], Any] = {}  # by path, the diagrams that variables are tunable in
 
     def planning(self) -> contextlib.AbstractContextManager[None]:
         return scalars.building(self._builder)
@@ -106,18 +121,43 @@ class Signals(Tuning):
     def arguments(self) -> dict[Port, list[Node]]:
         return {port: list(map(scalars.node_of, nodes)) for port, nodes in self.nodes.items()}
 
+    def _remade(self, variables: Variables, path: tuple[str, ...]) -> Any:
+        if path not in self._models:
+            before = set(self.nodes)
+            with self.planning():
+                other = super()._remade(variables, path)
+            used = set(tunables_in(list(_parameters_within(other))))
+            for port in (port for port in set(self.nodes) - before if port.name not in used):
+                self.unused.add(port.name)
+                del self.nodes[port]
+            if not used:
+                return None
+            self._models[path] = other
+        return self._models[path]
+
     def _value(self, path: tuple[str, ...], own: Any) -> Any:
         name = ".".join(path)
+        in_a_model = any(path[: len(model)] == model for model in self._models)  # whose variables stand for its parts
         self.seen.setdefault(name, own)
         if name not in self._made:
             named = name in self._names
-            wanted = named or (ALL in self._names and name not in self._but)
+            wanted = named or (ALL in self._names and name not in self._but and not in_a_model)
             port = _port(name, own) if wanted and path[-1] not in TIMING else None
             if port is None or (port.type is Type.BOOL and not named):
                 return own
             self.nodes[port] = self._builder.tunable(port)
             self._made[name] = _refilled(own, iter(self.nodes[port]), _signal)
         return self._made[name]
+
+
+def _parameters_within(value: Any) -> Iterator[Any]:
+    if isinstance(value, Block):
+        value = [parameter_values(value), value.parts() if value._wired else {}]
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _parameters_within(item)
+    else:
+        yield value
 
 
 def _signal(old: Any, nodes: list[Node]) -> Any:

@@ -38,11 +38,14 @@ class Findings:
             f"{message}: {', '.join(paths)}" if "" not in paths else message for message, paths in self._notes.items()
         ]
 
+    def problems(self) -> list[str]:
+        return [f"{path}: {message}" for message, paths in self._problems.items() for path in paths]
+
     def refusal(self, file: str) -> InputError:
         lines = [f"{file} cannot be imported."]
         if self._problems:
             lines.append("Not supported:")
-            lines += (f"  {path}: {message}" for message, paths in self._problems.items() for path in paths)
+            lines += (f"  {problem}" for problem in self.problems())
         if self._missing:
             lines.append("Missing variables (give them with --set NAME=VALUE or --params FILE):")
             for variable, paths in self._missing.items():

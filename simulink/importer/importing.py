@@ -13,6 +13,7 @@ from bittrue.base.identifiers import ascii_name
 from bittrue.matlab.lexer import MatlabError
 from bittrue.matlab.mat_files import read_mat
 from bittrue.matlab.scripts import run_script
+from bittrue.matlab.structs import Pins
 from bittrue.matlab.values import to_python
 from bittrue.model.definition.block import DEFAULT_SOLVER
 from bittrue.model.definition.parameters import SolverName
@@ -29,7 +30,7 @@ from bittrue.simulink.files.reading import SAVED_STRUCT, read_document
 from bittrue.simulink.importer.assembling import Assembly
 from bittrue.simulink.importer.booleans import settle_switches
 from bittrue.simulink.importer.findings import Findings
-from bittrue.simulink.importer.netlist import Scope
+from bittrue.simulink.importer.netlist import Netlist, Scope
 from bittrue.simulink.importer.rates import settle_rates
 from bittrue.simulink.importer.site import Translation
 from bittrue.simulink.importer.solver import Solver, choose_step, fewest_substeps, read_solver
@@ -71,16 +72,8 @@ def import_model(path: Path, variables: Mapping[str, Any]) -> Imported:
     own = _model_workspace(document, variables, findings)
     workspace = _Watched(ChainMap(dict(variables), own))
     solver = read_solver(document.parameters, workspace, name, findings)
-    translation = Translation(path.parent, document, findings, own_step=solver.is_fixed and solver.max_step is not None)
-    netlist = translation.netlist
-    with np.errstate(all="ignore"):
-        translate(open_level(translation, Scope(name, None, workspace), document.root))
-        finish(translation)
-    if not netlist.outputs and not findings:
-        findings.problem(name, "it has no Outport, Scope or To Workspace with a signal, and so no outputs")
+    netlist = _netlist(path, document, workspace, solver, findings)
     if not findings:
-        settle_switches(netlist)
-        settle_rates(netlist, findings)
         step = choose_step(solver, netlist, findings)
     if findings:
         raise findings.refusal(str(path))
@@ -97,7 +90,39 @@ def import_model(path: Path, variables: Mapping[str, Any]) -> Imported:
     return Imported(diagram, findings.notes(), workspace.asked)
 
 
-def _model_workspace(document: Document, given: Mapping[str, Any], findings: Findings) -> dict[str, Any]:
+def translated(path: Path, document: Document, workspace: Mapping[str, Any]) -> Diagram:
+    """Only the parts and wires, of a model that has been imported before. Its variables may be tunables."""
+    findings = Findings()
+    solver = read_solver(document.parameters, workspace, path.stem, findings)
+    netlist = _netlist(path, document, workspace, solver, findings)
+    if findings:
+        raise InputError("; ".join(findings.problems()))
+    return Assembly(netlist).diagram()
+
+
+def own_variables(document: Document, given: Mapping[str, Any], pins: Pins) -> dict[str, Any]:
+    return _model_workspace(document, given, Findings(), pins)
+
+
+def _netlist(
+    path: Path, document: Document, workspace: Mapping[str, Any], solver: Solver, findings: Findings
+) -> Netlist:
+    translation = Translation(path.parent, document, findings, own_step=solver.is_fixed and solver.max_step is not None)
+    netlist = translation.netlist
+    with np.errstate(all="ignore"):
+        translate(open_level(translation, Scope(path.stem, None, workspace), document.root))
+        finish(translation)
+    if not netlist.outputs and not findings:
+        findings.problem(path.stem, "it has no Outport, Scope or To Workspace with a signal, and so no outputs")
+    if not findings:
+        settle_switches(netlist)
+        settle_rates(netlist, findings)
+    return netlist
+
+
+def _model_workspace(
+    document: Document, given: Mapping[str, Any], findings: Findings, pins: Pins | None = None
+) -> dict[str, Any]:
     parameters, variables = document.parameters, {}
     if callbacks := [name for name in _CALLBACKS if parameters.get(name, "").strip()]:
         findings.note("", f"the model's callbacks are never run: {', '.join(callbacks)}")
@@ -110,12 +135,13 @@ def _model_workspace(document: Document, given: Mapping[str, Any], findings: Fin
             variables = _saved_variables(document.workspace)
         if parameters.get("WSDataSource") == "MATLAB Code":
             code, where = parameters.get("WSMATLABCode", ""), "the model's workspace"
-            script = run_script(code, given, where)
+            script = run_script(code, given, where, pins)
             variables |= script.variables
             if overridden := sorted(script.read & script.variables.keys() & given.keys()):
-                derived = run_script(code, given, where, {(name,): given[name] for name in overridden}).variables
+                overrides: Pins = {(name,): given[name] for name in overridden}
+                derived = run_script(code, given, where, {**overrides, **(pins or {})}).variables
                 variables |= {name: value for name, value in derived.items() if name not in given}
-                _note_overrides(overridden, variables, given, findings)
+                _note_overrides([] if pins else overridden, variables, given, findings)
             if script.skipped:
                 findings.hints.append(f"In its workspace's code, these were not run: {', '.join(script.skipped)}.")
     except MatlabError as error:
