@@ -3,6 +3,7 @@
 Every name has a prefix, since vendors reserve different words, and ignore case.
 """
 
+import dataclasses
 import re
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,17 +11,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from bittrue.base.identifiers import Namer, ascii_name, snake_case
 from bittrue.base.version import bittrue_version
 from bittrue.codegen.plc.st_bench import bench_units
-from bittrue.codegen.plc.st_routine import StRoutine, if_then
+from bittrue.codegen.plc.st_routine import StRoutine, each_element, if_then
 from bittrue.codegen.plc.st_support import Functions, is_literal, type_name, untyped
+from bittrue.codegen.plc.st_tuning import initial_value, safely_derived, with_stand_ins
 from bittrue.codegen.plc.st_units import Pou, PouVariable, comment, harmless, plain_text
-from bittrue.codegen.printing.module import GREETING, Field, Files, Module, Printed
-from bittrue.codegen.printing.printer import header, header_line, one_line
+from bittrue.codegen.printing.fields import Field
+from bittrue.codegen.printing.module import GREETING, Files, Module, Printed
+from bittrue.codegen.printing.passes.copying import NamedConstant
+from bittrue.codegen.printing.printer import header, header_line
 from bittrue.codegen.printing.templating import render
 from bittrue.codegen.printing.vectors import Vectors
 from bittrue.model.ir.floats import FloatFormat
-from bittrue.model.ir.graph import Function, Graph, Node, Table
+from bittrue.model.ir.graph import Function, Graph, Node, Table, reachable
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import Port, element_names
+from bittrue.model.ir.ports import element_names, spans
 
 # CODESYS and TwinCAT write the first. The second is the published schema's, which Beremiz and OpenPLC read.
 PLCOPEN_NAMESPACES = ("tc6_0200", "tc6_0201")
@@ -29,8 +33,9 @@ PLCOPEN_NAMESPACES = ("tc6_0200", "tc6_0201")
 class StructuredText(Module):
     TEMPLATES = "st"
     INPUT, OUTPUT, state_prefix = "", "", ""
-    MEMBER, PARAMETER = "s_", "i_"
+    TUNABLE, MEMBER, PARAMETER = "", "s_", "i_"
     STATE_IN_ARRAYS = False
+    HAS_ENUMS = False  # those of the standard's second edition have no values
 
     def __init__(self, graph: Graph) -> None:
         self.stem = snake_case(graph.name)
@@ -61,11 +66,21 @@ class StructuredText(Module):
     def driver(self) -> Files:
         """In C, for the function block as matiec translates it."""
 
-        def elements(port: Field) -> list[str]:
-            return element_names(port.name.upper() + (".value.table" if port.shape else ".value"), port.shape)
+        def elements(port: Field) -> list[Field]:
+            names = element_names(port.name.upper() + (".value.table" if port.shape else ".value"), port.shape)
+            return [dataclasses.replace(port, name=name) for name in names]
 
-        inputs, outputs = ([one for port in side for one in elements(port)] for side in (self.inputs, self.outputs))
-        return {"driver.c": matiec_driver(self.class_name, inputs, outputs)}
+        inputs, tunables, outputs = (
+            [one for port in side for one in elements(port)] for side in (self.inputs, self.tunables, self.outputs)
+        )
+        reset = f"{self.reset_input.upper()}.value" if self.reset_input else None
+        return {"driver.c": _matiec_driver(self.class_name, inputs, tunables, outputs, reset)}
+
+    def prepared(self, graph: Graph) -> Graph:
+        return super().prepared(with_stand_ins(graph))
+
+    def precomputed(self, graph: Graph) -> list[Node]:
+        return safely_derived(graph)
 
     def routine(self, places: Mapping[Node, str]) -> StRoutine:
         return StRoutine(self, places, self._functions)
@@ -73,11 +88,16 @@ class StructuredText(Module):
     def comment(self, lines: Sequence[str]) -> list[str]:
         return comment(lines)
 
+    def remark(self, text: str) -> str:
+        return comment([text])[0]
+
     def special(self, value: float, fmt: FloatFormat) -> str:
         return untyped(value, fmt)
 
     def type_name(self, type_: Type) -> str:
-        return type_name(type_, self.graph.fmt)
+        return type_name(type_, self.fmt)
+
+    word_name = type_name
 
     def element(self, name: str, index: Sequence[int | str]) -> str:
         return f"{name}[{', '.join(map(str, index))}]" if index else name
@@ -86,15 +106,21 @@ class StructuredText(Module):
         return ascii_name(f"FB_{self.graph.name}")
 
     def name_ports(self) -> dict[str, str]:
-        namer = self.new_namer()
-        inputs = namer.claim_all((port.name for port in self.graph.inputs), "i_")
-        return inputs | namer.claim_all((port.name for port in self.graph.outputs), "o_")
+        graph, namer = self.graph, self.new_namer()
+        names = namer.claim_all((port.name for port in graph.inputs if not port.tunable), "i_")
+        names |= namer.claim_all((port.name for port in graph.inputs if port.tunable), "p_")
+        taken = "i_reset" in map(str.lower, names.values())
+        self.reset_input = namer.claim("i_reset_block" if taken else "i_reset") if graph.registers else None
+        return names | namer.claim_all((port.name for port in graph.outputs), "o_")
 
     def name_function(self, name: str) -> str:
         return self._functions.claim(name)
 
     def name_tables(self, tables: Iterable[Table]) -> None:
         """Each unit declares those that it reads."""
+
+    def name_constants(self, nodes: Iterable[NamedConstant]) -> None:
+        """Likewise."""
 
     def new_namer(self) -> Namer:
         return Namer(self.is_reserved)
@@ -110,39 +136,84 @@ class StructuredText(Module):
         self.units.append(printed.routine.function(printed.name, printed.type, summary, inputs, body))
         return printed
 
-    def print_step(self) -> list[str]:
+    def print_routines(self) -> None:
         graph, routine = self.graph, self.routine(self.places())
-        state, body = [], []
-        for register in graph.registers:
-            name, type_ = routine.name(register.node), self.type_name(register.node.type)
-            if is_literal(register.initial):
-                state.append(PouVariable(name, type_, initial=[untyped(register.initial, graph.fmt)]))
-            else:
-                state.append(PouVariable(name, type_))
-                body.append(routine.assign(name, routine.constant(register.initial)))
-        if body:
-            started = self.state_namer.claim("s_started")
-            state.append(PouVariable(started, "BOOL", initial=["FALSE"]))
-            body = if_then(f"NOT {started}", [*body, f"{started} := TRUE;"])
-        body += routine.step_body(graph, self.elements("", self.outputs))
+        variables: list[PouVariable] = []
+        body = [*self._resetting(routine, variables), *self._tuning(routine, variables), *self.print_step(routine)]
+        inputs = list(map(self._declaration, (*self.inputs, *self.tunables)))
+        usage = f"Declare an instance of {self.class_name}, set its inputs, and call it once a sample."
+        if self.tunables:
+            usage += " The tunable parameters are inputs that start at their defaults."
+        if self.reset_input:
+            inputs.append(PouVariable(self.reset_input, "BOOL", comment="TRUE starts from the initial state"))
+            usage += f" A call with {self.reset_input} TRUE first returns to the initial state."
+        if self.floats:
+            usage += " Results are exact where the compiler neither fuses nor reorders float operations."
         sections = {
-            "VAR_INPUT": list(map(self._declaration, graph.inputs)),
-            "VAR_OUTPUT": list(map(self._declaration, graph.outputs)),
+            "VAR_INPUT": inputs,
+            "VAR_OUTPUT": list(map(self._declaration, self.outputs)),
             "VAR CONSTANT": routine.constants,
-            "VAR": [*state, *routine.statics],
+            "VAR": [*variables, *routine.statics],
             "VAR_TEMP": routine.temporaries(),
         }
-        usage = (
-            f"Declare an instance of {self.class_name}, set its inputs, and call it once a sample. "
-            "Results are exact where the compiler neither fuses nor reorders float operations."
-        )
         self.units.append(Pou(self.class_name, None, header(graph, self.ports, usage), sections, body))
-        return body
 
-    def _declaration(self, port: Port) -> PouVariable:
-        return PouVariable(self.ports[port.name], self.type_name(port.type), port.shape, comment=one_line(port.unit))
+    def _resetting(self, routine: StRoutine, variables: list[PouVariable]) -> list[str]:
+        """It declares the state, too. An initial value that no declaration can hold is set in the first call."""
+        lines, condition = [], self.reset_input
+        for register in self.code.registers:
+            name, type_, value = routine.name(register.node), register.node.type, register.initial
+            initial = [untyped(value, self.fmt)] if is_literal(value) else []
+            variables.append(PouVariable(name, self.type_name(type_), initial=initial))
+            lines.append(routine.assign(name, routine.literal(value, type_)))
+        if not all(variable.initial for variable in variables):
+            started = self.state_namer.claim("s_started")
+            variables.append(PouVariable(started, "BOOL", initial=["FALSE"]))
+            lines.append(f"{started} := TRUE;")
+            condition = f"{condition} OR (NOT {started})"
+        return if_then(condition, lines) if condition else []
+
+    def _tuning(self, routine: StRoutine, variables: list[PouVariable]) -> list[str]:
+        """Computes the derived values again if a tunable that they come from has changed."""
+        if not self.derived:
+            return []
+        stale, read = self.state_namer.claim("s_stale"), set(reachable(self.derived_nodes))
+        variables += [*map(self._declaration, self.derived), PouVariable(stale, "BOOL", initial=["TRUE"])]
+        lines = [self.remark("A zero counts as changed, since no comparison shows its sign.")] if self.floats else []
+        places = list(spans(self.graph.inputs))[len(self.inputs) :]
+        for port, (_, columns) in zip(self.tunables, places, strict=True):
+            if not read.isdisjoint(self.whole.arguments[columns]):
+                last = self.state_namer.claim(f"s_last_{port.name.removeprefix('p_')}")
+                variables.append(PouVariable(last, self.type_name(port.type), port.shape))
+                lines += self._noting_change(routine, port, last, stale)
+        return lines + if_then(stale, [*self.print_tune(routine), f"{stale} := FALSE;"])
+
+    def _noting_change(self, routine: StRoutine, port: Field, last: str, stale: str) -> list[str]:
+        def one(index: list[str]) -> list[str]:
+            now, before = self.element(port.name, index), self.element(last, index)
+            changed = f"NOT ({now} = {before})"
+            if port.type is Type.FLOAT:
+                changed = f"({changed}) OR ({now} = {routine.literal(0.0)})"
+            return if_then(changed, [f"{before} := {now};", f"{stale} := TRUE;"])
+
+        return each_element(routine, port.shape, one)
+
+    def _declaration(self, port: Field) -> PouVariable:
+        initial = [untyped(initial_value(value), self.fmt) for value in port.values.values()]
+        meant = {untyped(initial_value(v), self.fmt): v for v in port.values.values() if not is_literal(v)}
+        notes = [port.comment, *(f"{stand_in} stands for the default, {value}" for stand_in, value in meant.items())]
+        return PouVariable(port.name, self.type_name(port.type), port.shape, initial, ", ".join(filter(None, notes)))
 
 
 def matiec_driver(block: str, inputs: list[str], outputs: list[str]) -> str:
-    module = {"header_file": "iec_std_lib.h", "TEMPLATES": "st"}
-    return render("c/driver", m=module, greeting=GREETING, block=block.upper(), inputs=inputs, outputs=outputs)
+    """For any function block, given the C names of the elements to set and to read."""
+    taken, given = ([Field(name, Type.FLOAT) for name in names] for names in (inputs, outputs))
+    return _matiec_driver(block, taken, [], given, None)
+
+
+def _matiec_driver(
+    block: str, inputs: list[Field], tunables: list[Field], outputs: list[Field], reset: str | None
+) -> str:
+    ports = {"inputs": inputs, "tunables": tunables, "outputs": outputs}
+    module = {"header_file": "iec_std_lib.h", "TEMPLATES": "st", **ports}
+    return render("c/driver", m=module, greeting=GREETING, block=block.upper(), reset=reset)

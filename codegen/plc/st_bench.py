@@ -1,14 +1,15 @@
 """A function block that checks the exported one, a sample each cycle, so that no watchdog minds."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable
 
-from bittrue.codegen.plc.st_routine import StRoutine, for_loop, if_then
+from bittrue.codegen.plc.st_routine import StRoutine, each_element, if_then
 from bittrue.codegen.plc.st_support import Functions, type_name
 from bittrue.codegen.plc.st_units import Pou, PouVariable
 from bittrue.codegen.printing.module import Module
 from bittrue.codegen.printing.printer import bench_header, indented
-from bittrue.codegen.printing.vectors import Vectors
+from bittrue.codegen.printing.vectors import Vectors, defaults
 from bittrue.model.ir.graph import Table
 from bittrue.model.ir.ops import Number, Type
 from bittrue.model.ir.ports import Port, spans
@@ -23,43 +24,42 @@ def bench_units(module: Module, vectors: Vectors) -> list[Pou]:
     functions = Functions(f"{graph.name[:24]}_Test", graph.fmt)
     routine = StRoutine(module, {}, functions)
 
-    def entry(port: Port, prefix: str, type_: Type, values: Iterable[Number]) -> str:
+    def entry(port: Port, counters: list[str], prefix: str, type_: Type, values: Iterable[Number]) -> str:
         """The one for this sample and element, in a table of the values."""
         index = "o_sample"
-        for axis, length in enumerate(port.shape):
-            index = f"({index}) * {length} + v_i{axis}" if axis else f"{index} * {length} + v_i0"
-        return routine.entry(Table(prefix + ports[port.name], type_, tuple(values)), index)
+        for axis, (counter, length) in enumerate(zip(counters, port.shape, strict=True)):
+            index = f"{f'({index})' if axis else index} * {length} + {counter}"
+        return routine.entry(Table(prefix + ports[port.name], module.held_in(type_), tuple(values)), index)
 
-    def each_element(some: Iterable[Port], rows: list[list[Number]], use: Callable[..., list[str]]) -> list[str]:
+    def each_port(some: Iterable[Port], rows: list[list[Number]], use: Callable[..., list[str]]) -> list[str]:
         lines = []
         for port, columns in spans(some):
-            counters = [f"v_i{axis}" for axis in range(len(port.shape))]
-            routine.variables |= dict.fromkeys(counters, Type.INT)
-            element = module.element(f"s_block.{ports[port.name]}", counters)
-            body = use(port, element, [value for row in rows for value in row[columns]])
-            for counter, length in reversed(list(zip(counters, port.shape, strict=True))):
-                body = for_loop(counter, length, body)
-            lines += body
+            values = [value for row in rows for value in row[columns]]
+            if not port.tunable or repr(values) != repr(defaults(port, graph.fmt) * len(rows)):
+                lines += each_element(routine, port.shape, functools.partial(use, port, values))
         return lines
 
-    def give(port: Port, element: str, values: list[Number]) -> list[str]:
-        return [f"{element} := {entry(port, '', port.type, values)};"]
+    def element(port: Port, counters: list[str]) -> str:
+        return module.element(f"s_block.{ports[port.name]}", counters)
 
-    def check(port: Port, got: str, values: list[Number]) -> list[str]:
+    def give(port: Port, values: list[Number], counters: list[str]) -> list[str]:
+        return [f"{element(port, counters)} := {entry(port, counters, '', port.type, values)};"]
+
+    def check(port: Port, values: list[Number], counters: list[str]) -> list[str]:
         """A PLC may stop at a NaN, so none is made here, and an output is tested for one only where it must be one."""
-        nans = list(map(math.isnan, values))
+        got, nans = element(port, counters), list(map(math.isnan, values))
         numbers = (0.0 if is_nan else value for value, is_nan in zip(values, nans, strict=True))
-        as_number = if_then(f"NOT ({got} = {entry(port, '', port.type, numbers)})", ["o_done := TRUE;"])
+        as_number = if_then(f"NOT ({got} = {entry(port, counters, '', port.type, numbers)})", ["o_done := TRUE;"])
         if not any(nans):
             return as_number
         as_nan = if_then(f"{got} = {got}", ["o_done := TRUE;"])
-        expects_nan = entry(port, "nan_", Type.BOOL, nans)
+        expects_nan = entry(port, counters, "nan_", Type.BOOL, nans)
         return [f"IF {expects_nan} THEN", *indented(as_nan), "ELSE", *indented(as_number), "END_IF;"]
 
     sample = [
-        *each_element(graph.inputs, vectors.inputs, give),
+        *each_port(graph.inputs, vectors.inputs, give),
         "s_block();",
-        *each_element(graph.outputs, vectors.outputs, check),
+        *each_port(graph.outputs, vectors.outputs, check),
         "IF NOT o_done THEN",
         *indented(["o_sample := o_sample + 1;", f"o_passed := o_sample = {len(vectors)};", "o_done := o_passed;"]),
         "END_IF;",

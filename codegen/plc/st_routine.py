@@ -1,23 +1,21 @@
 """The body of one function or function block in Structured Text, and the variables that it declares."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
-from bittrue.codegen.plc.st_support import Functions, constant_array, is_literal, type_name, untyped
+from bittrue.base.identifiers import snake_case
+from bittrue.codegen.plc.st_support import BIT_STRINGS, Functions, constant_array, is_literal, type_name, untyped
 from bittrue.codegen.plc.st_units import Pou, PouVariable
 from bittrue.codegen.printing.module import Module, ModuleRoutine
-from bittrue.codegen.printing.printer import (
-    COMPARISON,
-    INTEGER_OPERATORS,
-    WHOLE,
-    indented,
-    operators,
-)
+from bittrue.codegen.printing.passes.copying import NamedConstant
+from bittrue.codegen.printing.passes.widening import may_wrap
+from bittrue.codegen.printing.printer import indented, one_line
+from bittrue.codegen.printing.routine import BITWISE, COMPARISON, INTEGER_OPERATORS, SHIFTS, WHOLE, operators
 from bittrue.codegen.printing.statements import For, If
 from bittrue.model.ir.floats import BINARY32
 from bittrue.model.ir.graph import Memory, Node, Table
-from bittrue.model.ir.ops import INT_MIN, Number, Op, Type
+from bittrue.model.ir.ops import Number, Op, Type
 
 
 def if_then(condition: str, body: list[str]) -> list[str]:
@@ -32,10 +30,25 @@ def _is_special(value: Number) -> bool:
     return not math.isfinite(value)
 
 
+def _is_on_bits(node: Node) -> bool:
+    return node.op in (*BITWISE, Op.SHL) or (node.op is Op.SHR and not node.type.signed)
+
+
+def each_element(routine: "StRoutine", shape: Sequence[int], body: Callable[[list[str]], list[str]]) -> list[str]:
+    """Loops around the lines that `body` makes of their counters."""
+    counters = [f"k_{axis}" for axis in range(len(shape))]
+    routine.variables |= dict.fromkeys(counters, Type.INT)
+    lines = body(counters)
+    for counter, length in reversed(list(zip(counters, shape, strict=True))):
+        lines = for_loop(counter, length, lines)
+    return lines
+
+
 class StRoutine(ModuleRoutine):
     INFIX = operators(
         *INTEGER_OPERATORS,
-        ("DIV", "/"),
+        ("DIV IDIV", "/"),
+        ("IREM", "MOD"),
         ("EQ IEQ NE", "="),  # see `finish`
         ("INE", "<>"),
         ("AND", "AND"),
@@ -77,23 +90,40 @@ class StRoutine(ModuleRoutine):
             self.constants.append(constant_array(name, array.values, array.type, self.fmt))
         if array not in self._declared and isinstance(array, Memory):
             self._declared[array] = name = self.module.names[array]
-            self.statics.append(PouVariable(name, self._real, (array.length,)))
+            self.statics.append(PouVariable(name, type_name(array.type, self.fmt), (array.length,)))
         return self._declared[array]
 
     def variable(self, wanted: str) -> str:
         return f"v_{wanted}"
 
     def may_inline(self, node: Node) -> bool:
-        # A compiler may keep a REAL expression in more bits until it is assigned.
+        # A compiler may keep an integer or a REAL expression in more bits until it is assigned.
+        if may_wrap(node):
+            return False
         return self.fmt != BINARY32 or node.op not in (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.SQRT, Op.TO_FLOAT)
 
-    def constant(self, value: Number) -> str:
+    def constant(self, node: Node, *, hexadecimal: bool = False) -> str:
+        value = node.detail
+        if not (isinstance(node, NamedConstant) and is_literal(value)):
+            return self.literal(value, node.type)
+        if (key := (node.name, node.type, repr(value))) not in self._declared:
+            self._declared[key] = name = self.namer.claim(f"c_{snake_case(str(node.name)).upper()}")
+            initial = [untyped(value, self.fmt)]
+            self.constants.append(PouVariable(name, type_name(node.type, self.fmt), (), initial, one_line(node.origin)))
+        return self._declared[key]
+
+    def literal(self, value: Number, type_: Type = Type.FLOAT) -> str:
+        if type_.integer:
+            prefix = "" if type_ is Type.INT else f"{type_name(type_, self.fmt)}#"
+            if type_.signed and value == type_.low:
+                return f"((-{prefix}{type_.high}) - {prefix}1)"
+            return f"(-{prefix}{-value})" if prefix and value < 0 else f"{prefix}{value}"
         if not isinstance(value, float):
-            return "((-2147483647) - 1)" if value == INT_MIN else untyped(value, self.fmt)
+            return untyped(value, self.fmt)
         if math.isnan(value):
-            return f"{self._functions.support('not_a_number')}({self.constant(0.0)})"
+            return f"{self._functions.support('not_a_number')}({self.literal(0.0)})"
         if math.isinf(value):
-            return f"{self._functions.support('infinity')}({self.constant(math.copysign(1.0, value))})"
+            return f"{self._functions.support('infinity')}({self.literal(math.copysign(1.0, value))})"
         if is_literal(value) and value.hex() != (-0.0).hex():
             literal = f"{self._real}#{untyped(abs(value), self.fmt)}"
             return f"(-{literal})" if value < 0 else literal
@@ -112,6 +142,30 @@ class StRoutine(ModuleRoutine):
             return f"ABS({self.expression(arg.args[0])})"  # the sign of a zero does not count here
         return self.expression(arg) if self.rank(arg) == WHOLE else f"({self.expression(arg)})"
 
+    def call(self, node: Node) -> str:
+        if node.op is Op.CAST:
+            source, target = (type_name(one.type, self.fmt) for one in (node.args[0], node))
+            return f"{source}_TO_{target}({self.expression(node.args[0])})"
+        if _is_on_bits(node):
+            return f"{BIT_STRINGS[node.type.bits]}_TO_{type_name(node.type, self.fmt)}({self._on_bits(node)})"
+        return super().call(node)
+
+    def _on_bits(self, node: Node) -> str:
+        """The standard has these operations for bit strings, and not for integers."""
+        first, second = node.args
+        if node.op in SHIFTS:
+            return f"{node.op.name}({self._bits(first)}, {self.expression(second)})"
+        return f" {node.op.name.removeprefix('I')} ".join(self._bits(arg, brackets=True) for arg in node.args)
+
+    def _bits(self, node: Node, *, brackets: bool = False) -> str:
+        bits = node.type.bits
+        if node.op is Op.CONST and not node.name:
+            return f"{BIT_STRINGS[bits]}#16#{node.detail % 2**bits:X}"
+        # A shift to the left may leave more bits, in a register that is wider.
+        if node in self.inlined and _is_on_bits(node) and node.op is not Op.SHL:
+            return f"({self._on_bits(node)})" if node.op in BITWISE and brackets else self._on_bits(node)
+        return f"{type_name(node.type, self.fmt)}_TO_{BIT_STRINGS[bits]}({self.expression(node)})"
+
     def _named(self, value: float) -> str:
         """A zero is a variable, since compilers refuse to divide by a constant one."""
         if value.hex() not in self._declared and value:
@@ -125,12 +179,14 @@ class StRoutine(ModuleRoutine):
     def callee(self, node: Node) -> str:
         if node.op is Op.CALL:
             return super().callee(node)
+        if node.op is Op.SHR:
+            return self._functions.shift_right(node.type)
         if node.op in self.CALLEES:
             return self._functions.support(self.CALLEES[node.op])
         return f"DINT_TO_{self._real}" if node.op is Op.TO_FLOAT else node.op.name
 
     def entry(self, array: object, index: str) -> str:
-        if isinstance(array, Table) and any(map(_is_special, array.values)):
+        if isinstance(array, Table) and array.type is Type.FLOAT and any(map(_is_special, array.values)):
             return f"{self._table_function(array)}({index})"
         return f"{self.array(array)}[{index}]"
 
@@ -143,7 +199,7 @@ class StRoutine(ModuleRoutine):
             body = [f"{name} := {routine.array(table)}[i_index];"]
             for index, value in enumerate(table.values):
                 if _is_special(value):
-                    body += if_then(f"i_index = {index}", [f"{name} := {routine.constant(value)};"])
+                    body += if_then(f"i_index = {index}", [f"{name} := {routine.literal(value)};"])
             functions.units.append(routine.function(name, table.type, [], [PouVariable("i_index", "DINT")], body))
         return functions.names[table]
 

@@ -10,6 +10,8 @@ from bittrue.model.ir.floats import BINARY32, FloatFormat
 from bittrue.model.ir.ops import Number, Type
 
 _POWER_STEP = 32
+_SIGNED_NAMES = {8: "SINT", 16: "INT", 32: "DINT", 64: "LINT"}
+BIT_STRINGS = {8: "BYTE", 16: "WORD", 32: "DWORD", 64: "LWORD"}
 
 # Each has a line that describes it, and then its body.
 _FUNCTIONS = {
@@ -111,7 +113,9 @@ END_IF;
 
 
 def type_name(type_: Type, fmt: FloatFormat) -> str:
-    return {Type.FLOAT: "REAL" if fmt == BINARY32 else "LREAL", Type.INT: "DINT", Type.BOOL: "BOOL"}[type_]
+    if type_.integer:
+        return ("" if type_.signed else "U") + _SIGNED_NAMES[type_.bits]
+    return "BOOL" if type_ is Type.BOOL else "REAL" if fmt == BINARY32 else "LREAL"
 
 
 def is_literal(value: Number) -> bool:
@@ -147,6 +151,25 @@ class Functions:
             self.names[kind] = self.claim(kind)
             self.units.append(_support_function(kind, self.names[kind], self._fmt))
         return self.names[kind]
+
+    def shift_right(self, type_: Type) -> str:
+        """Of a signed integer."""
+        if type_ not in self.names:
+            self.names[type_] = self.claim(f"shift_right_{type_.bits}")
+            self.units.append(_shift_right(self.names[type_], type_name(type_, self._fmt), BIT_STRINGS[type_.bits]))
+        return self.names[type_]
+
+
+def _shift_right(name: str, integer: str, bits: str) -> Pou:
+    body = [
+        f"IF x < {integer}#0 THEN",
+        f"    {name} := (-{integer}#1) - {bits}_TO_{integer}(SHR({integer}_TO_{bits}((-{integer}#1) - x), n));",
+        "ELSE",
+        f"    {name} := {bits}_TO_{integer}(SHR({integer}_TO_{bits}(x), n));",
+        "END_IF;",
+    ]
+    inputs = [PouVariable("x", integer), PouVariable("n", "DINT")]
+    return Pou(name, integer, ["Rounds down. SHR itself brings in zeros."], {"VAR_INPUT": inputs}, body)
 
 
 def _support_function(kind: str, name: str, fmt: FloatFormat) -> Pou:

@@ -29,10 +29,11 @@ class PouVariable:
     def lines(self) -> list[str]:
         array = f"ARRAY[{', '.join(f'0..{n - 1}' for n in self.shape)}] OF " if self.shape else ""
         start = f"{self.name} : {array}{self.type}"
+        note = comment([self.comment] if self.comment else [])
         if self.shape and self.initial:
-            return [f"{start} := [", *indented(wrapped(self.initial)), "];"]
+            return [" ".join([f"{start} := [", *note]), *indented(wrapped(self.initial)), "];"]
         declaration = f"{start} := {self.initial[0]};" if self.initial else f"{start};"
-        return [" ".join([declaration, *comment([self.comment] if self.comment else [])])]
+        return [" ".join([declaration, *note])]
 
 
 @dataclass(frozen=True)

@@ -1,42 +1,30 @@
 """A block in one language: its names, tables, functions and step, ready for that language's templates."""
 
 import abc
-import math
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from bittrue.base.identifiers import Namer, pascal_case
-from bittrue.codegen.printing.printer import Routine, bench_header, header, header_line, one_line, shortest
+from bittrue.base.identifiers import Namer, pascal_case, snake_case
+from bittrue.codegen.printing.fields import Enum, Field, Index, extent, state_arrays
+from bittrue.codegen.printing.naming import Describer, is_dt
+from bittrue.codegen.printing.passes.copying import NamedConstant, cut_at
+from bittrue.codegen.printing.passes.widening import widened
+from bittrue.codegen.printing.printer import bench_header, every_node, has_floats, header, header_line, one_line
+from bittrue.codegen.printing.routine import Routine
+from bittrue.codegen.printing.spelling import Spelling
 from bittrue.codegen.printing.templating import render
-from bittrue.codegen.printing.vectors import Vectors
-from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
+from bittrue.codegen.printing.vectors import Vectors, defaults, in_halves, row_layout
 from bittrue.model.ir.graph import Function, Graph, Node, Register, Table, functions_called, reachable
 from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.ir.ports import Port
+from bittrue.model.ir.tuning import derived
 
-Index = tuple[int, ...]
 Files = dict[str, str]
 
 GREETING = 1985.0754  # a driver's first number
-
-
-@dataclass(frozen=True, eq=False)
-class Field:
-    """A port, a state or a table, under its name in the target. Elements that `values` lacks are zero."""
-
-    name: str
-    type: Type
-    shape: Index = ()
-    comment: str = ""
-    values: Mapping[Index, Number] = field(default_factory=dict)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
+_TUNING_MEMBERS = ("defaults", "parameters", "tune")
 
 
 class Printed(NamedTuple):
@@ -51,49 +39,56 @@ class Printed(NamedTuple):
     routine: "ModuleRoutine"
 
 
-class Module(abc.ABC):
+class Module(Spelling):
     TEMPLATES: ClassVar[str]
     ROUTINE: ClassVar[type["ModuleRoutine"]]
     RESERVED: ClassVar[frozenset[str]] = frozenset()  # for every name
     OWN_VARIABLES: ClassVar[frozenset[str]] = frozenset()  # the templates', which a port may still be named after
     OWN_MEMBERS: ClassVar[frozenset[str]] = frozenset()  # which no state may be named after
-    TYPES: ClassVar[Mapping[str, str]]  # by "binary64", "binary32", "int" and "bool"
-    # What stands before the name of an input, an output and a state.
+    # What stands before the name of an input, an output and a state, and between that last and a tunable's name.
     INPUT: ClassVar[str]
     OUTPUT: ClassVar[str]
     state_prefix: str
+    TUNABLE: ClassVar[str] = "parameters."
     # What starts the name itself of a state, and of a function's parameter.
     MEMBER: ClassVar[str] = ""
     PARAMETER: ClassVar[str] = ""
     STATE_IN_ARRAYS: ClassVar[bool] = True  # else each element of a state is a variable
+    HAS_ENUMS: ClassVar[bool] = True  # else a mode is a word, with named constants
 
     def __init__(self, graph: Graph) -> None:
+        super().__init__(graph.fmt)
         self.graph = graph
-        self.single = graph.fmt == BINARY32
-        self.real = self.type_name(Type.FLOAT)
+        self.floats = has_floats(graph)
+        self.fixed_point = not self.floats and any(port.raw for port in (*graph.inputs, *graph.outputs))
         self.helpers: set[str] = set()  # every function that the printed lines call
         self.class_name = self.name_class()
         self.namer = Namer(lambda name: name == self.class_name or self.is_reserved(name), ignore_case=False)
+        self.enums = {mode: self.name_enum(mode) for mode in _enum_types(graph) if self.HAS_ENUMS}
         self.ports = self.name_ports()
-        self.inputs, self.outputs = (list(map(self._port, ports)) for ports in (graph.inputs, graph.outputs))
+        self.inputs = [self._port(port) for port in graph.inputs if not port.tunable]
+        self.tunables = [self._port(port) for port in graph.inputs if port.tunable]
+        self.outputs = list(map(self._port, graph.outputs))
 
-        functions = functions_called(graph.roots)
-        read = [node for function in functions for node in reachable([function.result])] + reachable(graph.roots)
+        # The step is printed from `code`, which has a leaf for each derived value. Those are printed from `whole`.
+        self.whole = self.prepared(graph)
+        self.derived_nodes = [node for node in self.precomputed(self.whole) if node.op is not Op.INPUT]
+        self.code, kept = cut_at(self.whole, self.derived_nodes)
+        self._shared: dict[object, str] = {}
+        functions = functions_called([*self.derived_nodes, *self.code.roots])
         self.names: dict[object, str] = {function: self.name_function(function.name) for function in functions}
+        read = reachable([*(function.result for function in functions), *self.derived_nodes, *self.code.roots])
         self.tables: list[tuple[str, Table]] = []
         self.name_tables(dict.fromkeys(node.detail for node in read if node.op is Op.TABLE))
+        self.constants: list[Field] = []
+        self.name_constants(node for node in read if isinstance(node, NamedConstant))
+        stepped, count = set(reachable(self.code.roots)), sum(port.size for port in self.inputs)
+        self.reads_inputs = not stepped.isdisjoint(self.code.arguments[:count])
+        self.reads_state = bool(graph.registers or graph.writes or kept or stepped & {*self.code.arguments[count:]})
 
-        self.state_namer = self.new_state_namer()
-        groups: list[tuple[str, dict[Index, Register]]]
-        groups = _arrays(graph.registers) if self.STATE_IN_ARRAYS else [(r.name, {(): r}) for r in graph.registers]
-        self._registers = {self._state(name, group): group for name, group in groups}
-        self.names |= {memory: self.state_namer.claim(self.MEMBER + memory.name) for memory in graph.memories}
-        self.delay_lines = [Field(self.names[memory], Type.FLOAT, (memory.length,)) for memory in graph.memories]
-        self.state = [*self._registers, *self.delay_lines]
-        self.reads_inputs = not set(graph.arguments).isdisjoint(read)
-
+        self._name_state(kept)
         self.functions = list(map(self.print_function, functions))
-        self.step = self.print_step()
+        self.print_routines()
 
     @abc.abstractmethod
     def sources(self) -> Files:
@@ -110,13 +105,15 @@ class Module(abc.ABC):
     def routine(self, places: Mapping[Node, str]) -> "ModuleRoutine":
         return self.ROUTINE(self, places)
 
-    @abc.abstractmethod
-    def comment(self, lines: Sequence[str]) -> list[str]:
-        """Users' text, as a comment that nothing in it can end."""
+    def held_in(self, type_: Type) -> Type:
+        return self.word_for(type_) if type_.integer and type_ not in self.enums else type_
 
-    @abc.abstractmethod
-    def special(self, value: float, fmt: FloatFormat) -> str:
-        """An infinity or a NaN."""
+    def prepared(self, graph: Graph) -> Graph:
+        return widened(graph, self.held_in)
+
+    def precomputed(self, graph: Graph) -> list[Node]:
+        """The nodes to compute when a tunable changes."""
+        return derived(graph)
 
     def is_reserved(self, name: str) -> bool:
         return name in self.RESERVED
@@ -124,6 +121,14 @@ class Module(abc.ABC):
     def name_class(self) -> str:
         name = pascal_case(self.graph.name)
         return f"{name}Block" if self.is_reserved(name) else name
+
+    def name_enum(self, mode: Type) -> Enum:
+        name, members = pascal_case(mode.name), self.namer.nested()
+        name = self.namer.claim(f"{name}Mode" if name == self.class_name or self.is_reserved(name) else name)
+        return Enum(name, {value: members.claim(self.enum_member(member)) for member, value in mode.members})
+
+    def enum_member(self, name: str) -> str:
+        return name
 
     def name_ports(self) -> dict[str, str]:
         names = self.namer.nested().claim_all(port.name for port in (*self.graph.inputs, *self.graph.outputs))
@@ -135,56 +140,42 @@ class Module(abc.ABC):
         return self.namer.claim(f"portable_{name}")
 
     def name_tables(self, tables: Iterable[Table]) -> None:
-        printed: dict[tuple[str, str], str] = {}  # functions and parts each bring their own copy of a table
-        for table in tables:
-            if (content := (table.name, repr(table.values))) not in printed:
-                printed[content] = self.namer.claim(table.name.upper())
-                self.tables.append((printed[content], table))
-            self.names[table] = printed[content]
+        for table in tables:  # functions and parts each bring their own copy of a table
+            if (content := (table.name, table.type, repr(table.values))) not in self._shared:
+                self._shared[content] = self.namer.claim(table.name.upper())
+                self.tables.append((self._shared[content], table))
+            self.names[table] = self._shared[content]
+
+    def name_constants(self, nodes: Iterable[NamedConstant]) -> None:
+        for node in nodes:
+            self.names[node] = self.constant(str(node.name), node.detail, node.type, node.origin)
+
+    def constant(self, name: str, value: Number, type_: Type, origin: str = "") -> str:
+        """Declares it, once, and returns its name."""
+        if (content := (name, type_, repr(value))) not in self._shared:
+            self._shared[content] = self.name_constant(snake_case(name).upper())
+            self.constants.append(Field(self._shared[content], type_, (), one_line(origin), {(): value}))
+        return self._shared[content]
+
+    def name_constant(self, name: str) -> str:
+        return self.namer.claim(name)
 
     def new_state_namer(self) -> Namer:
         members = self.namer.nested()
         members.take(self.OWN_MEMBERS)
         return members
 
-    def type_name(self, type_: Type) -> str:
-        return self.TYPES[self.graph.fmt.name if type_ is Type.FLOAT else type_.kind]
-
-    def literal(self, value: Number, fmt: FloatFormat | None = None) -> str:
-        fmt = fmt or self.graph.fmt
-        if not isinstance(value, float):
-            return str(value).lower()
-        if not math.isfinite(value):
-            return self.special(value, fmt)
-        return self.narrowed(shortest(value, fmt)) if fmt == BINARY32 else repr(value)
-
-    def narrowed(self, digits: str) -> str:
-        """The literal of a binary32 number."""
-        return f"{digits}f"
-
-    def literals(self, values: Iterable[Number]) -> list[str]:
-        return [self.literal(value) for value in values]
-
-    def doubles(self, values: Iterable[float]) -> list[str]:
-        return [self.literal(value, BINARY64) for value in values]
-
-    def element(self, name: str, index: Sequence[int | str]) -> str:
-        return name + "".join(f"[{i}]" for i in index)
-
-    def elements(self, prefix: str, fields: Iterable[Field]) -> list[str]:
-        return [self.element(prefix + f.name, index) for f in fields for index in np.ndindex(f.shape)]
+    def new_namer(self) -> Namer:
+        namer = self.namer.nested()
+        namer.take(self.OWN_VARIABLES)
+        return namer
 
     def initial_values(self, *states: Field) -> Iterator[tuple[str, str]]:
         """Places and their literals, but for the elements of an array that start at zero."""
         for state in states:
             for index, value in state.values.items():
-                if not state.shape or repr(value) not in ("0.0", "0", "False"):
-                    yield self.element(self.state_prefix + state.name, index), self.literal(value)
-
-    def new_namer(self) -> Namer:
-        namer = self.namer.nested()
-        namer.take(self.OWN_VARIABLES)
-        return namer
+                if not state.shape or state.type in self.enums or repr(value) not in ("0.0", "0", "False"):
+                    yield self.element(self.state_prefix + state.name, index), self.typed(value, state.type)
 
     def print_function(self, function: Function) -> Printed:
         routine = self.routine({})
@@ -194,11 +185,34 @@ class Module(abc.ABC):
         description = one_line(function.description)
         return Printed(self.names[function], description, parameters, function.result.type, body, result, routine)
 
-    def print_step(self) -> list[str]:
-        return self.routine(self.places()).step_body(self.graph, self.elements(self.OUTPUT, self.outputs))
+    def print_routines(self) -> None:
+        self.tune = self.print_tune(self.routine(self.places()))
+        self.step = self.print_step(self.routine(self.places()))
+
+    def print_tune(self, routine: "ModuleRoutine") -> list[str]:
+        return routine.tune_body(
+            self.derived_nodes, self.elements(self.state_prefix, self.derived), self._tune_describer
+        )
+
+    def print_step(self, routine: "ModuleRoutine", outputs: Sequence[str] | None = None) -> list[str]:
+        code = self.code
+        leaves = dict(zip(code.arguments, _columns(code.inputs), strict=True)) | self._kept
+        leaves |= {register.node: register.name for register in code.registers}
+        # Where an output is a variable, its name is taken.
+        wanted = (name if self.OUTPUT or self.MEMBER else f"new_{name}" for name in _columns(code.outputs))
+        roots = dict(zip(code.results, wanted, strict=True))
+        roots |= {register.update: f"next_{register.name}" for register in code.registers}
+        describer = Describer(reachable(code.roots), leaves, roots)
+        return routine.step_body(code, outputs or self.elements(self.OUTPUT, self.outputs), describer)
+
+    def tunable_places(self) -> list[str]:
+        return self.elements(self.state_prefix + self.TUNABLE, self.tunables)
 
     def places(self) -> dict[Node, str]:
-        places = dict(zip(self.graph.arguments, self.elements(self.INPUT, self.inputs), strict=True))
+        arguments = [*self.elements(self.INPUT, self.inputs), *self.tunable_places()]
+        places = dict(zip(self._kept, self.elements(self.state_prefix, self.derived), strict=True))
+        for graph in (self.whole, self.code):
+            places |= dict(zip(graph.arguments, arguments, strict=True))
         for state, registers in self._registers.items():
             places |= {r.node: self.element(self.state_prefix + state.name, i) for i, r in registers.items()}
         return places
@@ -214,16 +228,39 @@ class Module(abc.ABC):
     def render_bench(self, template: str, vectors: Vectors, command: str, **values: object) -> str:
         usage = f"It prints PASSED, or else fails with the first difference. Run it with:\n\n    {command}"
         top = self.comment(bench_header(self.graph, len(vectors), usage))
-        return self.render(template, vectors=vectors, top=top, **values)
+        return self.render(template, vectors=vectors, top=top, layout=row_layout(self.graph), **values)
+
+    def bench_numbers(self, row: Iterable[float]) -> list[str]:
+        """The bench of a block that has no floats has none either."""
+        return self.doubles(row) if self.floats else [str(int(number)) for number in row]
 
     def _port(self, port: Port) -> Field:
-        comment = one_line(", ".join(filter(None, [port.unit, port.description])))
-        return Field(self.ports[port.name], port.type, port.shape, comment)
+        comment = one_line(", ".join(filter(None, [str(port.fixed) if port.raw else "", port.unit, port.description])))
+        values = dict(zip(np.ndindex(port.shape), defaults(port, self.fmt), strict=False))
+        return Field(self.ports[port.name], self.held_in(port.type), port.shape, comment, values, in_halves(port.type))
 
-    def _state(self, name: str, registers: Mapping[Index, Register]) -> Field:
-        values = {index: register.initial for index, register in registers.items()}
-        type_ = next(iter(registers.values())).node.type
-        return Field(self.state_namer.claim(self.MEMBER + name), type_, _extent(registers), values=values)
+    def _name_state(self, kept: Sequence[Node]) -> None:
+        code, namer = self.code, self.new_state_namer()
+        namer.take(_TUNING_MEMBERS if self.tunables else ())
+        groups: list[tuple[str, dict[Index, Register]]]
+        groups = state_arrays(code.registers) if self.STATE_IN_ARRAYS else [(r.name, {(): r}) for r in code.registers]
+        self._registers: dict[Field, dict[Index, Register]] = {}
+        for name, registers in groups:
+            values = {index: register.initial for index, register in registers.items()}
+            type_ = next(iter(registers.values())).node.type
+            self._registers[Field(namer.claim(self.MEMBER + name), type_, extent(registers), "", values)] = registers
+        self.names |= {memory: namer.claim(self.MEMBER + memory.name) for memory in code.memories}
+        self.delay_lines = [Field(self.names[memory], memory.type, (memory.length,)) for memory in code.memories]
+        self.state, self.state_namer = [*self._registers, *self.delay_lines], namer
+
+        work = reachable(self.derived_nodes)
+        leaves = dict(zip(self.whole.arguments, _columns(code.inputs), strict=True))
+        leaves |= {node: "dt" for node in work if is_dt(node, code.dt)}
+        unnamed = Describer(work, leaves, {})
+        names = [node.name or unnamed.phrase(node, depth=3) or "derived" for node in self.derived_nodes]
+        self._tune_describer = Describer(work, leaves, dict(zip(self.derived_nodes, names, strict=True)))
+        self._kept = dict(zip(kept, names, strict=True))
+        self.derived = [Field(namer.claim(self.MEMBER + name), node.type) for node, name in self._kept.items()]
 
 
 class ModuleRoutine(Routine):
@@ -233,29 +270,45 @@ class ModuleRoutine(Routine):
         super().__init__(module.graph.fmt, module.new_namer(), places)
         self.module = module
 
-    def constant(self, value: Number) -> str:
-        return self.module.literal(value)
+    def constant(self, node: Node, *, hexadecimal: bool = False) -> str:
+        return self.module.names.get(node) or self.module.typed(node.detail, node.type, hexadecimal=hexadecimal)
+
+    def remark(self, text: str) -> str:
+        return self.module.remark(text)
+
+    def _changes_nothing(self, node: Node) -> bool:
+        return node.op is Op.CAST and self.module.type_name(node.type) == self.module.type_name(node.args[0].type)
+
+    def rank(self, node: Node) -> int:
+        if node in self.inlined and self._changes_nothing(node) and not self.is_wrapped(node):
+            return self.rank(node.args[0])
+        return super().rank(node)
+
+    def cast(self, node: Node) -> str:
+        return self.expression(node.args[0]) if self._changes_nothing(node) else self.call(node)
 
     def callee(self, node: Node) -> str:
         if node.op is Op.CALL:
             return self.module.names[node.detail]
-        self.module.helpers.add(self.CALLEES[node.op])
-        return self.CALLEES[node.op].format(real=self.module.real)
+        return self.helper(self.CALLEES[node.op]).format(real=self.module.real)
+
+    def helper(self, name: str) -> str:
+        """The name of a function that the source must now define."""
+        self.module.helpers.add(name)
+        return name
 
     def entry(self, array: object, index: str) -> str:
         prefix = "" if isinstance(array, Table) else self.module.state_prefix
         return self.module.element(prefix + self.module.names[array], [index])
 
 
-def _arrays(registers: Iterable[Register]) -> list[tuple[str, dict[Index, Register]]]:
-    """The elements of each state, which the graph holds apart, under the state's name."""
-    found: dict[tuple[str, Type, int], dict[Index, Register]] = {}
-    for register in registers:
-        name = re.sub(r"(\[\d+\])+$", "", register.name)
-        index = tuple(map(int, re.findall(r"\d+", register.name[len(name) :])))
-        found.setdefault((name, register.node.type, len(index)), {})[index] = register
-    return [(name, group) for (name, _, _), group in found.items()]
+def _columns(ports: Iterable[Port]) -> list[str]:
+    return [name for port in ports for name in port.columns]
 
 
-def _extent(indices: Iterable[Index]) -> Index:
-    return tuple(max(axis) + 1 for axis in zip(*indices, strict=True))
+def _enum_types(graph: Graph) -> list[Type]:
+    """The modes that can hold only their members, and fit the integer that C keeps an enum in."""
+    nodes = every_node(graph)
+    made_of_any_number = {node.type for node in nodes if node.op is Op.CAST}
+    modes = dict.fromkeys(node.type for node in nodes if node.type.members and node.type not in made_of_any_number)
+    return [mode for mode in modes if Type.INT.holds(mode)]

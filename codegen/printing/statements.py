@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from bittrue.model.ir.graph import Loop, Node, reachable
+from bittrue.model.ir.graph import Loop, Node, SourceLine, reachable
 from bittrue.model.ir.ops import Op, Type
 
 # Past these, work runs outside its guards: languages limit nesting, and copies must not multiply without end.
@@ -37,6 +37,7 @@ class If:
     if_false: list["Statement"]
     declares: list[Node]  # the variables that both sides assign, and that do not exist before
     selects: int  # how many it assigns in all
+    source: SourceLine | None
 
 
 @dataclass
@@ -44,6 +45,7 @@ class For:
     loop: Loop
     body: list["Statement"]
     unread: list[Node]  # carries that only another copy of this loop is run for
+    source: SourceLine | None
 
 
 Statement = Compute | Copy | If | For
@@ -71,9 +73,14 @@ def parallel_copies(pairs: Iterable[tuple[Node, Node]]) -> list[Statement]:
     """Gives each target its source's value, where a source may itself be a target."""
     moves = [(target, source) for target, source in pairs if target is not source]
     targets = {target for target, _ in moves}
-    saved = {s: dataclasses.replace(s, op=Op.SELECT, name="previous") for _, s in moves if s in targets}
+    saved = {source: _spare(source) for _, source in moves if source in targets}
     spares = [Copy(spare, source, declares=True) for source, spare in saved.items()]
     return [*spares, *(Copy(target, saved.get(source, source)) for target, source in moves)]
+
+
+def _spare(node: Node) -> Node:
+    name = node.detail if node.op is Op.STATE else node.name
+    return dataclasses.replace(node, op=Op.SELECT, name=f"previous_{name or 'value'}")
 
 
 class StatementLayout:
@@ -99,7 +106,7 @@ class StatementLayout:
         self._may_inline = may_inline
         self._results_read: dict[Node, dict[int, list[_Scope]]] = defaultdict(dict)
         self._groups = _select_groups(nodes)
-        self._hazards = _hazards(nodes, roots, faulting, wary)
+        self._hazards = hazards(nodes, roots, faulting, wary)
         self._branches: dict[tuple[_Scope, Node], tuple[_Scope, _Scope]] = {}
         self._bodies: dict[tuple[_Scope, Node], _Scope] = {}
         self._unguarded: set[Node] = set()
@@ -190,7 +197,7 @@ class StatementLayout:
                     for k, side in enumerate(sides)
                 )
                 declares = [select for select in group if select not in self.aliases]
-                statements.append(If(node.args[2], if_true, if_false, declares, len(group)))
+                statements.append(If(node.args[2], if_true, if_false, declares, len(group), group[0].source))
         return statements
 
     def _loop(self, node: Node, loop: Loop, scope: _Scope) -> list[Statement]:
@@ -206,7 +213,7 @@ class StatementLayout:
                     body.pop()
         read = self._results_read[node]
         unread = [loop.carries[k] for k in sorted(read) if not any(scope in use.outward() for use in read[k])]
-        return [*starts, For(loop, body + copies, unread)] if copies else [*starts]
+        return [*starts, For(loop, body + copies, unread, node.source)] if copies else [*starts]
 
 
 def _around(scopes: Iterable[_Scope]) -> _Scope:
@@ -237,17 +244,17 @@ def _select_groups(nodes: list[Node]) -> dict[Node, Node]:
     return groups
 
 
-def _hazards(nodes: list[Node], roots: list[Node], faulting: Container[Op], wary: bool) -> set[Node]:
+def hazards(nodes: list[Node], roots: list[Node], faulting: Container[Op], wary: bool) -> set[Node]:
     """Nodes that run only under a guard, and could fault or need one that could. `wary` expects infinities."""
     always = set(roots)
     for node in reversed(nodes):
         if node in always:
             always.update(node.args[2:] if node.op is Op.SELECT else node.args)
-    hazards: set[Node] = set()
+    found: set[Node] = set()
     for node in nodes:
         divides = node.op is Op.DIV and not (node.args[1].op is Op.CONST and node.args[1].detail)
         may_meet_infinity = wary and node.type is Type.FLOAT and node.op in (Op.ADD, Op.SUB, Op.MUL)
         faults = divides or may_meet_infinity or node.op in faulting
-        if node not in always and (faults or not hazards.isdisjoint(node.args)):
-            hazards.add(node)
-    return hazards
+        if node not in always and (faults or not found.isdisjoint(node.args)):
+            found.add(node)
+    return found

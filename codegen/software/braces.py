@@ -1,16 +1,19 @@
 """What C, C++, Java and Rust have in common."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from typing import ClassVar
 
-from bittrue.codegen.printing.module import Field, Module, ModuleRoutine
-from bittrue.codegen.printing.printer import indented, operators
+from bittrue.codegen.printing.fields import Field
+from bittrue.codegen.printing.module import Module, ModuleRoutine
+from bittrue.codegen.printing.printer import INDENT, indented
+from bittrue.codegen.printing.routine import BIT_OPERATORS, INTEGER_OPERATORS, operators
 from bittrue.codegen.printing.statements import Copy, For, If
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op
 
-BRACE_OPERATORS = ("DIV", "/"), ("EQ IEQ", "=="), ("NE INE", "!="), ("AND", "&&"), ("OR", "||"), ("XOR", "^")
+_OPERATORS = ("DIV IDIV", "/"), ("IREM", "%"), ("EQ IEQ", "=="), ("NE INE XOR", "!="), ("AND", "&&"), ("OR", "||")
 
 
 def block_comment(lines: Sequence[str], opening: str = "/*") -> list[str]:
@@ -30,9 +33,14 @@ class BraceModule(Module):
             lines = [self.COUNTING.format(counter, length), *indented(lines), "}"]
         return lines
 
+    def with_values(self, start: str, field: Field, end: str) -> list[str]:
+        """The lines of a declaration, around the initialiser of a field that has every value."""
+        text = start + self.nested(field) + end
+        return textwrap.wrap(text, 108, subsequent_indent=INDENT, break_long_words=False, break_on_hyphens=False)
+
 
 class BraceRoutine(ModuleRoutine):
-    INFIX = operators(*BRACE_OPERATORS)
+    INFIX = operators(*_OPERATORS, *INTEGER_OPERATORS, *BIT_OPERATORS)
     PREFIX = {Op.NEG: "-", Op.NOT: "!"}  # noqa: RUF012
     CONSTANT: ClassVar[str] = "const"
 

@@ -3,54 +3,79 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from bittrue.base.identifiers import snake_case, words
-from bittrue.codegen.printing.module import Field, Files
+from bittrue.base.identifiers import Namer, snake_case, words
+from bittrue.codegen.printing.fields import Enum, Field
+from bittrue.codegen.printing.module import Files
+from bittrue.codegen.printing.passes.widening import may_wrap
+from bittrue.codegen.printing.routine import BITWISE, SHIFTS
 from bittrue.codegen.printing.vectors import Vectors
 from bittrue.codegen.software import c_names
 from bittrue.codegen.software.braces import BraceModule, BraceRoutine, block_comment
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Graph, Node
-from bittrue.model.ir.ops import INT_MIN, Number, Op
+from bittrue.model.ir.ops import Op, Type
 
 _LIBM = {Op.SQRT: "sqrt", Op.ABS: "fabs", Op.FLOOR: "floor"}
 _PRODUCTS = (Op.MUL, Op.DIV)  # a compiler may turn a division by a power of two into a product
+# On signed integers C leaves these undefined or to the compiler, so functions do them on unsigned ones.
+_SIGNED = {
+    Op.IADD: "wrapping_add",
+    Op.ISUB: "wrapping_sub",
+    Op.IMUL: "wrapping_mul",
+    Op.IAND: "bit_and",
+    Op.IOR: "bit_or",
+    Op.IXOR: "bit_xor",
+    Op.SHL: "shift_left",
+    Op.SHR: "shift_right",
+}
+_OWN_ENDINGS = words("defaults init inputs outputs parameters reset state step tune")
 
 
 class CRoutine(BraceRoutine):
     module: "C"
-    CALLEES: ClassVar[Mapping[Op, str]] = {
-        Op.TO_INT: "to_int32",
-        Op.EXPONENT: "exponent_of",
-        Op.POW2: "power_of_two",
-        Op.IADD: "wrapping_add",
-        Op.ISUB: "wrapping_sub",
-        Op.IMUL: "wrapping_mul",
-    }
+    CALLEES: ClassVar[Mapping[Op, str]] = {Op.TO_INT: "to_int32", Op.EXPONENT: "exponent_of", Op.POW2: "power_of_two"}
 
     def __init__(self, module: "C", places: Mapping[Node, str]) -> None:
         super().__init__(module, places)
         self._factors: set[Node] = set()  # which only a product reads
 
+    def infix(self, node: Node) -> str | None:
+        needs_function = node.type.signed and (may_wrap(node) or node.op in (*BITWISE, *SHIFTS))
+        return None if needs_function else super().infix(node)
+
     def operand_of(self, node: Node, position: int) -> str:
-        if node.op in _PRODUCTS and node.args[position] in self.inlined:
-            self._factors.add(node.args[position])
-        return super().operand_of(node, position)
+        arg = node.args[position]
+        if node.op in _PRODUCTS and arg in self.inlined:
+            self._factors.add(arg)
+        text = super().operand_of(node, position)
+        if node.op in SHIFTS and position == 1:
+            return f"{arg.detail}u" if arg.op is Op.CONST else self.module.cast("uint32_t", text)
+        if node.op in SHIFTS and arg.op is Op.CONST:  # a literal has the width of an int, which may be 16 bits
+            return self.module.cast(self.module.type_name(arg.type), text)
+        if node.op is Op.IMUL and may_wrap(node) and node.type.bits < 32:  # or else both become signed ints
+            return self.module.cast("uint32_t", text)
+        return text
 
     def is_wrapped(self, node: Node) -> bool:
-        return self.module.GUARDS_PRODUCTS and node.op in _PRODUCTS and node not in self._factors
+        return (node.op in _PRODUCTS and node not in self._factors) or self._is_promoted(node)
+
+    def _is_promoted(self, node: Node) -> bool:
+        """Whether C computes it as an int, which is wider."""
+        return node.type.integer and node.type.bits < 32 and self.infix(node) is not None
 
     def finish(self, node: Node, text: str) -> str:
-        if not self.is_wrapped(node):
-            return text
-        self.module.helpers.add("unfused")
-        return f"unfused({text})"
+        if self._is_promoted(node):
+            return self.module.cast(self.module.type_name(node.type), f"({text})")
+        return f"{self.helper('unfused')}({text})" if self.is_wrapped(node) else text
 
     def call(self, node: Node) -> str:
-        if node.op is Op.TO_FLOAT:
-            return f"({self.module.real}){self.operand_of(node, 0)}"
+        if node.op in (Op.TO_FLOAT, Op.CAST):
+            return self.module.cast(self.module.type_name(node.type), self.operand_of(node, 0))
         return super().call(node)
 
     def callee(self, node: Node) -> str:
+        if node.op in _SIGNED:
+            return self.helper(f"{_SIGNED[node.op]}_{node.type.bits}")
         if node.op not in _LIBM:
             return super().callee(node)
         return f"{_LIBM[node.op]}f" if self.module.single else _LIBM[node.op]
@@ -62,10 +87,9 @@ class CRoutine(BraceRoutine):
 class C(BraceModule):
     TEMPLATES = "c"
     ROUTINE = CRoutine
-    HEADER_SUFFIX, SUFFIX, COMPILE = "h", "c", "cc {files} -lm"
+    HEADER_SUFFIX, SUFFIX, COMPILE = "h", "c", "cc {files}{libm}"
     RESERVED = c_names.KEYWORDS | c_names.MACROS | c_names.CALLED
-    OWN_VARIABLES = words("in out state unfused")
-    GUARDS_PRODUCTS: ClassVar[bool] = True
+    OWN_VARIABLES = words("in out parameters state unfused")
     TYPES: ClassVar[Mapping[str, str]] = {"binary64": "double", "binary32": "float", "int": "int32_t", "bool": "bool"}
     INPUT, OUTPUT, state_prefix = "in->", "out->", "state->"
 
@@ -78,20 +102,35 @@ class C(BraceModule):
 
     def sources(self) -> Files:
         stem = self.stem
-        usage = f"Call {stem}_init() on a {stem}_state, and then {stem}_step() once a sample. Link with -lm."
+        usage = f"Call {stem}_init() on a {stem}_state, and then {stem}_step() once a sample."
+        if self.tunables:
+            usage += f" To tune it, change a copy of {stem}_defaults, and give that to {stem}_tune()."
+        if self.floats:
+            usage += " Link with -lm."
         return {self.header_file: self.render("header", top=self.header(usage)), f"{stem}.c": self.render("source")}
 
     def bench(self, vectors: Vectors) -> Files:
         test = f"{self.stem}_test"
         files = f"{self.stem}.{self.SUFFIX} {test}.{self.SUFFIX}"
-        command = f"{self.COMPILE.format(files=files)} -o {test} && ./{test}"
+        command = f"{self.COMPILE.format(files=files, libm=' -lm' if self.floats else '')} -o {test} && ./{test}"
         return {f"{test}.{self.SUFFIX}": self.render_bench("c/bench", vectors, command)}
 
     def driver(self) -> Files:
         return {f"{self.stem}_driver.{self.SUFFIX}": self.render("c/driver")}
 
     def is_reserved(self, name: str) -> bool:
-        return super().is_reserved(name) or name in self._own_macros or bool(c_names.MACRO_FAMILIES.fullmatch(name))
+        return super().is_reserved(name) or name in self._own_macros or bool(c_names.FAMILIES.fullmatch(name))
+
+    def name_enum(self, mode: Type) -> Enum:
+        name = f"{self.stem}_{snake_case(mode.name)}"
+        name = self.namer.claim(f"{name}_mode" if snake_case(mode.name) in _OWN_ENDINGS else name)
+        return Enum(name, {value: self.namer.claim(f"{name}_{member}".upper()) for member, value in mode.members})
+
+    def member(self, enum: Enum, value: int) -> str:
+        return enum.members[value]
+
+    def remark(self, text: str) -> str:
+        return block_comment([text])[0]
 
     def comment(self, lines: Sequence[str]) -> list[str]:
         return block_comment(lines)
@@ -99,11 +138,44 @@ class C(BraceModule):
     def special(self, value: float, fmt: FloatFormat) -> str:
         return "INFINITY" if value > 0 else "-INFINITY" if value < 0 else "NAN"
 
-    def literal(self, value: Number, fmt: FloatFormat | None = None) -> str:
-        return "INT32_MIN" if type(value) is int and value == INT_MIN else super().literal(value, fmt)
+    def word_name(self, type_: Type) -> str:
+        return f"{type_}_t"
+
+    def word(self, value: int, type_: Type, digits: str) -> str:
+        if value == type_.low and type_.signed:
+            return f"INT{type_.bits}_MIN"
+        if type_.bits == 64:
+            return digits + ("LL" if type_.signed else "ULL")
+        return digits if type_.signed else f"{digits}u"
+
+    def cast(self, type_name: str, operand: str) -> str:
+        """`operand` is in brackets if it needs them."""
+        return f"({type_name}){operand}"
+
+    def taken(self, port: Field) -> str:
+        """An element's value, from the numbers of a bench or a driver."""
+        if port.type in self.enums:
+            return self.cast(self.type_name(port.type), self.cast("int32_t", "take()"))
+        return self.cast(self.type_name(port.type), "take_halves()" if port.halved else "take()")
+
+    def given(self, port: Field, number: str) -> list[str]:
+        """Hands an output's elements to a bench or a driver, whose numbers are of the type `number`."""
+        give, type_name = ("give_halves", "uint64_t") if port.halved else ("give", number)
+        return self.each_element(port, f'{give}("{port.name}", {self.cast(type_name, "out.$")});')
+
+    def scales(self) -> list[tuple[str, int]]:
+        """For each fixed-point port, its name in capitals and its fraction bits."""
+        namer, ports = Namer(lambda name: False), (*self.graph.inputs, *self.graph.outputs)
+        return [(namer.claim(port.name.upper()), port.fixed.fraction_bits) for port in ports if port.fixed and port.raw]
 
     def members(self, fields: Sequence[Field]) -> list[str]:
         return list(map(self._member, fields)) or ["char none; /* a struct cannot be empty */"]
+
+    def state_members(self, parameters_type: str) -> list[str]:
+        if not self.tunables:
+            return self.members(self.state)
+        tuned = [self.remark("Only tuning changes these."), f"{parameters_type} parameters;"]
+        return [*map(self._member, self.state), *tuned, *map(self._member, self.derived)]
 
     def _member(self, field: Field) -> str:
         declaration = f"{self.type_name(field.type)} {self.element(field.name, field.shape)};"

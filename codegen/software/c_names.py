@@ -19,16 +19,14 @@ MACROS = words(
     WCONTINUED WEXITED WIN32 WNOHANG WNOWAIT WSTOPPED WUNTRACED L_ctermid L_cuserid L_tmpnam P_tmpdir complex errno
     i386 imaginary linux math_errhandling noreturn stderr stdin stdout sun unix"""
 )
-MACRO_FAMILIES = re.compile(
+FAMILIES = re.compile(
     r"(DBL|DECIMAL|EXIT|FD|FILENAME|FLT\d*X?|FOPEN|FP|HUGE|LDBL|MATH|MB|PTRDIFF|RAND|RENAME|SEEK|SIG_ATOMIC|SIZE|TMP"
     r"|U?INT(_LEAST|_FAST)?(\d*|MAX|PTR)|WCHAR|WINT)_[A-Z0-9_]+"
     r"|M_(E|LOG2E|LOG10E|LN2|LN10|PI|PI_2|PI_4|1_PI|2_PI|2_SQRTPI|SQRT2|SQRT1_2)(f\w*|l)?"
     r"|(BIG|LITTLE|PDP)_ENDIAN|BYTE_ORDER|SNAN(F\w*|L)?"
+    r"|u?int\d+_t|(wrapping_(add|sub|mul)|bit_(and|or|xor)|shift_(left|right))_(8|16|32|64)"  # which the code uses
 )
-CALLED = words(
-    """fabs fabsf floor floorf sqrt sqrtf memcpy memset int32_t uint32_t uint64_t
-    exponent_of power_of_two to_int32 wrapping_add wrapping_mul wrapping_sub"""
-)
+CALLED = words("fabs fabsf floor floorf sqrt sqrtf memcpy memset exponent_of power_of_two to_int32")
 # A file with one of these names would hide the system's from the compiler.
 SYSTEM_HEADERS = words(
     """alloca assert complex ctype endian errno features fenv float inttypes limits locale malloc math memory setjmp

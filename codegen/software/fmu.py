@@ -2,43 +2,26 @@
 
 import hashlib
 import io
+import math
 import platform
+import re
 import sys
 import uuid
 import zipfile
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from bittrue.base.version import bittrue_version
 from bittrue.codegen.printing.module import Files
 from bittrue.codegen.printing.printer import MARK, one_line
 from bittrue.codegen.printing.templating import render
 from bittrue.codegen.software.c import C
+from bittrue.codegen.software.fmu_variables import enumerations, variables_of
+from bittrue.model.ir.fingerprint import fingerprint
 from bittrue.model.ir.graph import Graph
-from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import Port, element_names, element_ports
+from bittrue.model.ir.ops import Number
 
-_KINDS = {Type.FLOAT: "Real", Type.INT: "Integer", Type.BOOL: "Boolean"}
-
-
-class _Variable(NamedTuple):
-    name: str
-    kind: str
-    is_input: bool
-    unit: str
-    description: str
-    place: str  # in the C structs
-    type: str
-
-
-class _Arithmetic(C):
-    """The C from which the GUID is made. It lacks what may change with no change in the state or its meaning."""
-
-    GUARDS_PRODUCTS = False
-
-    def sources(self) -> Files:
-        mark = f"{MARK} {bittrue_version()}"
-        return {name: text.replace(mark, f"{MARK} 0.1.0", 1) for name, text in super().sources().items()}
+# A saved state starts with the GUID, and the GUID with the version of the state's format. Version 1 had no such mark.
+_STATE_VERSION_2 = bytes.fromhex("b177e002")
 
 
 class Fmu:
@@ -46,25 +29,22 @@ class Fmu:
         self._graph = graph
         self._c = module = C(graph)
         self.name = module.stem
-        ports = (*graph.inputs, *graph.outputs)
-        places = [*module.elements("in.", module.inputs), *module.elements("out.", module.outputs)]
-        self._variables = [
-            _Variable(
-                name,
-                _KINDS[port.type],
-                k < len(graph.arguments),
-                one_line(port.unit),
-                one_line(port.description),
-                place,
-                module.type_name(port.type),
-            )
-            for k, (name, port, place) in enumerate(zip(_names(ports), element_ports(ports), places, strict=True))
-        ]
+        self._variables = variables_of(module)
         self.sources = module.sources()
-        # Users' saved states begin with the GUID, so it must stay the same from one release to the next.
-        digest = hashlib.sha256(repr((_Arithmetic(graph).sources(), self._variables)).encode()).digest()
+        # Not the C's text, so that a saved state outlives a change in how the same arithmetic is printed.
+        layout = [(field.name, str(field.type), field.shape) for field in (*module.state, *module.derived)]
+        facts = self.name, graph.dt, fingerprint(graph), layout, [(one.name, one.start) for one in self._variables]
+        digest = _STATE_VERSION_2 + hashlib.sha256(repr(facts).encode()).digest()
         self._guid = f"{{{uuid.UUID(bytes=digest[:16])}}}"
-        self.sources[f"{self.name}_fmi.c"] = module.render("fmu/wrapper", variables=self._variables, guid=self._guid)
+        self.sources[f"{self.name}_fmi.c"] = module.render(
+            "fmu/wrapper", variables=self._variables, guid=self._guid, positions=self._delay_line_positions()
+        )
+
+    def _delay_line_positions(self) -> dict[str, int]:
+        """The members of the state that index a delay line with no check, and the lines' lengths."""
+        code, places = self._c.code, self._c.places()
+        lengths = {re.sub(r"(\[\d+\])+$", "", memory.name) + "#newest": memory.length for memory in code.memories}
+        return {places[one.node]: lengths[one.name] for one in code.registers if one.name in lengths}
 
     def build_files(self) -> Files:
         """The sources, with the declarations that an importer who compiles them takes from the standard."""
@@ -80,6 +60,8 @@ class Fmu:
             guid=self._guid,
             version=bittrue_version(),
             variables=self._variables,
+            enumerations=enumerations(self._variables),
+            number=_xml_number,
             sources=[name for name in self.sources if name.endswith(".c")],
         )
         members: Mapping[str, bytes] = {
@@ -97,18 +79,10 @@ class Fmu:
         return buffer.getvalue()
 
 
-def _names(ports: tuple[Port, ...]) -> list[str]:
-    """As in a trace, but importers keep `time` for their own clock."""
-    wanted = [name for port in ports for name in element_names(one_line(port.name) or "_", port.shape)]
-    taken, names = {"time"}, []
-    for name in wanted:
-        number, free = 0, name
-        while free in taken or (number and free in wanted):
-            number += 1
-            free = f"{name}_{number}"
-        taken.add(free)
-        names.append(free)
-    return names
+def _xml_number(value: Number) -> str:
+    if math.isfinite(value):
+        return repr(value).lower()
+    return "INF" if value > 0 else "-INF" if value < 0 else "NaN"
 
 
 def _library_paths(name: str) -> list[str]:

@@ -6,9 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from bittrue.base.identifiers import snake_case, words
-from bittrue.codegen.printing.module import Field, Files, Index
-from bittrue.codegen.printing.printer import COMPARISON, LOOSE, WHOLE, indented
+from bittrue.base.identifiers import pascal_case, snake_case, words
+from bittrue.codegen.printing.fields import Enum, Field, Index
+from bittrue.codegen.printing.module import Files
+from bittrue.codegen.printing.passes.widening import may_wrap
+from bittrue.codegen.printing.printer import indented
+from bittrue.codegen.printing.routine import COMPARISON, LOOSE, SHIFTS, WHOLE
 from bittrue.codegen.printing.statements import Copy, If, Statement
 from bittrue.codegen.printing.vectors import Vectors
 from bittrue.codegen.software.braces import BraceModule, BraceRoutine
@@ -29,7 +32,7 @@ _METHODS = {
     Op.ISUB: "wrapping_sub",
     Op.IMUL: "wrapping_mul",
 }
-_CASTS = (Op.TO_INT, Op.TO_FLOAT)
+_CASTS = (Op.TO_INT, Op.TO_FLOAT, Op.CAST)
 _LARGEST_ON_THE_STACK = 4096  # entries of a delay line
 
 
@@ -37,11 +40,18 @@ class _Routine(BraceRoutine):
     CALLEES: ClassVar[Mapping[Op, str]] = {Op.EXPONENT: "exponent_of", Op.POW2: "power_of_two"}
     module: "Rust"
 
+    def infix(self, node: Node) -> str | None:
+        return None if node.op in _METHODS and may_wrap(node) else super().infix(node)
+
+    def _suffix(self, node: Node) -> str:
+        """For a literal whose type nothing else settles."""
+        return f"_{self.module.type_name(node.type)}" if node.op is Op.CONST and not node.name else ""
+
     def call(self, node: Node) -> str:
         first, *others = node.args
         if node.op not in (*_METHODS, *_CASTS):
             return super().call(node)
-        text = self.expression(first) + ("_i32" if first.op is Op.CONST else "")
+        text = self.expression(first) + self._suffix(first)
         text = text if self.rank(first) == WHOLE else f"({text})"
         if node.op in _CASTS:
             return f"{text} as {self.module.type_name(node.type)}"
@@ -52,14 +62,18 @@ class _Routine(BraceRoutine):
 
     def operand_of(self, node: Node, position: int) -> str:
         arg = node.args[position]
+        if node.op in SHIFTS and position == 0 and self._suffix(arg):
+            text = self.expression(arg) + self._suffix(arg)
+            return f"({text})" if arg.detail < 0 else text
         if arg.op is Op.CONST and math.isnan(arg.detail) and self.RANKS.get(node.op) == COMPARISON:
-            self.module.helpers.add("NOT_A_NUMBER")  # rustc warns of a comparison with its own NAN
-            return "NOT_A_NUMBER"
+            return self.helper("NOT_A_NUMBER")  # rustc warns of a comparison with its own NAN
         return super().operand_of(node, position)
 
     def index_of(self, node: Node) -> str:
         text = self.expression(node)
-        return text if node.op is Op.CONST else f"{text} as usize" if self.rank(node) == WHOLE else f"({text}) as usize"
+        if self._suffix(node):
+            return text
+        return f"{text} as usize" if self.rank(node) == WHOLE else f"({text}) as usize"
 
     def define(self, node: Node, value: str) -> str:
         return self.assign(self._binding(node), value)
@@ -104,10 +118,11 @@ class _Routine(BraceRoutine):
     def mark_used(self, variable: str) -> list[str]:
         return [f"let _ = {variable};"]
 
-    def publish(self, outputs: Sequence[str], values: Sequence[str]) -> list[str]:
+    def publish(self, outputs: Sequence[str], nodes: Sequence[Node]) -> list[str]:
         lines, start = [], 0
         for port in self.module.outputs:
-            lines += _member(port, values[start : start + port.size])
+            own = nodes[start : start + port.size]
+            lines += [*self.cite_inlined(own[0]), *_member(port, list(map(self.expression, own)))]
             start += port.size
         return ["let outputs = Outputs {", *indented(lines), "};"]
 
@@ -118,7 +133,7 @@ def _is_plain(statement: If) -> bool:
 
 def _ends_in_one_value(statements: list[Statement]) -> bool:
     match statements[-1]:
-        case If(_, if_true, if_false, _, selects=1):
+        case If(_, if_true, if_false, selects=1):
             return _ends_in_one_value(if_true) and _ends_in_one_value(if_false)
         case Copy():
             return True
@@ -146,9 +161,10 @@ def _array(shape: Index, values: Sequence[str]) -> list[str]:
 class Rust(BraceModule):
     TEMPLATES = "rust"
     RESERVED = _KEYWORDS | words(
-        "Default Err Inputs None NOT_A_NUMBER Ok Outputs Some Vec exponent_of f32 f64 i32 power_of_two usize"
+        """Default Err Inputs None NOT_A_NUMBER Ok Option Outputs Parameters Some Vec exponent_of power_of_two
+        f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 usize"""
     )
-    OWN_VARIABLES = words("inputs outputs")
+    OWN_VARIABLES = words("inputs outputs parameters")
     TYPES: ClassVar[Mapping[str, str]] = {"binary64": "f64", "binary32": "f32", "int": "i32", "bool": "bool"}
     INPUT, OUTPUT, state_prefix = "inputs.", "outputs.", "self."
     COUNTING = "for {0} in 0..{1} {{"
@@ -161,7 +177,9 @@ class Rust(BraceModule):
 
     def sources(self) -> Files:
         usage = f"Declare `mod {self.stem};`, make one {self.class_name}::new(), and call its step() once a sample."
-        names = [f.name for f in (*self.inputs, *self.outputs, *self.state)]
+        if self.tunables:
+            usage += " To tune it, change a copy of its parameters(), and give that to tune()."
+        names = [f.name for f in (*self.inputs, *self.tunables, *self.outputs, *self.state, *self.derived)]
         names += [name for routine in self._routines for name in routine.variables]
         capitals = any(name != name.lower() for name in names)
         return {f"{self.stem}.rs": self.render("source", top=self.header(usage), capitals=capitals)}
@@ -186,6 +204,30 @@ class Rust(BraceModule):
     def narrowed(self, digits: str) -> str:
         return digits
 
+    def word_name(self, type_: Type) -> str:
+        return f"{'i' if type_.signed else 'u'}{type_.bits}"
+
+    def enum_member(self, name: str) -> str:
+        return pascal_case(snake_case(name))
+
+    def member(self, enum: Enum, value: int) -> str:
+        return f"{enum.name}::{enum.members[value]}"
+
+    def taken(self, port: Field) -> str:
+        """An element's value, from the numbers of a bench or a driver."""
+        if port.type in self.enums:
+            return f"{self.stem}::{self.type_name(port.type)}::of(numbers.take() as i32).unwrap()"
+        if port.type is Type.BOOL:
+            return "numbers.take() as u8 != 0"
+        return f"{'take_halves(numbers)' if port.halved else 'numbers.take()'} as {self.type_name(port.type)}"
+
+    def given(self, port: Field, number: str) -> list[str]:
+        """Hands an output's elements to a bench or a driver, whose numbers are of the type `number`."""
+        if port.halved:
+            return self.each_element(port, f'give_halves(numbers, "{port.name}", outputs.$ as u64);')
+        whole = " as i32" if port.type is Type.BOOL or port.type in self.enums else ""
+        return self.each_element(port, f'numbers.give("{port.name}", outputs.${whole} as {number});')
+
     def field_type(self, field: Field) -> str:
         text = self.type_name(field.type)
         if self._on_the_heap(field):
@@ -195,10 +237,15 @@ class Rust(BraceModule):
         return text
 
     def initialiser(self, field: Field) -> list[str]:
-        zero = text = self.literal({Type.FLOAT: 0.0, Type.INT: 0, Type.BOOL: False}[field.type])
-        values = {index: self.literal(value) for index, value in field.values.items()}
+        zero = self.blank(field.type)
+        values = {index: self.typed(value, field.type) for index, value in field.values.items()}
         if set(values.values()) - {zero}:
             return _member(field, [values.get(index, zero) for index in np.ndindex(field.shape)])
+        return self.blank_member(field)
+
+    def blank_member(self, field: Field, path: str = "") -> list[str]:
+        """`path` leads to this module, from the one that the line is in."""
+        text = (path if field.type in self.enums else "") + self.blank(field.type)
         for length in reversed(field.shape):
             text = f"[{text}; {length}]"
         return [f"{field.name}: {'vec!' if self._on_the_heap(field) else ''}{text},"]

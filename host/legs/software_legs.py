@@ -10,12 +10,12 @@ import numpy as np
 
 from bittrue.base.errors import InputError, unknown
 from bittrue.codegen.plc.st import StructuredText
-from bittrue.codegen.software.python import Python
+from bittrue.codegen.printing.vectors import InputRows, output_cells, row_length
+from bittrue.codegen.software.python import Arguments, Python
 from bittrue.codegen.targets import MODULES
 from bittrue.host.legs.base import Leg, LegOutputs
 from bittrue.host.setup.job import Change, Inputs, TracedBlock
 from bittrue.model.ir.ops import Number
-from bittrue.model.ir.ports import spans
 from bittrue.model.ir.snapshot import resumed
 from bittrue.sim.software.driven import Driven
 from bittrue.sim.software.matiec import matiec_program
@@ -31,7 +31,7 @@ class PythonLeg(Leg):
         module = Python(self._graph)
         exec(compile(module.source(), f"<{self._graph.name} in Python>", "exec"), namespace)
         self._instance = namespace[module.class_name]()
-        self._inputs = list(spans(self._graph.inputs))
+        self._arguments = Arguments(module)
 
     def run(self, inputs: Inputs) -> LegOutputs:
         return self._each_sample(self._step, inputs.floats)
@@ -40,10 +40,9 @@ class PythonLeg(Leg):
         self._instance.reset()
 
     def _step(self, row: list[Any]) -> list[Number]:
-        arguments = [
-            np.reshape(row[columns], port.shape).tolist() if port.shape else row[columns.start]
-            for port, columns in self._inputs
-        ]
+        changes, arguments = self._arguments(row)
+        if changes:
+            self._instance.tune(**changes)
         outputs = self._instance.step(*arguments)
         flat: list[Any] = []
         for port in self._graph.outputs:
@@ -60,20 +59,23 @@ class StLeg(Leg):
 
         super().__init__(traced)
         module = StructuredText(self._graph)
-        self._text, self._name = module.source(), module.class_name
-        self._library = compile_st(self._text)
-        self._instances = [self._library.instantiate(self._name)]
+        self._text = module.source()
+        self._instance = compile_st(self._text).instantiate(module.class_name)
+        self._has_reset, self._resets = bool(module.reset_input), False
 
     def run(self, inputs: Inputs) -> LegOutputs:
-        return self._each_sample(self._instances[-1].scan, inputs.floats)
+        return self._each_sample(self._scan, inputs.floats)
 
     def reset(self) -> None:
-        self._instances.append(self._library.instantiate(self._name))
+        self._resets = True
+
+    def _scan(self, row: list[Number]) -> list[Number]:
+        resets, self._resets = self._resets, False
+        return self._instance.scan([*row, resets] if self._has_reset else row)
 
     def warnings(self) -> list[str]:
         lines = self._text.split("\n")
-        first = {warning.line: warning for instance in reversed(self._instances) for warning in instance.warnings}
-        found = [f"st: {warning}: {lines[line - 1].strip()}" for line, warning in first.items()]
+        found = [f"st: {warning}: {lines[warning.line - 1].strip()}" for warning in self._instance.warnings]
         return found[:3] + ([f"st: {len(found) - 3} more lines would stop a PLC"] if len(found) > 3 else [])
 
 
@@ -82,16 +84,17 @@ class ProcessLeg(Leg):
 
     def __init__(self, traced: TracedBlock, title: str, build: Callable[[Path], Launch]) -> None:
         super().__init__(traced)
+        self._rows = InputRows(self._graph)
         self._folder = tempfile.TemporaryDirectory(prefix="bittrue-")
         try:
             command, self._how = build(folder := Path(self._folder.name))
-            self._driven = Driven(f"the {title} program", command, folder, len(self._graph.results))
+            self._driven = Driven(f"the {title} program", command, folder, row_length(self._graph.outputs))
         except BaseException:
             self._folder.cleanup()
             raise
 
     def run(self, inputs: Inputs) -> LegOutputs:
-        return LegOutputs(self._driven.run(inputs.floats))
+        return LegOutputs(output_cells(self._graph.outputs, self._driven.run(self._rows(inputs.floats))))
 
     def reset(self) -> None:
         self._driven.reset()

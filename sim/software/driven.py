@@ -1,8 +1,8 @@
 """A block that runs in a process of its own, behind a driver.
 
 A driver reads and writes doubles in the machine's byte order. It starts by writing a greeting. For each sample it
-reads a flag, which asks for a reset first, and the inputs' elements; it then writes the outputs' elements, and flushes.
-It ends when its input does.
+reads a flag, which asks for a reset first, and the inputs; it then writes the outputs, and flushes. It ends when its
+input does. `codegen.printing.vectors` has the layout of those rows.
 """
 
 import contextlib

@@ -12,7 +12,7 @@ import numpy as np
 import bittrue.model.language as bt
 from bittrue.base.errors import InputError
 from bittrue.codegen.printing.printer import header_line, one_line
-from bittrue.codegen.software.matlab import Matlab
+from bittrue.codegen.software.matlab import MatlabFunction
 from bittrue.model.diagrams.survey import fed, survey
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.floats import BINARY64
@@ -120,7 +120,7 @@ class PureFunctions:
 
         members = {"u": bt.Input(shape=max(sum(map(math.prod, shapes)), 1)), "y": bt.Output(), "step": step}
         graph = trace(type(bt.Block)(type(self._plan.block).__name__, (bt.Block,), members)(), self._plan.period).graph  # type: ignore[misc]
-        module = Matlab(graph)
+        module = MatlabFunction(graph)
         result = ", ".join(outputs) if outputs else "the state's rates" if self.integrated_outside else "the next state"
         held = [*inputs, "the time"] if self.reads_time else [*inputs]
         if self.initial:

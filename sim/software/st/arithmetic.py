@@ -1,4 +1,4 @@
-"""DINT and REAL arithmetic, where Python's own differs."""
+"""Integer and REAL arithmetic, where Python's own differs."""
 
 from array import array
 
@@ -6,14 +6,14 @@ DINT_MIN = -(2**31)
 DINT_MAX = 2**31 - 1
 
 
-def wrap(number: int) -> int:
-    return ((number - DINT_MIN) & 0xFFFF_FFFF) + DINT_MIN
+def wrap(number: int, low: int = DINT_MIN, high: int = DINT_MAX) -> int:
+    return ((number - low) & (high - low)) + low
 
 
 def quotient(dividend: int, divisor: int) -> int:
     """Rounds toward zero."""
     magnitude = abs(dividend) // abs(divisor)
-    return wrap(magnitude if (dividend < 0) == (divisor < 0) else -magnitude)
+    return magnitude if (dividend < 0) == (divisor < 0) else -magnitude
 
 
 def remainder(dividend: int, divisor: int) -> int:

@@ -9,9 +9,10 @@ from bittrue.sim.software.st.diagnostics import StError
 from bittrue.sim.software.st.lexer import Lexeme
 from bittrue.sim.software.st.names import TYPE_NAMES, check_new_name
 from bittrue.sim.software.st.parser import Node
-from bittrue.sim.software.st.program import Child, DataType, Pou, Role, Value, Variable
+from bittrue.sim.software.st.program import LIMITS, Child, DataType, Pou, Role, Value, Variable
 
-_ZERO: dict[DataType, Value] = {DataType.BOOL: False, DataType.DINT: 0, DataType.REAL: 0.0, DataType.LREAL: 0.0}
+_ZERO: dict[DataType, Value] = {DataType.BOOL: False, DataType.REAL: 0.0, DataType.LREAL: 0.0}
+_ZERO |= dict.fromkeys(LIMITS, 0)
 _MOST_ENTRIES = 2**24  # beyond any PLC's memory; a slip in a bound must not exhaust ours
 
 

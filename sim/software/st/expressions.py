@@ -11,15 +11,28 @@ from bittrue.sim.software.st.flow import AssignmentFlow
 from bittrue.sim.software.st.lexer import Lexeme
 from bittrue.sim.software.st.names import why_not_callable
 from bittrue.sim.software.st.parser import Node
-from bittrue.sim.software.st.program import FLOATS, NUMBERS, Constant, DataType, Expression, Pou, Role, Variable
+from bittrue.sim.software.st.program import (
+    BIT_STRINGS,
+    FLOATS,
+    INTEGER_CONVERSIONS,
+    INTEGERS,
+    NUMBERS,
+    Constant,
+    DataType,
+    Expression,
+    Pou,
+    Role,
+    Variable,
+)
 
 # The types that the operands may share, and the type of the result where it is another.
 _Signature = tuple[Sequence[DataType], DataType | None]
 _OPERATORS: dict[str, _Signature] = {
     **dict.fromkeys(("+", "-", "*", "/", "NEG"), (NUMBERS, None)),
     **dict.fromkeys(("=", "<>", "<", "<=", ">", ">="), (tuple(DataType), DataType.BOOL)),
-    **dict.fromkeys(("AND", "OR", "XOR", "NOT"), ((DataType.BOOL,), None)),
-    "MOD": ((DataType.DINT,), None),
+    **dict.fromkeys(("AND", "OR", "XOR"), ((DataType.BOOL, *BIT_STRINGS), None)),
+    "NOT": ((DataType.BOOL,), None),
+    "MOD": (INTEGERS, None),
 }
 _FUNCTIONS: dict[str, _Signature] = {
     "ABS": (NUMBERS, None),
@@ -31,6 +44,8 @@ _FUNCTIONS: dict[str, _Signature] = {
     "LREAL_TO_REAL": ((DataType.LREAL,), DataType.REAL),
     "BOOL_TO_DINT": ((DataType.BOOL,), DataType.DINT),
     "SEL": (tuple(DataType), None),
+    **dict.fromkeys(("SHL", "SHR"), (BIT_STRINGS, None)),
+    **{name: ((source,), target) for name, (source, target) in INTEGER_CONVERSIONS.items()},
 }
 _SIGNATURES = _OPERATORS | _FUNCTIONS
 # Folded, so that a constant index or loop limit is known however it is written.
@@ -161,19 +176,23 @@ class ExpressionChecker:
             raise StError(name.line, f"{name.text!r} has no result; call an instance in a statement of its own")
         if name.key == self._unit.name.key:
             raise StError(name.line, f"{name.text!r} calls itself, but recursion is not allowed")
-        known = [*(unit.name.text for unit in self._earlier.values() if unit.result), *_FUNCTIONS]
+        known = [*(unit.name.text for unit in self._earlier.values() if unit.result)]
+        known += [key for key in _FUNCTIONS if key not in INTEGER_CONVERSIONS]
         cause = f"{unknown('function', name.text, known)} (a function must come before its callers)"
         raise StError(name.line, why_not_callable(name.key) or cause)
 
     def _standard_call(self, name: Lexeme, arguments: list[Node]) -> Expression:
         key, line = name.key, name.line
-        _check_count(name, arguments, 3 if key == "SEL" else 1)
+        _check_count(name, arguments, {"SEL": 3, "SHL": 2, "SHR": 2}.get(key, 1))
         values = []
         for label, value in (argument.children for argument in arguments):
             if label:
                 raise StError(line, f"named arguments to {key} are not portable; give them in order")
             _refuse_untyped_argument(value)
             values.append(value)
+        if key in ("SHL", "SHR"):
+            bits, count = self._check(values[0]), self.expect(values[1], DataType.DINT, f"the count of {key}")
+            return program.Operation(_result_type(line, key, [bits]), line, key, [bits, count])
         if key != "SEL":
             return _apply(line, key, [self._check(values[0])])
         selector = self.expect(values[0], DataType.BOOL, "the first argument of SEL")
@@ -222,7 +241,7 @@ def _apply(line: int, operator: str, operands: list[Expression]) -> Expression:
     if len(values) == len(operands):
         if type_ is DataType.DINT and operator in _DINT_FOLDS and (values[-1] or operator not in ("/", "MOD")):
             return Constant(type_, wrap(_DINT_FOLDS[operator](*values)))
-        if operator == "NEG":
+        if operator == "NEG" and type_ in FLOATS:
             return Constant(type_, -values[0])
     return program.Operation(type_, line, operator, operands)
 
@@ -235,7 +254,9 @@ def _result_type(line: int, operator: str, operands: list[Expression]) -> DataTy
     spelling = "-" if operator == "NEG" else operator
     if first is not last:
         raise StError(line, f"type mismatch: '{spelling}' is given {first} and {last}; convert one explicitly")
-    raise StError(line, f"type mismatch: '{spelling}' takes {' or '.join(allowed)}, but is given {first}")
+    kinds = ("an integer" if one in INTEGERS else "a bit string" if one in BIT_STRINGS else one for one in allowed)
+    wanted = allowed[0] if len(allowed) == 1 else " or ".join(dict.fromkeys(kinds))
+    raise StError(line, f"type mismatch: '{spelling}' takes {wanted}, but is given {first}")
 
 
 def _bare_literal(source: Node) -> Lexeme | None:

@@ -10,6 +10,8 @@ from bittrue.sim.software.st import layout
 from bittrue.sim.software.st.arithmetic import DINT_MAX, DINT_MIN
 from bittrue.sim.software.st.program import (
     FLOATS,
+    INTEGER_CONVERSIONS,
+    LIMITS,
     Constant,
     DataType,
     Expression,
@@ -40,6 +42,22 @@ _WITHOUT_EFFECTS = {
     "DINT_TO_LREAL": "float({0})",
     "REAL_TO_LREAL": "{0}",
 }
+_ON_INTEGERS = {  # $ stands for the line
+    **{sign: f"({{0}} {sign} {{1}})" for sign in "+-*"},
+    "/": "divide($, {0}, {1})",
+    "MOD": "modulo($, {0}, {1})",
+    "NEG": "(-{0})",
+    "ABS": "abs({0})",
+    "AND": "({0} & {1})",
+    "OR": "({0} | {1})",
+    "XOR": "({0} ^ {1})",
+    "SHL": "({0} << {1})",
+    "SHR": "({0} >> {1})",
+}
+
+
+def _is_sized(operation: Operation) -> bool:
+    return operation.type in LIMITS and operation.type is not DataType.DINT and operation.operator in _ON_INTEGERS
 
 
 class Code(NamedTuple):
@@ -60,8 +78,11 @@ class Lowering:
         self._counters = counters
         self._temporaries = 0
 
-    def value(self, expression: Expression, into: str | None = None) -> Code:
-        """`into` is a Python variable in which the last step may leave its result."""
+    def value(self, expression: Expression, into: str | None = None, *, assigned: bool = False) -> Code:
+        """`into` is a Python variable in which the last step may leave its result.
+
+        It is `assigned` if it is all of an assignment's right side.
+        """
         if isinstance(expression, Location):
             return self.place(expression)
         if isinstance(expression, Constant):
@@ -79,7 +100,10 @@ class Lowering:
         result = self.value(chain[-1].operands[0])
         for operation in reversed(chain):
             operands = [result, *map(self.value, operation.operands[1:])]
-            result = self._operation(operation, operands, into if operation is expression else None)
+            if operation.operator in INTEGER_CONVERSIONS or _is_sized(operation):
+                result = self._sized_operation(operation, operands, may_wrap=assigned and operation is expression)
+            else:
+                result = self._operation(operation, operands, into if operation is expression else None)
         return result
 
     def place(self, place: Location) -> Code:
@@ -162,7 +186,7 @@ class Lowering:
             left, right = map(self._repeatable, operands)
             symbol, general = ("//", "divide") if operator == "/" else ("%", "modulo")
             usual = f"{left} {symbol} {right} if {left} >= 0 < {right}"
-            return self._store(f"{usual} else {general}({operation.line}, {left}, {right})", into)
+            return self._store(f"{usual} else wrap({general}({operation.line}, {left}, {right}))", into)
         extremes = {
             "+": (a.low + b.low, a.high + b.high),
             "-": (a.low - b.high, a.high - b.low),
@@ -176,6 +200,27 @@ class Lowering:
         result = self._store(code.text, into)
         self.lines.append(f"if not {DINT_MIN} <= {result.text} <= {DINT_MAX}: {result.text} = wrap({result.text})")
         return result
+
+    def _sized_operation(self, operation: Operation, operands: list[Code], *, may_wrap: bool) -> Code:
+        """On integers other than DINT, and on bit strings. A conversion keeps the low bits."""
+        operator, line, (low, high) = operation.operator, operation.line, LIMITS[operation.type]
+        if operator in INTEGER_CONVERSIONS:
+            least, greatest = LIMITS[operation.operands[0].type]
+            fits = low <= least and greatest <= high
+            return self._inline("{0}" if fits else f"wrap({{0}}, {low}, {high})", operands)
+        if operator in ("SHL", "SHR"):
+            count, bits = self._repeatable(operands[1]), high.bit_length()
+            self.lines.append(f"if not 0 <= {count} < {bits}: bad_shift({line}, {count}, {bits})")
+            operands = [operands[0], Code(count)]
+        code = self._inline(_ON_INTEGERS[operator].replace("$", str(line)), operands)
+        if operator in ("AND", "OR", "XOR", "SHR"):
+            return code
+        if operator == "SHL":
+            return self._inline(f"({{0}} & {high})", [code])
+        result = self._store(code.text, None).text
+        mended = f"{result} = wrap({result}, {low}, {high})" if may_wrap else f"overflow({line}, '{operation.type}')"
+        self.lines.append(f"if not {low} <= {result} <= {high}: {mended}")
+        return Code(result)
 
     def _inline(self, template: str, operands: list[Code]) -> Code:
         depth = 1 + max(operand.depth for operand in operands)

@@ -1,16 +1,17 @@
 """Compiles a text, and runs its function blocks one scan at a time."""
 
+import functools
 from collections.abc import Callable, Sequence
 from operator import call
 from typing import Any, NamedTuple
 
 from bittrue.base.errors import InputError, unknown
 from bittrue.sim.software.st import layout
-from bittrue.sim.software.st.arithmetic import DINT_MAX, DINT_MIN, to_real
+from bittrue.sim.software.st.arithmetic import to_real
 from bittrue.sim.software.st.checker import check
 from bittrue.sim.software.st.diagnostics import StError, StWarning
 from bittrue.sim.software.st.parser import parse
-from bittrue.sim.software.st.program import DataType, Pou, Role, Value
+from bittrue.sim.software.st.program import LIMITS, DataType, Pou, Role, Value
 from bittrue.sim.software.st.runtime import Runtime
 from bittrue.sim.software.st.translator import translate
 
@@ -21,15 +22,15 @@ class PortVariable(NamedTuple):
     shape: tuple[int, ...]  # empty for a scalar
 
 
-def _to_dint(value: Value) -> int:
-    if not DINT_MIN <= value <= DINT_MAX or value != int(value):
-        raise ValueError("it is not a whole number of 32 bits")
+def _to_integer(low: int, high: int, value: Value) -> int:
+    if not low <= value <= high or value != int(value):
+        raise ValueError(f"it is not a whole number of {(high - low).bit_length()} bits")
     return int(value)
 
 
 _CONVERSIONS: dict[DataType, Callable[[Value], Value]] = {
     DataType.BOOL: bool,
-    DataType.DINT: _to_dint,
+    **{type_: functools.partial(_to_integer, *limits) for type_, limits in LIMITS.items()},
     DataType.REAL: to_real,
     DataType.LREAL: float,
 }

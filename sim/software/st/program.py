@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import itertools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,13 +14,37 @@ Value = float | int | bool
 
 class DataType(enum.StrEnum):
     BOOL = "BOOL"
+    SINT = "SINT"
+    INT = "INT"
     DINT = "DINT"
+    LINT = "LINT"
+    USINT = "USINT"
+    UINT = "UINT"
+    UDINT = "UDINT"
+    ULINT = "ULINT"
+    BYTE = "BYTE"
+    WORD = "WORD"
+    DWORD = "DWORD"
+    LWORD = "LWORD"
     REAL = "REAL"
     LREAL = "LREAL"
 
 
 FLOATS = (DataType.REAL, DataType.LREAL)
-NUMBERS = (DataType.DINT, *FLOATS)
+_BITS = (8, 16, 32, 64)
+_SIGNED = (DataType.SINT, DataType.INT, DataType.DINT, DataType.LINT)
+_UNSIGNED = (DataType.USINT, DataType.UINT, DataType.UDINT, DataType.ULINT)
+BIT_STRINGS = (DataType.BYTE, DataType.WORD, DataType.DWORD, DataType.LWORD)
+INTEGERS = (*_SIGNED, *_UNSIGNED)
+NUMBERS = (*INTEGERS, *FLOATS)
+# The least and the greatest value of each integer and bit string.
+LIMITS = {
+    **{type_: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for type_, bits in zip(_SIGNED, _BITS, strict=True)},
+    **{type_: (0, 2**bits - 1) for type_, bits in zip((*_UNSIGNED, *BIT_STRINGS), _BITS * 2, strict=True)},
+}
+# Between two integers, and between an integer and the bit string of its width.
+_PAIRS = [*itertools.combinations(INTEGERS, 2), *zip(INTEGERS, BIT_STRINGS * 2, strict=True)]
+INTEGER_CONVERSIONS = {f"{a}_TO_{b}": (a, b) for pair in _PAIRS for a, b in (pair, pair[::-1])}
 
 
 class Role(enum.StrEnum):

@@ -20,7 +20,8 @@ class Runtime:
     def namespace(self) -> dict[str, object]:
         """All the names that translated code uses without defining them."""
         methods = (self.invalid, self.unordered, self.by_zero, self.root, self.saturate, self.divide, self.modulo)
-        functions = (*methods, self.bad_index, self.trips, arithmetic.wrap, math.sqrt, abs, int, float, list, range)
+        failures = (self.bad_index, self.bad_shift, self.overflow)
+        functions = (*methods, *failures, self.trips, arithmetic.wrap, math.sqrt, abs, int, float, list, range)
         return {function.__name__: function for function in functions} | {
             "__builtins__": {},
             # Storing here and reading back is the quickest way to round to binary32.
@@ -57,6 +58,13 @@ class Runtime:
 
     def bad_index(self, line: int, index: int, variable: Variable, dimension: int) -> None:
         raise self._error(line, variable.describe_bad_index(index, variable.bounds[dimension]))
+
+    def bad_shift(self, line: int, count: int, bits: int) -> None:
+        raise self._error(line, f"a shift by {count} is not portable; shift {bits} bits by 0 to {bits - 1}")
+
+    def overflow(self, line: int, type_name: str) -> None:
+        cause = "some PLCs go on with more bits; assign it to a variable first"
+        raise self._error(line, f"an overflow of {type_name} inside an expression is not portable, since {cause}")
 
     def trips(self, line: int, start: int, stop: int, step: int) -> Sequence[int]:
         if step == 0:

@@ -93,7 +93,7 @@ class _BodyTranslator:
         into = target if target.isidentifier() else None
         if into:
             self._assigned.add(into)
-        value = lowering.value(assignment.value, into).text
+        value = lowering.value(assignment.value, into, assigned=True).text
         return lowering.lines if value == target and lowering.lines else [*lowering.lines, f"{target} = {value}"]
 
     def _conditional(self, conditional: Conditional, depth: int) -> list[str]:

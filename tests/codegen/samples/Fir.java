@@ -54,24 +54,27 @@ public final strictfp class Fir {
 
     /** Runs one sample, and allocates nothing. */
     public void step(Inputs in, Outputs out) {
+        // loops.py:18
         final int next_past_newest = this.past_newest == 2 ? 0 : this.past_newest + 1;
-        final int t = this.past_filled + 1;
-        final int next_past_filled = t > 3 ? 3 : t;
+        final int unlimited_past_filled = this.past_filled + 1;
+        final int next_past_filled = unlimited_past_filled > 3 ? 3 : unlimited_past_filled;
         double total = 0.0;
         for (int k = 0; k < 3; k++) {
-            double t_1;
+            // loops.py:19
+            double y_choice;
             if (k == 0) {
-                t_1 = in.x;
+                y_choice = in.x;
             } else if (k < next_past_filled) {
-                final int t_2 = next_past_newest - k;
-                final int t_3 = t_2 < 0 ? t_2 + 3 : t_2;
-                t_1 = this.past[t_3];
+                final int next_past_newest_minus_k = next_past_newest - k;
+                final int past_index = next_past_newest_minus_k < 0 ? next_past_newest_minus_k + 3 : next_past_newest_minus_k;
+                y_choice = this.past[past_index];
             } else {
-                t_1 = 0.0;
+                y_choice = 0.0;
             }
-            total = total + TAPS[k] * t_1;
+            total = total + TAPS[k] * y_choice;
         }
         out.y = total;
+        // the state for the next sample
         this.past[next_past_newest] = in.x;
         this.past_newest = next_past_newest;
         this.past_filled = next_past_filled;

@@ -36,35 +36,38 @@ classdef Fir < handle
         function y = step(obj, x)
             % Runs one sample.
             x = double(x);
+            % loops.py:18
             if obj.past_newest == 2
                 next_past_newest = 0;
             else
                 next_past_newest = wrap_int32(obj.past_newest + 1);
             end
-            t = wrap_int32(obj.past_filled + 1);
-            if t > 3
+            unlimited_past_filled = wrap_int32(obj.past_filled + 1);
+            if unlimited_past_filled > 3
                 next_past_filled = 3;
             else
-                next_past_filled = t;
+                next_past_filled = unlimited_past_filled;
             end
             total = 0.0;
             for k = 0:2
+                % loops.py:19
                 if k == 0
-                    t_1 = x;
+                    y_choice = x;
                 elseif k < next_past_filled
-                    t_2 = wrap_int32(next_past_newest - k);
-                    if t_2 < 0
-                        t_3 = wrap_int32(t_2 + 3);
+                    next_past_newest_minus_k = wrap_int32(next_past_newest - k);
+                    if next_past_newest_minus_k < 0
+                        past_index = wrap_int32(next_past_newest_minus_k + 3);
                     else
-                        t_3 = t_2;
+                        past_index = next_past_newest_minus_k;
                     end
-                    t_1 = obj.past(t_3 + 1);
+                    y_choice = obj.past(past_index + 1);
                 else
-                    t_1 = 0.0;
+                    y_choice = 0.0;
                 end
-                total = total + TAPS(k) * t_1;
+                total = total + TAPS(k) * y_choice;
             end
             y = total;
+            % the state for the next sample
             obj.past(next_past_newest + 1) = x;
             obj.past_newest = next_past_newest;
             obj.past_filled = next_past_filled;

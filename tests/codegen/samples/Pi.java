@@ -51,17 +51,21 @@ public final strictfp class Pi {
 
     /** Runs one sample, and allocates nothing. */
     public void step(Inputs in, Outputs out) {
+        // pi.py:19
         final double error = in.setpoint - in.measured;
-        final double t = this.integral + 0.05 * error;
+        // pi.py:20
+        final double unlimited_integral = this.integral + 0.05 * error;
         double next_integral;
-        if (t > 10.0) {
+        if (unlimited_integral > 10.0) {
             next_integral = 10.0;
-        } else if (t < -10.0) {
+        } else if (unlimited_integral < -10.0) {
             next_integral = -10.0;
         } else {
-            next_integral = t;
+            next_integral = unlimited_integral;
         }
+        // pi.py:21
         out.command = 2.0 * error + next_integral;
+        // the state for the next sample
         this.integral = next_integral;
     }
 }

@@ -34,16 +34,20 @@ classdef Pi < handle
             % Runs one sample.
             setpoint = double(setpoint);
             measured = double(measured);
+            % pi.py:19
             error = setpoint - measured;
-            t = obj.integral + 0.05 * error;
-            if t > 10.0
+            % pi.py:20
+            unlimited_integral = obj.integral + 0.05 * error;
+            if unlimited_integral > 10.0
                 next_integral = 10.0;
-            elseif t < -10.0
+            elseif unlimited_integral < -10.0
                 next_integral = -10.0;
             else
-                next_integral = t;
+                next_integral = unlimited_integral;
             end
+            % pi.py:21
             command = 2.0 * error + next_integral;
+            % the state for the next sample
             obj.integral = next_integral;
         end
     end

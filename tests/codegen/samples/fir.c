@@ -54,43 +54,48 @@ static double unfused(double product)
 #define unfused(product) (product)
 #endif
 
-static int32_t wrapping_add(int32_t a, int32_t b)
+static int32_t wrapping_add_32(int32_t a, int32_t b)
 {
-    return (int32_t)((uint32_t)a + (uint32_t)b);
+    const uint32_t bits = (uint32_t)a + (uint32_t)b;
+    return (int32_t)bits;
 }
 
-static int32_t wrapping_sub(int32_t a, int32_t b)
+static int32_t wrapping_sub_32(int32_t a, int32_t b)
 {
-    return (int32_t)((uint32_t)a - (uint32_t)b);
+    const uint32_t bits = (uint32_t)a - (uint32_t)b;
+    return (int32_t)bits;
 }
 
 void fir_init(fir_state *state)
 {
-    memset(state, 0, sizeof *state);
+    (void)memset(state, 0, sizeof(*state));
     state->past_newest = 0;
     state->past_filled = 0;
 }
 
 void fir_step(fir_state *state, const fir_inputs *in, fir_outputs *out)
 {
-    const int32_t next_past_newest = state->past_newest == 2 ? 0 : wrapping_add(state->past_newest, 1);
-    const int32_t t = wrapping_add(state->past_filled, 1);
-    const int32_t next_past_filled = t > 3 ? 3 : t;
+    /* loops.py:18 */
+    const int32_t next_past_newest = state->past_newest == 2 ? 0 : wrapping_add_32(state->past_newest, 1);
+    const int32_t unlimited_past_filled = wrapping_add_32(state->past_filled, 1);
+    const int32_t next_past_filled = unlimited_past_filled > 3 ? 3 : unlimited_past_filled;
     double total = 0.0;
     for (int32_t k = 0; k < 3; k++) {
-        double t_1;
+        /* loops.py:19 */
+        double y_choice;
         if (k == 0) {
-            t_1 = in->x;
+            y_choice = in->x;
         } else if (k < next_past_filled) {
-            const int32_t t_2 = wrapping_sub(next_past_newest, k);
-            const int32_t t_3 = t_2 < 0 ? wrapping_add(t_2, 3) : t_2;
-            t_1 = state->past[t_3];
+            const int32_t next_past_newest_minus_k = wrapping_sub_32(next_past_newest, k);
+            const int32_t past_index = next_past_newest_minus_k < 0 ? wrapping_add_32(next_past_newest_minus_k, 3) : next_past_newest_minus_k;
+            y_choice = state->past[past_index];
         } else {
-            t_1 = 0.0;
+            y_choice = 0.0;
         }
-        total = total + unfused(TAPS[k] * t_1);
+        total = total + unfused(TAPS[k] * y_choice);
     }
     out->y = total;
+    /* the state for the next sample */
     state->past[next_past_newest] = in->x;
     state->past_newest = next_past_newest;
     state->past_filled = next_past_filled;

@@ -56,14 +56,16 @@ double unfused(double product)
 #define unfused(product) (product)
 #endif
 
-int32_t wrapping_add(int32_t a, int32_t b)
+int32_t wrapping_add_32(int32_t a, int32_t b)
 {
-    return static_cast<int32_t>(static_cast<uint32_t>(a) + static_cast<uint32_t>(b));
+    const uint32_t bits = static_cast<uint32_t>(a) + static_cast<uint32_t>(b);
+    return static_cast<int32_t>(bits);
 }
 
-int32_t wrapping_sub(int32_t a, int32_t b)
+int32_t wrapping_sub_32(int32_t a, int32_t b)
 {
-    return static_cast<int32_t>(static_cast<uint32_t>(a) - static_cast<uint32_t>(b));
+    const uint32_t bits = static_cast<uint32_t>(a) - static_cast<uint32_t>(b);
+    return static_cast<int32_t>(bits);
 }
 
 } // namespace
@@ -74,7 +76,7 @@ constexpr double Fir::dt;
 
 void Fir::reset() noexcept
 {
-    std::memset(&state_, 0, sizeof state_);
+    std::memset(state_.past, 0, sizeof state_.past);
     state_.past_newest = 0;
     state_.past_filled = 0;
 }
@@ -82,24 +84,27 @@ void Fir::reset() noexcept
 Fir::Outputs Fir::step(const Inputs &in) noexcept
 {
     Outputs out;
-    const int32_t next_past_newest = state_.past_newest == 2 ? 0 : wrapping_add(state_.past_newest, 1);
-    const int32_t t = wrapping_add(state_.past_filled, 1);
-    const int32_t next_past_filled = t > 3 ? 3 : t;
+    /* loops.py:18 */
+    const int32_t next_past_newest = state_.past_newest == 2 ? 0 : wrapping_add_32(state_.past_newest, 1);
+    const int32_t unlimited_past_filled = wrapping_add_32(state_.past_filled, 1);
+    const int32_t next_past_filled = unlimited_past_filled > 3 ? 3 : unlimited_past_filled;
     double total = 0.0;
     for (int32_t k = 0; k < 3; k++) {
-        double t_1;
+        /* loops.py:19 */
+        double y_choice;
         if (k == 0) {
-            t_1 = in.x;
+            y_choice = in.x;
         } else if (k < next_past_filled) {
-            const int32_t t_2 = wrapping_sub(next_past_newest, k);
-            const int32_t t_3 = t_2 < 0 ? wrapping_add(t_2, 3) : t_2;
-            t_1 = state_.past[t_3];
+            const int32_t next_past_newest_minus_k = wrapping_sub_32(next_past_newest, k);
+            const int32_t past_index = next_past_newest_minus_k < 0 ? wrapping_add_32(next_past_newest_minus_k, 3) : next_past_newest_minus_k;
+            y_choice = state_.past[past_index];
         } else {
-            t_1 = 0.0;
+            y_choice = 0.0;
         }
-        total = total + unfused(TAPS[k] * t_1);
+        total = total + unfused(TAPS[k] * y_choice);
     }
     out.y = total;
+    /* the state for the next sample */
     state_.past[next_past_newest] = in.x;
     state_.past_newest = next_past_newest;
     state_.past_filled = next_past_filled;

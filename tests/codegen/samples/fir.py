@@ -18,8 +18,10 @@ _TAPS = (
 )
 
 
-def _int32(n: int) -> int:
-    return (n + 0x80000000) % 0x100000000 - 0x80000000
+def _signed(n: int, bits: int) -> int:
+    """Wraps, in two's complement."""
+    half = 1 << (bits - 1)
+    return ((n + half) & (2 * half - 1)) - half
 
 
 class Fir:
@@ -37,21 +39,24 @@ class Fir:
     def step(self, x: float) -> dict:
         """Runs one sample, and returns the outputs by name."""
         x = float(x)
-        next_past_newest = 0 if self.past_newest == 2 else _int32(self.past_newest + 1)
-        t = _int32(self.past_filled + 1)
-        next_past_filled = 3 if t > 3 else t
+        # loops.py:18
+        next_past_newest = 0 if self.past_newest == 2 else _signed(self.past_newest + 1, 32)
+        unlimited_past_filled = _signed(self.past_filled + 1, 32)
+        next_past_filled = 3 if unlimited_past_filled > 3 else unlimited_past_filled
         total = 0.0
         for k in range(3):
+            # loops.py:19
             if k == 0:
-                t_1 = x
+                y_choice = x
             elif k < next_past_filled:
-                t_2 = _int32(next_past_newest - k)
-                t_3 = _int32(t_2 + 3) if t_2 < 0 else t_2
-                t_1 = self.past[t_3]
+                next_past_newest_minus_k = _signed(next_past_newest - k, 32)
+                past_index = _signed(next_past_newest_minus_k + 3, 32) if next_past_newest_minus_k < 0 else next_past_newest_minus_k
+                y_choice = self.past[past_index]
             else:
-                t_1 = 0.0
-            total = total + (_TAPS[k] * t_1)
+                y_choice = 0.0
+            total = total + (_TAPS[k] * y_choice)
         y = total
+        # the state for the next sample
         self.past[next_past_newest] = x
         self.past_newest = next_past_newest
         self.past_filled = next_past_filled

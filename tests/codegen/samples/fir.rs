@@ -55,25 +55,28 @@ impl Fir {
 
     /// Runs one sample.
     pub fn step(&mut self, inputs: &Inputs) -> Outputs {
+        // loops.py:18
         let next_past_newest: i32 = if self.past_newest == 2 { 0 } else { self.past_newest.wrapping_add(1) };
-        let t = self.past_filled.wrapping_add(1);
-        let next_past_filled: i32 = if t > 3 { 3 } else { t };
+        let unlimited_past_filled = self.past_filled.wrapping_add(1);
+        let next_past_filled: i32 = if unlimited_past_filled > 3 { 3 } else { unlimited_past_filled };
         let mut total: f64 = 0.0;
         for k in 0..3_i32 {
-            let t_3: f64 = if k == 0 {
+            // loops.py:19
+            let y_choice: f64 = if k == 0 {
                 inputs.x
             } else if k < next_past_filled {
-                let t_1 = next_past_newest.wrapping_sub(k);
-                let t_2: i32 = if t_1 < 0 { t_1.wrapping_add(3) } else { t_1 };
-                self.past[t_2 as usize]
+                let next_past_newest_minus_k = next_past_newest.wrapping_sub(k);
+                let past_index: i32 = if next_past_newest_minus_k < 0 { next_past_newest_minus_k.wrapping_add(3) } else { next_past_newest_minus_k };
+                self.past[past_index as usize]
             } else {
                 0.0
             };
-            total = total + TAPS[k as usize] * t_3;
+            total = total + TAPS[k as usize] * y_choice;
         }
         let outputs = Outputs {
             y: total,
         };
+        // the state for the next sample
         self.past[next_past_newest as usize] = inputs.x;
         self.past_newest = next_past_newest;
         self.past_filled = next_past_filled;

@@ -3,7 +3,8 @@
    A filter with a finite impulse response. Its taps lie in ROM, and its past inputs in RAM.
 
    One step is 0.1 s. The arithmetic is IEEE 754 binary64. Declare an instance of FB_Fir, set its inputs, and
-   call it once a sample. Results are exact where the compiler neither fuses nor reorders float operations.
+   call it once a sample. A call with i_reset TRUE first returns to the initial state. Results are exact where
+   the compiler neither fuses nor reorders float operations.
 
    Inputs:
        i_x: float
@@ -15,6 +16,7 @@
 FUNCTION_BLOCK FB_Fir
 VAR_INPUT
     i_x : LREAL;
+    i_reset : BOOL; (* TRUE starts from the initial state *)
 END_VAR
 VAR_OUTPUT
     o_y : LREAL;
@@ -31,43 +33,54 @@ VAR
 END_VAR
 VAR_TEMP
     v_next_past_newest : DINT;
-    v_t : DINT;
+    v_offset_past_newest : DINT;
+    v_unlimited_past_filled : DINT;
     v_next_past_filled : DINT;
     v_total : LREAL;
     v_k : DINT;
-    v_t_1 : LREAL;
-    v_t_2 : DINT;
-    v_t_3 : DINT;
+    v_y_choice : LREAL;
+    v_next_past_newest_minus_k : DINT;
+    v_offset_next_past_newest_minus_k : DINT;
+    v_past_index : DINT;
 END_VAR
+    IF i_reset THEN
+        s_past_newest := 0;
+        s_past_filled := 0;
+    END_IF;
+    (* loops.py:18 *)
     IF s_past_newest = 2 THEN
         v_next_past_newest := 0;
     ELSE
-        v_next_past_newest := s_past_newest + 1;
+        v_offset_past_newest := s_past_newest + 1;
+        v_next_past_newest := v_offset_past_newest;
     END_IF;
-    v_t := s_past_filled + 1;
-    IF v_t > 3 THEN
+    v_unlimited_past_filled := s_past_filled + 1;
+    IF v_unlimited_past_filled > 3 THEN
         v_next_past_filled := 3;
     ELSE
-        v_next_past_filled := v_t;
+        v_next_past_filled := v_unlimited_past_filled;
     END_IF;
     v_total := LREAL#0.0;
     FOR v_k := 0 TO 2 DO
+        (* loops.py:19 *)
         IF v_k = 0 THEN
-            v_t_1 := i_x;
+            v_y_choice := i_x;
         ELSIF v_k < v_next_past_filled THEN
-            v_t_2 := v_next_past_newest - v_k;
-            IF v_t_2 < 0 THEN
-                v_t_3 := v_t_2 + 3;
+            v_next_past_newest_minus_k := v_next_past_newest - v_k;
+            IF v_next_past_newest_minus_k < 0 THEN
+                v_offset_next_past_newest_minus_k := v_next_past_newest_minus_k + 3;
+                v_past_index := v_offset_next_past_newest_minus_k;
             ELSE
-                v_t_3 := v_t_2;
+                v_past_index := v_next_past_newest_minus_k;
             END_IF;
-            v_t_1 := s_past[v_t_3];
+            v_y_choice := s_past[v_past_index];
         ELSE
-            v_t_1 := LREAL#0.0;
+            v_y_choice := LREAL#0.0;
         END_IF;
-        v_total := v_total + (c_taps[v_k] * v_t_1);
+        v_total := v_total + (c_taps[v_k] * v_y_choice);
     END_FOR;
     o_y := v_total;
+    (* the state for the next sample *)
     s_past[v_next_past_newest] := i_x;
     s_past_newest := v_next_past_newest;
     s_past_filled := v_next_past_filled;

@@ -52,22 +52,26 @@ static double unfused(double product)
 
 void pi_init(pi_state *state)
 {
-    memset(state, 0, sizeof *state);
+    (void)memset(state, 0, sizeof(*state));
     state->integral = 0.0;
 }
 
 void pi_step(pi_state *state, const pi_inputs *in, pi_outputs *out)
 {
+    /* pi.py:19 */
     const double error = in->setpoint - in->measured;
-    const double t = state->integral + unfused(0.05 * error);
+    /* pi.py:20 */
+    const double unlimited_integral = state->integral + unfused(0.05 * error);
     double next_integral;
-    if (t > 10.0) {
+    if (unlimited_integral > 10.0) {
         next_integral = 10.0;
-    } else if (t < -10.0) {
+    } else if (unlimited_integral < -10.0) {
         next_integral = -10.0;
     } else {
-        next_integral = t;
+        next_integral = unlimited_integral;
     }
+    /* pi.py:21 */
     out->command = unfused(2.0 * error) + next_integral;
+    /* the state for the next sample */
     state->integral = next_integral;
 }

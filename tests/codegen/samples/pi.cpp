@@ -66,17 +66,21 @@ void Pi::reset() noexcept
 Pi::Outputs Pi::step(const Inputs &in) noexcept
 {
     Outputs out;
+    /* pi.py:19 */
     const double error = in.setpoint - in.measured;
-    const double t = state_.integral + unfused(0.05 * error);
+    /* pi.py:20 */
+    const double unlimited_integral = state_.integral + unfused(0.05 * error);
     double next_integral;
-    if (t > 10.0) {
+    if (unlimited_integral > 10.0) {
         next_integral = 10.0;
-    } else if (t < -10.0) {
+    } else if (unlimited_integral < -10.0) {
         next_integral = -10.0;
     } else {
-        next_integral = t;
+        next_integral = unlimited_integral;
     }
+    /* pi.py:21 */
     out.command = unfused(2.0 * error) + next_integral;
+    /* the state for the next sample */
     state_.integral = next_integral;
     return out;
 }

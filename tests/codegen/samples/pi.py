@@ -28,15 +28,19 @@ class Pi:
         """Runs one sample, and returns the outputs by name."""
         setpoint = float(setpoint)
         measured = float(measured)
+        # pi.py:19
         error = setpoint - measured
-        t = self.integral + (0.05 * error)
-        if t > 10.0:
+        # pi.py:20
+        unlimited_integral = self.integral + (0.05 * error)
+        if unlimited_integral > 10.0:
             next_integral = 10.0
-        elif t < (-10.0):
+        elif unlimited_integral < (-10.0):
             next_integral = -10.0
         else:
-            next_integral = t
+            next_integral = unlimited_integral
+        # pi.py:21
         command = (2.0 * error) + next_integral
+        # the state for the next sample
         self.integral = next_integral
         return {
             'command': command,

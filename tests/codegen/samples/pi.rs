@@ -49,18 +49,22 @@ impl Pi {
 
     /// Runs one sample.
     pub fn step(&mut self, inputs: &Inputs) -> Outputs {
+        // pi.py:19
         let error = inputs.setpoint - inputs.measured;
-        let t = self.integral + 0.05 * error;
-        let next_integral: f64 = if t > 10.0 {
+        // pi.py:20
+        let unlimited_integral = self.integral + 0.05 * error;
+        let next_integral: f64 = if unlimited_integral > 10.0 {
             10.0
-        } else if t < -10.0 {
+        } else if unlimited_integral < -10.0 {
             -10.0
         } else {
-            t
+            unlimited_integral
         };
         let outputs = Outputs {
+            // pi.py:21
             command: 2.0 * error + next_integral,
         };
+        // the state for the next sample
         self.integral = next_integral;
         outputs
     }

@@ -3,7 +3,8 @@
    PI controller with a clamped integrator.
 
    One step is 0.1 s. The arithmetic is IEEE 754 binary64. Declare an instance of FB_Pi, set its inputs, and call
-   it once a sample. Results are exact where the compiler neither fuses nor reorders float operations.
+   it once a sample. A call with i_reset TRUE first returns to the initial state. Results are exact where the
+   compiler neither fuses nor reorders float operations.
 
    Inputs:
        i_setpoint: float, rad/s
@@ -17,6 +18,7 @@ FUNCTION_BLOCK FB_Pi
 VAR_INPUT
     i_setpoint : LREAL; (* rad/s *)
     i_measured : LREAL; (* rad/s *)
+    i_reset : BOOL; (* TRUE starts from the initial state *)
 END_VAR
 VAR_OUTPUT
     o_command : LREAL; (* V *)
@@ -26,18 +28,25 @@ VAR
 END_VAR
 VAR_TEMP
     v_error : LREAL;
-    v_t : LREAL;
+    v_unlimited_integral : LREAL;
     v_next_integral : LREAL;
 END_VAR
+    IF i_reset THEN
+        s_integral := LREAL#0.0;
+    END_IF;
+    (* pi.py:19 *)
     v_error := i_setpoint - i_measured;
-    v_t := s_integral + (LREAL#0.05 * v_error);
-    IF v_t > LREAL#10.0 THEN
+    (* pi.py:20 *)
+    v_unlimited_integral := s_integral + (LREAL#0.05 * v_error);
+    IF v_unlimited_integral > LREAL#10.0 THEN
         v_next_integral := LREAL#10.0;
-    ELSIF v_t < (-LREAL#10.0) THEN
+    ELSIF v_unlimited_integral < (-LREAL#10.0) THEN
         v_next_integral := (-LREAL#10.0);
     ELSE
-        v_next_integral := v_t;
+        v_next_integral := v_unlimited_integral;
     END_IF;
+    (* pi.py:21 *)
     o_command := (LREAL#2.0 * v_error) + v_next_integral;
+    (* the state for the next sample *)
     s_integral := v_next_integral;
 END_FUNCTION_BLOCK

@@ -9,6 +9,7 @@ from decimal import Decimal, localcontext
 import numpy as np
 import pytest
 
+from bittrue.sim.software.st.diagnostics import StError
 from bittrue.sim.software.st.machine import compile_st
 
 FLOATS = {"REAL": np.float32, "LREAL": np.float64}
@@ -237,3 +238,39 @@ def test_the_root_of_nan_or_minus_zero_does_not_warn():
     instance = block("SQRT(a) + SQRT(b)")
     instance.scan([math.nan, -0.0])
     assert instance.warnings == []
+
+
+SIZED = {"SINT": np.int8, "USINT": np.uint8, "INT": np.int16, "UDINT": np.uint32, "LINT": np.int64, "ULINT": np.uint64}
+
+
+def ends_of(dtype):
+    info = np.iinfo(dtype)
+    return np.array([info.min, info.min + 1, 0, 1, 7, info.max // 3, info.max], dtype)
+
+
+@pytest.mark.parametrize("type_", SIZED)
+def test_a_sized_integer_wraps_when_it_is_assigned_or_converted(type_):
+    values = ends_of(SIZED[type_])
+    for sign in "+-*":
+        instance = block(f"a {sign} b", type_)
+        for a, b in itertools.product(values, repeat=2):
+            assert instance.scan([int(a), int(b)]) == [ARITHMETIC[sign](a, b)]
+    for other in SIZED.keys() - {type_}:
+        instance = block(f"{type_}_TO_{other}(a)", type_, other)
+        assert [instance.scan([int(a), 0])[0] for a in values] == values.astype(SIZED[other]).tolist()
+
+
+@pytest.mark.parametrize(("type_", "dtype"), [("BYTE", np.uint8), ("LWORD", np.uint64)])
+def test_bit_strings(type_, dtype):
+    instance = block(f"(SHL(a, 3) XOR SHR(b, 2)) OR (a AND {type_}#16#A5)", type_)
+    for a, b in itertools.product(ends_of(dtype), repeat=2):
+        assert instance.scan([int(a), int(b)]) == [((a << 3) ^ (b >> 2)) | (a & 0xA5)]
+
+
+@pytest.mark.parametrize(
+    ("expression", "type_", "words"),
+    [("(a + b) / b", "USINT", "an overflow of USINT inside an expression"), ("SHL(a, 8)", "BYTE", "a shift by 8")],
+)
+def test_what_depends_on_the_width_of_a_plcs_registers_is_an_error(expression, type_, words):
+    with pytest.raises(StError, match=words):
+        block(expression, type_).scan([200, 100])

@@ -1,0 +1,1 @@
+"""Passes that make a graph ready to print. Their nodes belong to no builder, and are never simplified again."""
