@@ -44,8 +44,8 @@ def tamper(monkeypatch):
 
 def with_other_constant(graph, right, wrong):
     class Wrong(Builder):
-        def constant(self, value):
-            return super().constant(wrong if value == right else value)
+        def constant(self, value, type_=None):
+            return super().constant(wrong if value == right else value, type_)
 
     return rebuilt(graph, Wrong(graph.fmt))
 

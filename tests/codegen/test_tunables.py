@@ -1,0 +1,131 @@
+"""Tunable parameters, in every software target."""
+
+import math
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from pi import Pi
+
+import bittrue as bt
+from support.agreement import same_bits
+from support.benches import run_bench
+from support.toolchains import FLOATS, TARGETS, needs_matiec, verified
+
+FEW = ["python", "c", "st"]
+each_target = pytest.mark.parametrize(
+    "target", [one if one in FEW else pytest.param(one, marks=pytest.mark.full) for one in TARGETS]
+)
+
+
+class Tuned(bt.Block):
+    """Tunables of every type and rank, under names that the templates have a use for."""
+
+    gain: float = 0.1
+    tune: float = 0.0
+    limit: float = math.inf
+    count: int = 3
+    inverted: bool = False
+    unread: float = 1e-40
+    grid: np.ndarray = ((1.0, 2.0, 3.0), (4.0, 5.0, 6.0))
+
+    reset = bt.Input()
+    y = bt.Output(format="float")
+    parameters = bt.State([0.5, 0.0])
+
+    def step(self):
+        rate = bt.where(self.reset > 0, self.reset * (bt.array(self.gain) / self.tune), 0.0)
+        self.parameters = self.parameters + (self.grid * self.gain).sum(axis=1) * self.dt
+        limited = bt.clip(self.parameters[0] * self.count, -self.limit, self.limit)
+        signed = bt.where(self.inverted, -limited, limited)
+        self.y = [rate, signed, self.parameters[1] * self.grid[1, 0], self.reset * (self.tune * 3.0)]
+
+
+NAMES = "gain,tune,limit,count,inverted,unread,grid"
+STIMULUS = {
+    "reset": [-1.0, -2.0, -1.0, 1.0, 2.0, 3.0],
+    "gain": [0.1, 0.1, 0.1, 0.1, 0.7, 0.1],
+    "tune": [0.0, -0.0, 0.0, 3.0, 3.0, 3.0],
+    "limit": [math.inf, math.inf, math.inf, 0.25, 0.25, math.inf],
+    "count": [3, 3, 3, 3, -5, -5],
+    "inverted": [False, False, False, False, True, True],
+    "grid": [Tuned().grid] * 4 + [[[0.5, 0.25, 0.0], [-1.0, 7.0, 9.0]]] * 2,
+}
+
+
+@each_target
+def test_they_change_during_a_run(target):
+    report = verified(Tuned(), STIMULUS, on=[target], tunable=NAMES)
+    assert same_bits(report.traces[target]["y"][:3, 3], [-0.0, 0.0, -0.0])
+    assert not [warning for warning in report.warnings if warning.startswith("st:")]  # the division keeps its guard
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_bench_starts_from_the_defaults_and_changes_them(target, tmp_path):
+    stimulus = {name: values for name, values in STIMULUS.items() if name != "limit"}
+    paths = bt.export(Tuned(), target, tmp_path, stimulus=stimulus, tunable=NAMES, float="binary32")
+    assert run_bench(target, paths) == "PASSED: 6 samples"
+
+
+@needs_matiec
+@pytest.mark.parametrize("float_name", FLOATS)
+def test_matiec_agrees(float_name):
+    verified(Tuned(), STIMULUS, on=["st"], plc="matiec", tunable=NAMES, float=float_name)
+
+
+@each_target
+def test_a_reset_leaves_them_alone(target):
+    with bt.connect(Pi(), dt=0.01, target=target, tunable="kp,ki") as dut:
+        dut.step(setpoint=1.0, measured=0.0)
+        dut.set(kp=5.0, ki=3.0)
+        dut.step(setpoint=1.0, measured=0.0)
+        dut.reset()
+        assert dut.step(setpoint=1.0, measured=0.0)["command"] == 5.0 + 3.0 * 0.01
+
+
+def test_a_step_computes_nothing_from_tunables_alone(tmp_path):
+    _, source, _ = bt.export(Pi(), "c", tmp_path, tunable="all", steps=1)
+    tune, step = (re.search(rf"void pi_{name}\(.*?\n}}", source.read_text(), re.DOTALL)[0] for name in ("tune", "step"))
+    assert "state->ki_times_dt = unfused(state->parameters.ki * 0.1);" in tune
+    assert "ki_times_dt" in step
+    assert "parameters.ki" not in step
+
+
+def test_python_takes_them_by_name_and_a_bad_one_changes_nothing(tmp_path):
+    source, _ = bt.export(Pi(), "python", tmp_path, tunable="all", steps=1)
+    exec(source.read_text(), namespace := {})
+    block = namespace["Pi"]()
+    block.tune(ki=0)
+    with pytest.raises(ValueError):
+        block.tune(kp=7.0, limit="high")
+    assert block.step(1.0, 0.0) == {"command": 2.0}
+
+
+def test_two_exports_of_one_class_link_into_one_program(tmp_path):
+    bt.export(Pi(kp=3.0, ki=0.0), "c", tmp_path, name="inner", tunable="kp", steps=1)
+    bt.export(Pi(kp=5.0, ki=0.0), "c", tmp_path, name="outer", tunable="kp", steps=1)
+    (tmp_path / "main.c").write_text(
+        """
+        #include <stdio.h>
+        #include "inner.h"
+        #include "outer.h"
+        int main(void)
+        {
+            inner_state a; inner_inputs a_in = {1.0, 0.0}; inner_outputs a_out;
+            outer_state b; outer_inputs b_in = {1.0, 0.0}; outer_outputs b_out;
+            inner_parameters gains = inner_defaults;
+            inner_init(&a);
+            outer_init(&b);
+            gains.kp += 1.0;
+            inner_tune(&a, &gains);
+            inner_step(&a, &a_in, &a_out);
+            outer_step(&b, &b_in, &b_out);
+            printf("%g %g", a_out.command, b_out.command);
+            return 0;
+        }
+        """
+    )
+    subprocess.run(["gcc", "-Wall", "-Werror", "main.c", "inner.c", "outer.c", "-lm"], cwd=tmp_path, check=True)
+    assert subprocess.check_output([tmp_path / "a.out"], text=True) == "4 5"
