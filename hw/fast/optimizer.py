@@ -11,6 +11,7 @@ from bittrue.hw.schedule.description import Machine
 from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
 from bittrue.hw.schedule.program import Program
 from bittrue.hw.schedule.scheduler import Schedule
+from bittrue.hw.schedule.stored_tables import with_stored_tables
 from bittrue.hw.words.lowering import in_limbs
 from bittrue.model.ir.graph import Graph, reachable
 from bittrue.model.ir.rewrite import inlined, unrolled
@@ -30,7 +31,7 @@ _MOST_TIES = 3
 
 def best_program(graph: Graph, ports: Ports, goal: str) -> Program:
     # Unrolling makes shifts constant before they are lowered, and lowering brings the loops of divisions.
-    graph = unrolled(in_limbs(unrolled(inlined(graph), _MOST_UNROLLED[goal])), _MOST_UNROLLED[goal])
+    graph = unrolled(in_limbs(with_stored_tables(unrolled(inlined(graph), _MOST_UNROLLED[goal]))), _MOST_UNROLLED[goal])
     schedules = [Schedule(graph, machine) for machine in _machines(graph, ports, goal)]
     longest = math.inf if goal == AREA else _SLACK * min(one.cycles for one in schedules)
     if goal == BALANCED:

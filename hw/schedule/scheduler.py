@@ -3,6 +3,7 @@
 All rows lie on one line of time, with each loop's body once. Every result arrives before a loop starts or repeats.
 """
 
+import dataclasses
 import itertools
 import random
 import sys
@@ -12,13 +13,14 @@ from bittrue.hw.schedule.binding import bind
 from bittrue.hw.schedule.bounds import critical_path, step_bodies
 from bittrue.hw.schedule.description import Machine, UnitKind, word_of
 from bittrue.hw.schedule.program import Origin, Program, Repeat
+from bittrue.hw.schedule.stored_tables import is_stored_table
 from bittrue.hw.schedule.tasks import Task, Value, VirtualRegister, register_of
 from bittrue.hw.schedule.timetable import Timetable
 from bittrue.hw.units.actions import READS, WRITES, Action, Transfer, Variant
 from bittrue.hw.units.reciprocal import reciprocal
 from bittrue.hw.words.lowering import by_element
 from bittrue.model.ir.arithmetic import COMMUTATIVE
-from bittrue.model.ir.graph import Graph, Loop, Memory, Node, Table, bodies, reachable
+from bittrue.model.ir.graph import Graph, Loop, Memory, Node, Table, Write, bodies, reachable
 from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.ir.ports import element_ports
 from bittrue.model.ir.tuning import tunable_arguments
@@ -38,6 +40,7 @@ class Schedule:
         self.machine = machine
         nodes = reachable(graph.roots)
         self._used = set(nodes)
+        self._step_writes = [write for write in graph.writes if not is_stored_table(write.memory)]
         self._bodies = bodies(nodes)
         self._step_bodies = step_bodies(graph) if any(port.tunable for port in graph.inputs) else self._bodies
         inputs, self._outputs = by_element(graph.inputs, graph.arguments), by_element(graph.outputs, graph.results)
@@ -76,7 +79,7 @@ class Schedule:
                 self._values[node] = self._read_input(node, lane)
         self._body(self._step_bodies[None], [*graph.results, *updates], writing=not self.machine.sequential)
         self._write_outputs()
-        self._store()
+        self._store(self._step_writes, max((task.row for task in self._tasks if task.action is Op.LOAD), default=0))
         self._commit(homes, [self._values[update] for update in updates], [u.type for u in updates], entry)
         self.cycles = self._cycles(entry, self._drain(at_least=1) - 1, depth=0)
         for register in (*homes, *kept):
@@ -88,8 +91,10 @@ class Schedule:
             self._values.update((node, self._read_input(node)) for node in tunables)
         stepping = {node for body in self._step_bodies.values() for node in body}
         self._body([node for node in self._bodies[None] if node not in stepping], [])
+        self._store([write for write in self._graph.writes if is_stored_table(write.memory)], after=-1)
+        roots = dataclasses.replace(self._graph, writes=tuple(self._step_writes)).roots
         kept = []
-        for node in {*self._graph.roots, *(arg for reader in stepping for arg in reader.args)}:
+        for node in {*roots, *(arg for reader in stepping for arg in reader.args)}:
             if register := register_of(self._values.get(node)):
                 self._values[node] = register
                 kept.append(register)
@@ -278,9 +283,8 @@ class Schedule:
                 if not readers[source]:
                     free.append(source)
 
-    def _store(self) -> None:
-        after = max((task.row for task in self._tasks if task.action is Op.LOAD), default=0)
-        for write in self._graph.writes:
+    def _store(self, writes: Sequence[Write], after: int) -> None:
+        for write in writes:
             operands = [self._address(write.memory, self._values[write.index]), self._values[write.value]]
             after = self._place(Transfer.STORE, operands, after=after + 1, origin=write).row
 
@@ -345,6 +349,8 @@ class Schedule:
 
     def _address(self, memory: Memory, index: Value) -> Value:
         start = self._memory_starts[memory]
+        if isinstance(index, int):
+            return index + start
         return self._place(Op.IADD, [index, start]) if start else index
 
     def _table_start(self, table: Table) -> int:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bittrue.hw.schedule.description import INT_BITS, sequential_machine, word_of
 from bittrue.hw.schedule.program import Issue, Operand, Place, Program, Repeat
 from bittrue.hw.schedule.scheduler import Schedule
+from bittrue.hw.schedule.stored_tables import with_stored_tables
 from bittrue.hw.small.instructions import (
     RESET_ENTRY,
     STEP_ENTRY,
@@ -60,7 +61,8 @@ class Image:
 
 
 def image_of(graph: Graph) -> Image:
-    return _Assembler(graph, Schedule(in_limbs(inlined(graph)), sequential_machine(graph.fmt)).program()).image()
+    lowered = in_limbs(with_stored_tables(inlined(graph)))
+    return _Assembler(graph, Schedule(lowered, sequential_machine(graph.fmt)).program()).image()
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ def model(tmp_path):
     return lambda **variables: load(tmp_path / "m.mdl", variables, params=tmp_path / "m.m")[0]
 
 
+@pytest.mark.full
 def test_all_takes_the_variables_that_the_others_follow(model):
     values = {"m": 3.0, "k": 5.0, "pole": 0.5, "curve": [1.0, 0.0, -2.0], "half": 1.0}
     report = bt.verify(model(), {"u": U, **values}, tunable="all", on="python")
@@ -52,6 +53,7 @@ def test_all_takes_the_variables_that_the_others_follow(model):
     assert same_bits(report.traces["python"]["y"], bt.run(model(**values), {"u": U})["y"])
 
 
+@pytest.mark.full
 def test_a_derived_variable_and_a_field_change_in_a_run(model):
     diagram = pickle.loads(pickle.dumps(model()))
     stimulus = {"u": U, "wn": np.linspace(1, 3, 11), "gains.i": "step:start=0.5"}
