@@ -55,7 +55,7 @@ class Unbuilt(NamedTuple):
 
 
 def in_series(costs: Iterable[Cost]) -> Cost:
-    return Cost(*map(sum, zip(Cost(), *costs, strict=True)))  # type: ignore[arg-type]
+    return Cost(*map(sum, zip(Cost(), *costs, strict=True)))
 
 
 def cost_of_sum(width: int) -> Cost:

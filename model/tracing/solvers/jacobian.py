@@ -66,7 +66,7 @@ def element_of(node: Node) -> Element:
 
 
 def _linear(node: Node, terms: dict[Node, _Terms]) -> _Terms | None:
-    a, b, condition, *_ = (*(terms.get(arg, {}) for arg in node.args), {}, {})
+    a, b, condition = (terms.get(arg, {}) if arg else {} for arg in (*node.args, None, None)[:3])
 
     def each(operation: Callable[[Element, Element], Element]) -> _Terms:
         return {k: operation(a.get(k, 0.0), b.get(k, 0.0)) for k in a | b}

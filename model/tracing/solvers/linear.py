@@ -89,7 +89,7 @@ def _gains(matrix: list[Element], h: float, exact: bool) -> Sequence[Element]:
 @functools.lru_cache(maxsize=64)
 def _gains_of_numbers(matrix: tuple[Element, ...], h: float, exact: bool) -> tuple[Element, ...]:
     with scalars.building(None), np.errstate(all="ignore"):
-        gains = _computed(np.reshape(matrix, (math.isqrt(len(matrix)), -1)), h, exact)
+        gains = _computed(np.array(matrix).reshape(math.isqrt(len(matrix)), -1), h, exact)
     return tuple(np.asarray(gains).ravel().tolist())
 
 
