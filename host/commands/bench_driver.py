@@ -1,15 +1,16 @@
 """The cocotb driver that users take into their own benches."""
 
+import builtins
 from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bittrue.host.commands.held_tunables import HeldTunables
 from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.keywords import CompileKeywords, with_options
 from bittrue.host.setup.options import CompileOptions
-from bittrue.host.stimuli.stimulus import one_sample
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.ports import decode_rows, encode_rows, named_values
@@ -39,10 +40,9 @@ class Driver:
         traced = TracedBlock(block, CompileOptions.of(keywords))
         self._graph = traced.graph
         self._words = WordDriver(dut, TopPorts.of(traced.design), stall=stall, seed=seed)
-        tunables = [port for port in traced.graph.inputs if port.tunable]
-        self._tunables: dict[str, ArrayLike] = {p.name: np.reshape(p.default or (), p.shape) for p in tunables}
-        self.saturated: set[str] = set()
-        self.nan: set[str] = set()
+        self._tunables = HeldTunables(block, traced.graph)
+        self.saturated: builtins.set[str] = set()
+        self.nan: builtins.set[str] = set()
 
     async def start(self) -> None:
         """Starts a 100 MHz clock, and resets. A bench with its own clock calls `reset` instead."""
@@ -52,6 +52,15 @@ class Driver:
         """Returns the top to its initial state. Tunables keep their values."""
         await self._words.reset()
 
+    def set(self, values: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> None:
+        """Changes tunables together, from the next step on.
+
+        Args:
+            values: The new values by name.
+            **named: The same, as keywords.
+        """
+        self._tunables.set({**(values or {}), **named})
+
     async def step(self, inputs: Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike) -> dict[str, Any]:
         """Runs one sample, and returns the outputs by name.
 
@@ -59,9 +68,9 @@ class Driver:
             inputs: The inputs by name. A tunable that is named keeps that value until it is named again.
             **named: The same, as keywords.
         """
-        graph, given = self._graph, {**self._tunables, **(inputs or {}), **named}
-        sent = encode_rows(graph.inputs, one_sample(graph.inputs, given), graph.fmt)
-        self._tunables = {name: np.array(given[name]) for name in self._tunables}
+        graph, sample = self._graph, self._tunables.sample({**(inputs or {}), **named})
+        sent = encode_rows(graph.inputs, sample, graph.fmt)
+        self._tunables.keep(sample[0])
         got = await self._words.run(sent.words)
         names = np.array([port.name for port in (*graph.inputs, *graph.outputs)])
         self.saturated = set(names[np.concatenate([sent.saturated[0], got.saturated[0]])].tolist())

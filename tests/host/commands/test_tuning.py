@@ -7,6 +7,7 @@ import pytest
 from pi import Pi
 
 import bittrue as bt
+from bittrue.codegen.targets import TARGETS
 from bittrue.host.setup import job
 from support.agreement import same_bits
 
@@ -155,3 +156,45 @@ def test_other_parameters_still_change_beside_tunables():
         assert dut.tunables == {"pi.kp": 3.0, "pi.ki": 2.0}
         assert dut.step(u=1.0)["y"] == pytest.approx(3 + 0.25)
         assert dut.report().ok
+
+
+PID = bt.DiscretePID(kd=0.05, n=5.0, lower=-1.5, upper=1.5, anti_windup="back_calculation")
+RETUNED = {
+    "u": np.sin(np.arange(24) / 3),
+    "kp": np.repeat([1.0, 2.5, 0.0], 8),
+    "ki": np.linspace(1.0, 3.0, 24),
+    "kd": np.repeat([0.05, 0.0, 0.2, 0.2], 6),
+    "n": np.repeat([5.0, 40.0], 12),
+    "upper": np.repeat([1.5, np.inf, 0.5], 8),
+    "initial_integral": 0.25,
+}
+
+
+@pytest.mark.full
+def test_a_pid_whose_gains_change_passes_verify_on_all_ten_targets():
+    report = bt.verify(PID, RETUNED, tunable="all", on=list(TARGETS))
+    assert report.ok and len(report.legs) == 11, str(report)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("way", [{"machine": "fast"}, {"machine": "small"}, {"loadable": True}], ids=str)
+def test_and_hil_on_both_machines_where_set_needs_no_new_load(way, monkeypatch):
+    report = bt.hil(PID, RETUNED, tunable="all", **way)
+    assert report.ok, str(report)
+    with bt.connect(PID, tunable="all", **way) as dut:
+        monkeypatch.setattr(job, "trace", None)
+        dut.set(kp=0.5, ki=2.0, kd=0.0)
+        assert [dut.step(u=1.0)["y"] for _ in range(2)] == pytest.approx([0.5, 0.7], abs=1e-4)
+        dut.reset()
+        dut.set(initial_integral=0.25)
+        assert dut.step(u=1.0)["y"] == 0.75
+
+
+@pytest.mark.full
+def test_a_sweep_varies_a_tunable_and_its_stimulus(cli, tmp_path):
+    vary = ["--vary", "ki=1,2", "--vary", "stimulus.kp.amplitude=1,3"]
+    done = cli(
+        "sweep", "discrete_pid", "--tunable", "kp,ki", "--stimulus", "kp=step", *vary, "--on", "python", "--json"
+    )
+    cases = json.loads(done.out)["cases"]
+    assert done.status == 0 and len({case["measures"]["y.final"] for case in cases}) == 4
