@@ -109,8 +109,10 @@ from .model.language import Output as Output
 from .model.language import Probe as Probe
 from .model.language import Rates as Rates
 from .model.language import Signal as Signal
+from .model.language import SInt as SInt
 from .model.language import State as State
 from .model.language import Stimulus as Stimulus
+from .model.language import UInt as UInt
 from .model.language import Wires as Wires
 from .model.language import acos as acos
 from .model.language import array as array

@@ -5,6 +5,7 @@ from bittrue.model.definition.declarations import DelayLine, Input, Numbered, Ou
 from bittrue.model.diagrams.diagram import Diagram, Wires
 from bittrue.model.ir.ports import Array
 from bittrue.model.signals.arrays import array, eye, solve, take, zeros
+from bittrue.model.signals.dtypes import SInt, UInt
 from bittrue.model.signals.elementary.exponential import exp, tanh
 from bittrue.model.signals.elementary.inverse_trigonometry import acos, asin, atan, atan2
 from bittrue.model.signals.elementary.logarithm import log, log10
@@ -19,8 +20,8 @@ from bittrue.model.signals.signal import Signal
 from bittrue.model.tracing.monitors import warn_if
 
 __all__ = [
-    "Array", "Block", "DelayLine", "Diagram", "Input", "Numbered", "Output", "Probe", "Rates", "Signal", "State",
-    "Stimulus", "Wires",
+    "Array", "Block", "DelayLine", "Diagram", "Input", "Numbered", "Output", "Probe", "Rates", "SInt", "Signal",
+    "State", "Stimulus", "UInt", "Wires",
     "acos", "array", "asin", "atan", "atan2", "ceil", "clip", "cos", "exp", "eye", "floor", "hypot", "interp",
     "interp2", "log", "log10", "loop", "maximum", "minimum", "mod", "pow", "round", "sign", "sin", "solve", "sqrt",
     "take", "tan", "tanh", "warn_if", "where", "zeros",

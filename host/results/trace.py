@@ -16,9 +16,9 @@ from bittrue.base.errors import unknown
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.results.findings import Comparison, mismatch_lines
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import DTYPES, Array, Port, element_ports, spans
+from bittrue.model.ir.ports import Array, Port, element_ports, spans
 
-TRACE_VERSION = 1
+TRACE_VERSION = 2  # version 1 had no names of modes
 # A spreadsheet takes a cell that starts with one of these for a formula, unless a quote comes first.
 FORMULA_MARKS = ("=", "+", "-", "@", "'")
 
@@ -27,14 +27,25 @@ def spreadsheet_text(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(FORMULA_MARKS) else text
 
 
-def _numerals(column: Array, is_whole: bool) -> list[str]:
+def _quoted(text: str) -> str:
+    csv.writer(line := io.StringIO(), lineterminator="\r\n").writerow([spreadsheet_text(text)])
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _texts(port: Port, column: Array) -> list[str]:
     if len(column) > 1 and column.tobytes() == column[:1].tobytes() * len(column):
-        return _numerals(column[:1], is_whole) * len(column)
-    return list(map(repr, (column.astype(np.int64) if is_whole else column).tolist()))
+        return _texts(port, column[:1]) * len(column)
+    values = port.values(column)
+    if port.type.members:
+        names = {name: _quoted(name) for name in set(values)}
+        return [names[name] for name in values]
+    return list(map(repr, (values.astype(np.uint8) if port.type is Type.BOOL else values).tolist()))
 
 
 class Trace(Mapping[str, NDArray[Any]]):
     """`t`, the inputs, the outputs and the probes by name, each an array with a row for each sample.
+
+    A word has its NumPy type. A mode has the names of its members, which also equal the members themselves.
 
     Attributes:
         ok: It equals the bit-true model, stayed in range, and is accurate.
@@ -59,9 +70,9 @@ class Trace(Mapping[str, NDArray[Any]]):
         if name not in self._columns:
             raise KeyError(unknown("signal", str(name), self._columns))
         port, columns = self._columns[name]
-        values: NDArray[Any] = np.empty((self.steps, port.size), DTYPES[port.type])
+        values: NDArray[Any] = np.empty((self.steps, port.size), port.dtype)
         for rows, chunk in self._chunks():
-            values[rows] = chunk[:, columns]
+            values[rows] = port.values(chunk[:, columns])
         return values.reshape(self.steps, *port.shape)
 
     def __iter__(self) -> Iterator[str]:
@@ -106,16 +117,14 @@ class Trace(Mapping[str, NDArray[Any]]):
             with files.replacing(Path(destination)) as file:
                 return self.to_csv(file)
         destination.write(self._header)
-        whole = [port.type is not Type.FLOAT for port in element_ports(self._ports)]
+        ports = element_ports(self._ports)
         for _, chunk in self._chunks():
-            columns = [_numerals(column, is_whole) for column, is_whole in zip(chunk.T, whole, strict=True)]
+            columns = [_texts(port, column) for port, column in zip(ports, chunk.T, strict=True)]
             destination.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
 
     @property
     def _header(self) -> str:
-        names = [spreadsheet_text(name) for port in self._ports for name in port.columns]
-        csv.writer(line := io.StringIO(), lineterminator="\n").writerow(names)
-        return line.getvalue()
+        return ",".join(_quoted(name) for port in self._ports for name in port.columns) + "\n"
 
     def _chunks(self) -> Iterator[tuple[slice, Array]]:
         for rows in stretches(self.steps, sum(port.size for port in self._ports)):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Protocol, Self, TypeAlias, TypeVar, overload
 
 from bittrue.base.errors import BlockError
+from bittrue.model.signals.dtypes import DType
 from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.signal import Signal, SignalLike
 from bittrue.model.signals.tuned import structural
@@ -91,7 +92,7 @@ class PortDeclaration(_SignalDeclaration):
         self,
         *,
         shape: Setting[Shape] | None = None,
-        dtype: type | None = None,
+        dtype: Setting[DType] | None = None,
         format: Setting[str | None] = None,
         unit: Setting[str] = "",
         name: str | None = None,
@@ -121,12 +122,12 @@ class PortDeclaration(_SignalDeclaration):
 class Input(PortDeclaration):
     """An input port.
 
-    `shape`, `format`, `unit` and `when` may be functions of the block, as in `shape=lambda self: self.n`.
+    `shape`, `dtype`, `format`, `unit` and `when` may be functions of the block, as in `lambda self: self.n`.
 
     Args:
         shape: A length, or a tuple of them. A scalar by default.
-        dtype: float (the default), int or bool.
-        format: A float port's word in hardware: "Qm.n" or "float". Q16.16 by default.
+        dtype: float (the default), int, bool, a word such as np.uint8 or bt.UInt(12), or an enum.
+        format: A float port's word in hardware: "Qm.n", "UQm.n" or "float". Q16.16 by default.
         unit: A label, as in "rad/s". Columns of stimulus files are converted to it.
         name: The port's name, where that is not the attribute's.
         description: A comment for generated code and reports.
@@ -138,12 +139,12 @@ class Input(PortDeclaration):
 class Output(PortDeclaration):
     """An output port, which `step` assigns in every sample.
 
-    `shape`, `format`, `unit` and `when` may be functions of the block, as in `shape=lambda self: self.n`.
+    `shape`, `dtype`, `format`, `unit` and `when` may be functions of the block, as in `lambda self: self.n`.
 
     Args:
         shape: A length, or a tuple of them. By default, the shape assigned to it.
-        dtype: float, int or bool. By default, the type assigned to it.
-        format: A float port's word in hardware: "Qm.n" or "float". Q16.16 by default.
+        dtype: float, int, bool, a word or an enum. By default, the type assigned to it.
+        format: A float port's word in hardware: "Qm.n", "UQm.n" or "float". Q16.16 by default.
         unit: A label, as in "rad/s". Columns of stimulus files are converted to it.
         name: The port's name, where that is not the attribute's.
         description: A comment for generated code and reports.
@@ -195,12 +196,12 @@ class State(_SignalDeclaration):
 
     Args:
         initial: Its value at the start and after a reset, or a function of the block that gives it. It sets the shape.
-        dtype: float, int or bool. By default bool if `initial` is, and else float.
+        dtype: float, int, bool, a word or an enum. By default that of `initial`, but float for a plain integer.
         when: The state exists only if this holds. It may be a function of the block.
     """
 
     def __init__(
-        self, initial: Setting[SignalLike] = 0.0, *, dtype: type | None = None, when: Setting[bool] = True
+        self, initial: Setting[SignalLike] = 0.0, *, dtype: Setting[DType] | None = None, when: Setting[bool] = True
     ) -> None:
         self.when = when
         self.initial = initial
@@ -208,15 +209,19 @@ class State(_SignalDeclaration):
 
 
 class DelayLine(Declaration):
-    """The last floats pushed, kept in RAM: `line.push(x)` adds one, and `line[k]` is from k pushes ago.
+    """The last values pushed, kept in RAM: `line.push(x)` adds one, and `line[k]` is from k pushes ago.
 
     Args:
         length: The number of entries, or a function of the block that gives it.
         initial: What an entry reads as until it is pushed, or a function of the block. It sets an entry's shape.
+        dtype: float, int, a word or an enum. By default float, unless `initial` is a word or an enum's member.
     """
 
-    def __init__(self, length: Setting[int], initial: Setting[SignalLike] = 0.0) -> None:
+    def __init__(
+        self, length: Setting[int], initial: Setting[SignalLike] = 0.0, *, dtype: Setting[DType] | None = None
+    ) -> None:
         self.length = length
+        self.dtype = dtype
         self.initial = initial
 
     @overload

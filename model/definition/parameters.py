@@ -104,7 +104,7 @@ def _coerce(name: str, annotation: Any, value: Any) -> Any:
 
 
 def _tuned(value: Any, dtype: type) -> Tuned:
-    return Tuned(data_of(read_only(as_signal(value).astype(dtype))))
+    return Tuned(data_of(read_only(as_signal(value).astype(dtype))), python=dtype is not float)
 
 
 def _frozen(value: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bittrue.base.errors import BlockError, unknown
-from bittrue.model.signals.signal import Data, Signal, data_of
+from bittrue.model.signals.signal import Data, Signal, data_of, is_python_int
 
 
 class PartOutputs(Signal):
@@ -19,6 +19,10 @@ class PartOutputs(Signal):
         if len(self._outputs) != 1:
             raise BlockError(f"{self._part} has several outputs; pick one of {', '.join(self._outputs)}")
         return data_of(*self._outputs.values())
+
+    @property
+    def _python(self) -> bool:  # type: ignore[override]
+        return all(map(is_python_int, self._outputs.values()))
 
     def __getattribute__(self, name: str) -> Any:
         outputs = object.__getattribute__(self, "_outputs")

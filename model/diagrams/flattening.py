@@ -8,7 +8,6 @@ from bittrue.base.errors import BlockError
 from bittrue.model.definition.block import Block
 from bittrue.model.definition.declarations import Input, Output, PortDeclaration, Probe
 from bittrue.model.diagrams.wires import ENABLE, RESET, End, read_wires
-from bittrue.model.ir.ports import DTYPES
 from bittrue.model.tracing.plan import Plan, SignalType
 
 _IN, _OUT = "#in", "#out"
@@ -95,7 +94,7 @@ class Flat:
         if declaration.inherit and plan.type(declaration) is None:
             return Tap(diagram, name)
         port = plan.inputs[name]
-        own = Input(shape=port.shape, dtype=DTYPES[port.type], inherit=declaration.inherit)
+        own = Input(shape=port.shape, dtype=port.type, inherit=declaration.inherit)
         passing = _passing(own.renamed(name, port.name), Output().renamed(_OUT))()
         leaf = self._add(Plan(passing, plan.period, plan.ticks, plan.path), diagram, is_port=True)
         self._links[Tap(leaf, name)] = Tap(diagram, name)
@@ -110,8 +109,8 @@ class Flat:
         plain = shape is None and type_ is None and not isinstance(declaration, Probe)
         if plain and ENABLE not in gates and plan.block.sample_time <= 0:
             return source
-        dtype, unit = DTYPES[type_] if type_ else None, plan.setting(declaration.unit)
-        own = type(declaration)(shape=shape, dtype=dtype, unit=unit).renamed(name, declaration.name)
+        unit = plan.setting(declaration.unit)
+        own = type(declaration)(shape=shape, dtype=type_, unit=unit).renamed(name, declaration.name)
         passing = _passing(Input(inherit=True).renamed(_IN), own)(sample_time=plan.block.sample_time)
         outer = diagram.scope.plan
         leaf = self._add(Plan(passing, outer.period, outer.ticks, plan.path), diagram.scope, is_port=True)

@@ -12,7 +12,7 @@ from bittrue.model.diagrams.shapes import surveys
 from bittrue.model.diagrams.survey import fed
 from bittrue.model.diagrams.wires import ENABLE, RESET
 from bittrue.model.ir.graph import Integration
-from bittrue.model.signals.loops import conformed
+from bittrue.model.signals.loops import conformed, zero
 from bittrue.model.signals.primitives import where
 from bittrue.model.signals.signal import Signal
 from bittrue.model.tracing.activation import Activation, current
@@ -43,7 +43,7 @@ class Network:
                     raise BlockError(f"{gate[1:]} of {member.plan.title} is a single condition, not an array")
         self.order = ExecutionOrder(self.flat, self.surveys)
         # What a rehearsal is given for an input that is not known yet, and that its outputs do not need.
-        self.blanks = {tap: conformed(False, *kind, "") for tap, kind in self.kinds.items()}
+        self.blanks = {tap: conformed(zero(kind.type), *kind, "") for tap, kind in self.kinds.items()}
         turns = defaultdict(list)
         for turn in self.order.turns:
             if turn.leaf.domain is not turn.leaf:  # with its own sample_time, a part holds, and integrates itself

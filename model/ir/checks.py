@@ -30,7 +30,7 @@ def _wrap(op: Op) -> Check:
         lambda result, a, b: result != exact(a, b),
         "an integer passes 32 bits and wraps",
         f"{{}} {sign} {{}}",
-        "keep it smaller, or compute in floats, as with 2.0 for 2",
+        "keep it smaller, or compute in floats, as with 2.0 for 2, or in a word such as np.uint32, which may wrap",
     )
 
 

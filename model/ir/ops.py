@@ -21,14 +21,17 @@ class Type:
     signed: bool
     name: str = ""  # a mode's
     members: tuple[tuple[str, int], ...] = ()  # a mode's names and values
+    counts: bool = False  # a mode's members are also numbers, as an IntEnum's are
 
     FLOAT: ClassVar["Type"]
     INT: ClassVar["Type"]  # Python's int: 32 bits of it are held, and a wrap is a fault
     BOOL: ClassVar["Type"]
     _made: ClassVar[dict[object, "Type"]] = {}
 
-    def __new__(cls, kind: str, width: int | None, signed: bool, name: str = "", members: object = ()) -> "Type":
-        return cls._made.setdefault((kind, width, signed, name, members), super().__new__(cls))
+    def __new__(
+        cls, kind: str, width: int | None, signed: bool, name: str = "", members: object = (), counts: bool = False
+    ) -> "Type":
+        return cls._made.setdefault((kind, width, signed, name, members, counts), super().__new__(cls))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Type, astuple(self)
@@ -53,12 +56,12 @@ class Type:
         return Type.word(max(~low, high, 0).bit_length() + 1, signed=True)
 
     @staticmethod
-    def mode(name: str, members: Iterable[tuple[str, int]]) -> "Type":
+    def mode(name: str, members: Iterable[tuple[str, int]], *, counts: bool = False) -> "Type":
         """An enum, in the narrowest word that holds its values."""
         members = tuple(members)
         values = [value for _, value in members]
         word = Type.holding(min(values), max(values))
-        return Type("mode", word.width, word.signed, name, members)
+        return Type("mode", word.width, word.signed, name, members, counts)
 
     @property
     def integer(self) -> bool:

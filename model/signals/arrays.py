@@ -10,8 +10,10 @@ import numpy as np
 from bittrue.base.errors import BlockError
 from bittrue.model.ir.checks import index_check
 from bittrue.model.ir.graph import Node
+from bittrue.model.ir.ops import Type
 from bittrue.model.signals import scalars
 from bittrue.model.signals.broadcasting import ADDED_CONDITIONS
+from bittrue.model.signals.dtypes import INT64, UINT64, DType, type_of_dtype
 from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.primitives import checked, clip, look_up, sqrt, where
 from bittrue.model.signals.scalars import Element
@@ -25,29 +27,33 @@ from bittrue.model.signals.signal import (
     like_arguments,
     objects_of,
     shaped,
+    type_of_signal,
+    typed,
 )
 from bittrue.model.signals.user_code import name_in_users_code
 
 Axis = int | tuple[int, ...] | None
 
 
-def array(values: SignalLike, dtype: type | None = None) -> Signal:
+def array(values: SignalLike, dtype: DType | None = None) -> Signal:
     """Like np.array, but it holds signals, and takes them by item assignment.
 
     Args:
         values: Signals, numbers or nested lists of them. They are copied.
-        dtype: float, int or bool. By default, the widest type among the values.
+        dtype: float, int, bool, a word or an enum. By default, the type that the values share.
     """
+    if dtype is not None:
+        return typed(values, type_of_dtype(dtype))
     signal = as_signal(values)
-    return signal.astype(dtype or signal.dtype)
+    return signal.astype(signal.dtype)
 
 
-def zeros(shape: int | tuple[int, ...], dtype: type = float) -> Signal:
+def zeros(shape: int | tuple[int, ...], dtype: DType = float) -> Signal:
     """Like np.zeros, but it takes signals by item assignment.
 
     Args:
         shape: A length, or a tuple of them.
-        dtype: float, int or bool.
+        dtype: float, int, bool or a word.
     """
     check_shape(np.atleast_1d(shape).tolist())
     return array(np.zeros(shape), dtype)
@@ -74,13 +80,15 @@ def take(values: SignalLike, index: SignalLike, axis: int = 0) -> Signal:
         index: A position, or an array of them.
         axis: The axis that the index runs along.
     """
-    is_table = isinstance(values, np.ndarray) and values.dtype.kind in "fb"
+    is_table = isinstance(values, np.ndarray) and values.dtype.kind in "fbiu" and values.dtype != np.int64
     entries = np.asarray(values) if is_table else objects_of(array(values))
     if not entries.ndim or not entries.size:
         raise BlockError(f"bt.take needs an array with entries, and got shape {entries.shape}")
     axis = range(entries.ndim)[axis]
     rows = np.moveaxis(entries, axis, -1)
-    positions = clip(as_signal(index).astype(int), 0, rows.shape[-1] - 1)
+    index_is_long = (type_ := type_of_signal(as_signal(index))).kind == "word" and not Type.INT.holds(type_)
+    positions = as_signal(clip(index, 0, rows.shape[-1] - 1) if index_is_long else index).astype(int)
+    positions = clip(positions, 0, rows.shape[-1] - 1)
     check_shape(rows.shape[:-1] + positions.shape)
     name = name_in_users_code(values, "table")
     picked = [pick(row, Signal(i), name) for row in rows.reshape(-1, rows.shape[-1]) for i in elements_of(positions)]
@@ -135,9 +143,17 @@ def reduce(
     return shaped([empty] * len(rows), shape)
 
 
-def total(values: SignalLike, axis: Axis = None, keepdims: bool = False) -> Signal:
+def accumulated(values: SignalLike) -> Signal:
+    """In the type in which NumPy sums or multiplies an array's entries."""
     signal = as_signal(values)
-    return reduce(scalars.add, 0.0, signal.astype(int) if signal.dtype.kind == "b" else signal, axis, keepdims)
+    type_ = type_of_signal(signal)
+    if type_.kind == "word":
+        return signal.astype(INT64 if type_.signed else UINT64)
+    return signal.astype(int) if type_ is Type.BOOL else signal
+
+
+def total(values: SignalLike, axis: Axis = None, keepdims: bool = False) -> Signal:
+    return reduce(scalars.add, 0.0, accumulated(values), axis, keepdims)
 
 
 def mean(values: SignalLike, axis: Axis = None, keepdims: bool = False) -> Signal:
@@ -156,11 +172,11 @@ def variance(values: SignalLike, axis: Axis = None, ddof: int = 0) -> Signal:
     return squares / (deviation.size // squares.size - ddof)
 
 
-def position_of_greatest(values: SignalLike) -> Signal:
+def position_of_best(values: SignalLike, beats: Callable[[Signal, Signal], Signal]) -> Signal:
     best, *others = as_signal(values).flatten()
     position = Signal(0)
     for k, other in enumerate(others, start=1):
-        position, best = where(other > best, k, position), where(other > best, other, best)
+        position, best = where(beats(other, best), k, position), where(beats(other, best), other, best)
     return position
 
 
@@ -176,8 +192,7 @@ def determinant(matrix: SignalLike) -> Signal:
 
 
 def cumulative_sum(values: SignalLike) -> Signal:
-    sums = as_signal(values).flatten()
-    sums = sums.astype(int) if sums.dtype.kind == "b" else sums
+    sums = accumulated(values).flatten()
     for k in range(1, len(sums)):
         sums[k] = sums[k - 1] + sums[k]
     return sums
@@ -190,8 +205,8 @@ def matmul(left: SignalLike, right: SignalLike) -> Signal:
     if a.dtype.kind == b.dtype.kind == "b":
         raise BlockError(ADDED_CONDITIONS)
     if b.ndim == 1:
-        return total(a * b, -1)
-    return total(a[..., None] * (b if a.ndim == 1 else b[..., None, :, :]), -2)
+        return reduce(scalars.add, 0.0, a * b, -1)
+    return reduce(scalars.add, 0.0, a[..., None] * (b if a.ndim == 1 else b[..., None, :, :]), -2)
 
 
 def dot(left: SignalLike, right: SignalLike) -> Signal:

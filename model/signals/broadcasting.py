@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bittrue.base.errors import BlockError
 from bittrue.model.ir.ops import Type
-from bittrue.model.signals import scalars
+from bittrue.model.signals import bits, scalars
 from bittrue.model.signals.limits import check_shape
 
 ADDED_CONDITIONS = "NumPy's sum of two arrays of conditions is their `or`; write | for that, or .astype(int) to count"
@@ -25,7 +25,7 @@ def broadcast(operation: Callable[..., scalars.Element], operands: list[Any]) ->
     if operation in (scalars.add, scalars.multiply) and all(map(_holds_conditions, arrays)):
         if operation is scalars.add:
             raise BlockError(ADDED_CONDITIONS)
-        operation = scalars.both
+        operation = bits.both
     result = np.fromiter([operation(*elements) for elements in together], dtype=object).reshape(together.shape)
     if result.ndim < 2 or not result.size or all(array.flags.c_contiguous for array in arrays):
         return result

@@ -14,7 +14,7 @@ from bittrue.model.ir.graph import Function, Node
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.signals import scalars
 from bittrue.model.signals.scalars import Element
-from bittrue.model.signals.signal import Data, Signal, SignalLike, data_of, elementwise, like_arguments
+from bittrue.model.signals.signal import Data, Signal, SignalLike, data_of, elementwise, like_arguments, operands_of
 from bittrue.model.signals.user_code import Locator
 
 
@@ -33,11 +33,12 @@ def inlined(body: Callable[..., Signal]) -> ElementwiseFunction:
     """Lets a function of scalar signals take plain numbers and arrays too."""
 
     def one(*elements: Element) -> Data:
-        return data_of(body(*map(Signal, elements)))
+        return data_of(body(*[Signal(element, python=True) for element in elements]))
 
     @functools.wraps(body)
     def apply(*values: SignalLike) -> Any:
-        return like_arguments(elementwise(one, *values), *values)
+        operands = values if len(values) == 1 else list(map(Signal, operands_of(None, *values)))
+        return like_arguments(elementwise(one, *operands), *values)
 
     return apply
 

@@ -11,16 +11,20 @@ from bittrue.base.errors import BlockError
 from bittrue.model.signals import aliases, scalars
 from bittrue.model.signals.aliases import Objects
 from bittrue.model.signals.arrays import from_the_end, in_bounds
+from bittrue.model.signals.dtypes import spelled_type, widens
 from bittrue.model.signals.primitives import clip, where
 from bittrue.model.signals.signal import (
     Signal,
     SignalLike,
+    are_literals,
     as_signal,
     data_of,
+    elementwise,
     from_objects,
     holds_signal,
     objects_of,
     read_only,
+    typed,
 )
 
 
@@ -40,12 +44,14 @@ def assign(array: Signal, key: Any, value: SignalLike) -> None:
     if not entries.flags.writeable:
         raise BlockError("an input, or anything of the block in derivative(), is read-only; change a .copy() of it")
     own, new = (scalars.common_type(objects_of(side).flat[:1]) for side in (array, given))
-    if not scalars.widens(new, own):
+    if own.kind == "word" and are_literals(value):
+        given = typed(value, own)
+    elif not widens(new, own):
         raise BlockError(
-            f"this array holds {own.kind}s, and was given a {new.kind}; "
-            f"make it with dtype={new.kind}, or convert the value with .astype({own.kind})"
+            f"this array holds {own}s, and was given a {new}; "
+            f"make it with dtype={spelled_type(new)}, or convert the value with .astype({spelled_type(own)})"
         )
-    given = given.astype(own.kind)
+    given = elementwise(lambda element: scalars.convert(element, own), given)
     if isinstance(key, Signal) and key.dtype.kind == "b" and key.shape == array.shape and not given.shape:
         entries[...] = data_of(where(key, given, array))
     elif holds_signal(key):

@@ -4,27 +4,25 @@ A float holds them exactly up to its last digit. Beyond that only a remainder or
 """
 
 import numbers
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from bittrue.model.ir.checks import WRAP, Check
 from bittrue.model.ir.graph import Node
-from bittrue.model.ir.ops import Op, Type
+from bittrue.model.ir.ops import Op
 from bittrue.model.signals import scalars
-from bittrue.model.signals.scalars import Element
+from bittrue.model.signals.dtypes import mode_constant
 from bittrue.model.signals.signal import Signal, SignalLike, as_signal, data_of, elements_of
-
-_KEEP_WHOLE = {Op.ADD: 2, Op.SUB: 2, Op.MUL: 2, Op.NEG: 1, Op.ABS: 1, Op.SELECT: 2, Op.CHECK: 1}  # operands that count
+from bittrue.model.signals.wholeness import integer_sources
 
 
 def are_plain_integers(value: Any) -> bool:
     if isinstance(value, list | tuple | range):
         return all(map(are_plain_integers, value))
-    if isinstance(value, np.ndarray):
-        return value.dtype.kind in "iu"
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if isinstance(value, np.ndarray | np.generic):
+        return bool(value.dtype == np.int64)  # which is what NumPy makes of plain integers; its other ones are words
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and not mode_constant(value)
 
 
 def mark(value: SignalLike) -> Signal:
@@ -36,14 +34,16 @@ def mark(value: SignalLike) -> Signal:
 def note_update(held: Signal, update: SignalLike) -> None:
     """A state or a loop's value that is given a float is one from then on, in Python too."""
     builder = scalars.active_builder()
-    if builder and not builder.integers.isdisjoint(elements_of(held)) and _sources(elements_of(update)) is None:
+    if not builder or builder.integers.isdisjoint(elements_of(held)):
+        return
+    if integer_sources(elements_of(update), builder.integers) is None:
         builder.integers.difference_update(elements_of(held))
 
 
 def exactly(result: Signal, x: Signal, y: Signal) -> Signal:
     """The remainder or quotient of two scalars, checked if Python would compute it on integers."""
     builder = scalars.active_builder()
-    if not builder or not (sources := _sources([data_of(x), data_of(y)])):
+    if not builder or not (sources := integer_sources([data_of(x), data_of(y)], builder.integers)):
         return result
     integers, digits = builder.integers, builder.fmt.fraction_bits + 1
     marked = sources & integers  # a later assignment may still show one of them to be a float
@@ -55,29 +55,3 @@ def exactly(result: Signal, x: Signal, y: Signal) -> Signal:
         "keep it smaller, as by taking the remainder of each factor first",
     )
     return mark(Signal(scalars.checked(check, data_of(result), data_of(x), data_of(y))))
-
-
-def _sources(elements: Iterable[Element]) -> set[Node] | None:
-    """The integers that they are made from, or None if anything else goes into them."""
-    integers = scalars.require_builder().integers
-    found: set[Node] = set()
-    seen: set[Node] = set()
-    pending = list(elements)
-    while pending:
-        node = pending.pop()
-        if not isinstance(node, Node) or node.op is Op.CONST:
-            if not float(node.detail if isinstance(node, Node) else node).is_integer():
-                return None
-        elif node in integers or node.type is not Type.FLOAT or node.op is Op.TO_FLOAT:
-            found.add(node)
-        elif node not in seen:
-            seen.add(node)
-            if node.op is Op.TABLE and all(float(value).is_integer() for value in node.detail.values):
-                found.add(node)
-            elif node.op is Op.CALL and node.detail.name == "pow":
-                pending += node.args
-            elif node.op in _KEEP_WHOLE:
-                pending += node.args[: _KEEP_WHOLE[node.op]]
-            else:
-                return None
-    return found

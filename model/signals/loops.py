@@ -13,6 +13,7 @@ from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.graph import Loop, Node, Refusal, reachable
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Op, Type
 from bittrue.model.signals import aliases, integers, scalars
+from bittrue.model.signals.dtypes import INT64, Sized, spelled_type, widens
 from bittrue.model.signals.limits import MAX_TRIPS
 from bittrue.model.signals.primitives import maximum
 from bittrue.model.signals.python_state import PythonState
@@ -20,40 +21,71 @@ from bittrue.model.signals.scalars import Element
 from bittrue.model.signals.signal import (
     Signal,
     SignalLike,
+    are_literals,
+    as_python_int,
     as_signal,
     data_of,
     elements_of,
     holds_true_signal,
+    is_python_int,
     objects_of,
     shaped,
     type_of_signal,
+    typed,
 )
 
 
 def starting_value(value: SignalLike, type_: Type | None = None) -> Signal:
     """An initial value with one type for all its elements. A plain 0 means 0.0, as whoever writes it expects."""
+    if type_ and type_.kind == "mode":
+        return _starting_mode(value, type_)
+    if type_ and type_.kind == "word":
+        return typed(value, type_)
     signal = as_signal(value)
     elements = elements_of(signal)
     if type_ is None:
         type_ = scalars.common_type(elements)
-        type_ = Type.FLOAT if type_ is Type.INT and not holds_true_signal(value) else type_
-    elif type_ is Type.INT and not all(isinstance(e, Node) or INT_MIN - 1 < e < INT_MAX + 1 for e in elements):
+        is_plain = (
+            not holds_true_signal(value) if type_ is Type.INT else type_ is INT64 and integers.are_plain_integers(value)
+        )
+        type_ = Type.FLOAT if is_plain else type_
+    elif type_ is Type.INT and not all(
+        isinstance(e, Node) or INT_MIN - 1 < scalars.number_of(e) < INT_MAX + 1 for e in elements
+    ):
         raise BlockError(f"an integer has 32 bits, and cannot start at {value!r}")
-    return shaped([scalars.convert(element, type_) for element in elements], signal.shape)
+    converted = shaped([scalars.convert(element, type_) for element in elements], signal.shape)
+    return as_python_int(converted, is_python_int(value)) if type_ is Type.INT else converted
+
+
+def _starting_mode(value: SignalLike, type_: Type) -> Signal:
+    """The default of 0.0 means its first member."""
+    if type(value) is float and value == 0:
+        return zero(type_)
+    members = [Sized(number, type_) for _, number in type_.members]
+    signal = as_signal(value)
+    found = [Sized(e, type_) if type(e) is int and type_.counts else e for e in elements_of(signal)]
+    if not all(e.type is type_ if isinstance(e, Node) else e in members for e in found):
+        raise BlockError(f"a {type_} starts as a member, such as {type_}.{type_.members[0][0]}, and not as {value!r}")
+    return shaped(found, signal.shape)
+
+
+def zero(type_: Type) -> Signal:
+    """For a mode, its first member."""
+    return Signal(scalars.constant(type_.members[0][1] if type_.members else type_.zero, type_))
 
 
 def conformed(value: SignalLike, shape: tuple[int, ...], type_: Type, what: str) -> Signal:
     """A copy of `value` in the given shape and type, neither of which may lose anything."""
     data = data_of(value)
     if not shape and type(data) is not np.ndarray and scalars.type_of(data) is type_:
-        return Signal(data)
-    objects = objects_of(value)
+        return Signal(data, type_ is Type.INT and is_python_int(value))
+    objects = objects_of(typed(value, type_) if type_.kind == "word" and are_literals(value) else Signal(data))
     if objects.shape not in ((), shape):
         raise BlockError(f"{what} has shape {shape}, and was given shape {objects.shape}")
     elements = list(np.broadcast_to(objects, shape).flat)
     given = scalars.common_type(elements)
-    if elements and not scalars.widens(given, type_):
-        raise BlockError(f"{what} is {type_.kind}, and was given {given.kind}; convert it with .astype({type_.kind})")
+    if elements and not widens(given, type_):
+        raise BlockError(f"{what} is {type_}, and was given {given}; convert it with .astype({spelled_type(type_)})")
     return shaped([scalars.convert(element, type_) for element in elements], shape)
 
 
@@ -86,12 +118,14 @@ def repeated(trips: int, body: Callable[[Signal, Any], Any], initial: Any, *, tr
     several = isinstance(initial, tuple)
     values = [starting_value(value) for value in (initial if several else (initial,))]
     kinds = [(value.shape, type_of_signal(value)) for value in values]
+    are_pythons = list(map(is_python_int, values))
 
     def trip(index: Element, carried: list[Signal]) -> list[Signal]:
+        carried = list(map(as_python_int, carried, are_pythons))
         if builder and not trusted:
             for given, value in zip(initial if several else (initial,), carried, strict=True):
                 _stand_for(given, value)
-        returned = body(Signal(index), tuple(carried) if several else carried[0])
+        returned = body(Signal(index, python=True), tuple(carried) if several else carried[0])
         if several and (not isinstance(returned, tuple | list) or len(returned) != len(kinds)):
             raise BlockError(f"this loop carries {len(kinds)} values, so its body returns a tuple of as many")
         if returned is None:
@@ -107,6 +141,7 @@ def repeated(trips: int, body: Callable[[Signal, Any], Any], initial: Any, *, tr
     else:
         for index in range(trips):
             values = trip(index, values)
+    values = list(map(as_python_int, values, are_pythons))
     return tuple(values) if several else values[0]
 
 

@@ -9,18 +9,22 @@ from typing import Any
 import numpy as np
 
 from bittrue.base.errors import BlockError
-from bittrue.model.signals import aliases, arrays, elementary, indexing, integers, lookup, primitives, scalars
+from bittrue.model.ir.ops import Type
+from bittrue.model.signals import aliases, arrays, bits, elementary, indexing, integers, lookup, primitives, scalars
 from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.scalars import Element
 from bittrue.model.signals.signal import (
     NUMPY_FUNCTIONS,
     Signal,
     SignalLike,
+    as_python_int,
     as_signal,
     data_of,
     elementwise,
     from_objects,
     objects_of,
+    operands_of,
+    type_of_signal,
 )
 from bittrue.model.signals.tuned import EXACT_POWERS, Tuned
 
@@ -30,6 +34,9 @@ Implementation = Callable[..., Any]
 def power(base: SignalLike, exponent: SignalLike) -> Signal:
     """`base ** exponent`. As in NumPy, a literal 2, 1, -1 or 0.5 is a product, a copy, a division or a root."""
     x = as_signal(base)
+    types = type_of_signal(x), type_of_signal(as_signal(exponent))
+    if Type.FLOAT not in types and "word" in (type_.kind for type_ in types):
+        return _power_of_word(x, exponent)
     if isinstance(exponent, Tuned) and not exponent.shape:  # as whichever literal it holds
         result = elementary.pow(x, exponent)
         for literal in EXACT_POWERS:
@@ -42,10 +49,32 @@ def power(base: SignalLike, exponent: SignalLike) -> Signal:
             return x * x if exponent == 2 else +x
         if exponent in (-1, 0.5):
             return 1.0 / x if exponent == -1 else primitives.sqrt(x)
-    return elementary.pow(x, exponent)
+    return elementary.pow(x, exponent) if Type.FLOAT in types else integers.mark(elementary.pow(x, exponent))
+
+
+def _power_of_word(x: Signal, exponent: SignalLike) -> Signal:
+    if type(exponent) is not int or exponent < 0:
+        raise BlockError("a power of words takes a plain exponent of 0 or more; write 1 << n, or use .astype(float)")
+    result = x * 0 + 1
+    for digit in f"{exponent:b}":
+        result = result * result * x if digit == "1" else result * result
+    return result
+
+
+def _as_integer(rounding: Callable[[Signal], Signal]) -> Implementation:
+    """round() and the math module give Python's integers."""
+
+    def whole(x: Signal) -> Signal:
+        return integers.mark(rounding(x)) if x.dtype.kind in "fb" else as_python_int(x.astype(int))
+
+    return whole
 
 
 def _round(x: SignalLike, decimals: int = 0) -> Signal:
+    if type_of_signal(as_signal(x)).kind == "word":
+        if decimals < 0:
+            raise BlockError("np.round of a word to tens or more may wrap in NumPy; use .astype(float) first")
+        return +as_signal(x)
     scale = 10.0 ** abs(decimals)
     if decimals > 0:
         return elementary.round(as_signal(x) * scale) / scale
@@ -62,7 +91,7 @@ def _diag(values: Signal, k: int = 0) -> Signal:
     if values.ndim == 2:
         return values.diagonal(k)
     check_shape([values.size + abs(k)] * 2)
-    return arrays.array(np.diag(objects_of(values), k), values.dtype.type)
+    return arrays.array(np.diag(objects_of(values), k), values.dtype)
 
 
 def _spreading(function: Implementation) -> Implementation:
@@ -81,8 +110,8 @@ def _clip(x: SignalLike, a_min: Any = None, a_max: Any = None, *, min: Any = Non
 
 def _lift(operation: Callable[..., Element], *, swap: bool = False, dtype: type | None = None) -> Implementation:
     def lifted(*values: SignalLike) -> Signal:
-        operands = [as_signal(value).astype(dtype) for value in values] if dtype else values
-        return elementwise(operation, *(reversed(operands) if swap else operands))
+        operands = operands_of(operation, *([as_signal(value).astype(dtype) for value in values] if dtype else values))
+        return elementwise(operation, *map(Signal, reversed(operands) if swap else operands))
 
     return lifted
 
@@ -94,6 +123,10 @@ def _reducer(combine: Callable[..., Any], empty: Element | None = None, dtype: t
         )
 
     return reduce
+
+
+def _product(values: SignalLike, axis: arrays.Axis = None, *, keepdims: bool = False) -> Signal:
+    return arrays.reduce(scalars.multiply, 1.0, arrays.accumulated(values), axis, keepdims)
 
 
 def _rearranging(function: Implementation) -> Implementation:
@@ -130,7 +163,8 @@ def _block(rows: Any) -> Signal:
 
 
 def _polyval(coefficients: SignalLike, x: SignalLike) -> Signal:
-    return functools.reduce(lambda value, c: value * x + c, as_signal(coefficients)) * np.ones(as_signal(x).shape)
+    value = functools.reduce(lambda value, c: value * x + c, as_signal(coefficients))
+    return value * np.ones(as_signal(x).shape, bool if type_of_signal(value).kind == "word" else float)
 
 
 def _norm(x: Signal, ord: Any = None, axis: arrays.Axis = None, keepdims: bool = False) -> Signal:
@@ -138,14 +172,20 @@ def _norm(x: Signal, ord: Any = None, axis: arrays.Axis = None, keepdims: bool =
     if ord in (None, "fro") or (of_vectors and ord == 2):
         return arrays.norm(x, axis, keepdims)
     if of_vectors and ord in (1, math.inf):
+        x = x.astype(float) if type_of_signal(x).kind == "word" else x
         return (abs(x).sum if ord == 1 else abs(x).max)(axis, keepdims=keepdims)
     raise BlockError("np.linalg.norm on signals gives a vector's 1, 2 or inf norm, or a matrix's Frobenius norm")
 
 
-def _select(conditions: Sequence[SignalLike], choices: Sequence[SignalLike], default: SignalLike = 0) -> SignalLike:
-    for condition, choice in reversed(list(zip(conditions, choices, strict=True))):
-        default = primitives.where(condition, choice, default)
-    return default
+def _select(conditions: Sequence[SignalLike], choices: Sequence[SignalLike], default: Any = None) -> Signal:
+    type_ = type_of_signal(as_signal(choices[0]))
+    if default is None and type_.kind == "mode" and not type_.counts:
+        raise BlockError(f"np.select among the members of {type_} needs a default")
+    operands = operands_of(scalars.select, *choices, 0 if default is None else default)
+    *options, result = (Signal(data, python=True) for data in operands)
+    for condition, choice in reversed(list(zip(conditions, options, strict=True))):
+        result = Signal(data_of(primitives.where(condition, choice, result)), python=True)
+    return Signal(data_of(result))
 
 
 def _take(values: SignalLike, indices: SignalLike, axis: int | None = None, mode: str = "raise") -> Signal:
@@ -207,14 +247,17 @@ NUMPY_FUNCTIONS |= {
     np.greater_equal: _lift(scalars.less_equal, swap=True),
     np.equal: _lift(scalars.equal),
     np.not_equal: _lift(scalars.not_equal),
-    np.bitwise_and: _lift(scalars.both),
-    np.bitwise_or: _lift(scalars.either),
-    np.bitwise_xor: _lift(scalars.differ),
-    np.invert: _lift(scalars.invert),
-    np.logical_and: _lift(scalars.both, dtype=bool),
-    np.logical_or: _lift(scalars.either, dtype=bool),
-    np.logical_xor: _lift(scalars.differ, dtype=bool),
-    np.logical_not: _lift(scalars.invert, dtype=bool),
+    np.bitwise_and: _lift(bits.both),
+    np.bitwise_or: _lift(bits.either),
+    np.bitwise_xor: _lift(bits.differ),
+    np.invert: _lift(bits.invert),
+    np.left_shift: _lift(bits.shift_left),
+    np.right_shift: _lift(bits.shift_right),
+    np.bitwise_count: _lift(bits.count_ones),
+    np.logical_and: _lift(bits.both, dtype=bool),
+    np.logical_or: _lift(bits.either, dtype=bool),
+    np.logical_xor: _lift(bits.differ, dtype=bool),
+    np.logical_not: _lift(bits.invert, dtype=bool),
     np.isnan: lambda x: x != x,
     np.isinf: lambda x: abs(x) == math.inf,
     np.isfinite: lambda x: abs(x) < math.inf,
@@ -231,10 +274,10 @@ NUMPY_FUNCTIONS |= {
     np.divmod: lambda x, y: (elementary.floor_divide(x, y), elementary.mod(x, y)),
     np.round: _round,
     np.around: _round,
-    round: lambda x, decimals=None: integers.mark(_round(x)) if decimals is None else _round(x, decimals),
-    math.floor: lambda x: integers.mark(primitives.floor(x)),
-    math.ceil: lambda x: integers.mark(elementary.ceil(x)),
-    math.trunc: lambda x: integers.mark(np.trunc(x)),
+    round: lambda x, decimals=None: _as_integer(_round)(x) if decimals is None else _round(x, decimals),
+    math.floor: _as_integer(primitives.floor),
+    math.ceil: _as_integer(elementary.ceil),
+    math.trunc: _as_integer(np.trunc),
     np.deg2rad: lambda x: x * (math.pi / 180.0),
     np.radians: lambda x: x * (math.pi / 180.0),
     np.rad2deg: lambda x: x * (180.0 / math.pi),
@@ -243,13 +286,13 @@ NUMPY_FUNCTIONS |= {
     np.mean: lambda x, axis=None, *, keepdims=False: arrays.mean(x, axis, keepdims),
     np.var: lambda x, axis=None, *, ddof=0: arrays.variance(x, axis, ddof),
     np.std: lambda x, axis=None, *, ddof=0: primitives.sqrt(arrays.variance(x, axis, ddof)),
-    np.argmax: arrays.position_of_greatest,
-    np.argmin: lambda x: arrays.position_of_greatest(-x),
+    np.argmax: lambda x: arrays.position_of_best(x, operator.gt),
+    np.argmin: lambda x: arrays.position_of_best(x, operator.lt) if x.dtype.kind != "f" else np.argmax(-x),
     np.select: _select,
     np.linalg.det: arrays.determinant,
     np.cumsum: arrays.cumulative_sum,
     np.diff: lambda x: (operator.ne if x.dtype.kind == "b" else operator.sub)(x[..., 1:], x[..., :-1]),
-    np.prod: _reducer(Signal.__mul__, 1.0),
+    np.prod: _product,
     np.min: _reducer(primitives.minimum),
     np.amin: _reducer(primitives.minimum),
     np.max: _reducer(primitives.maximum),

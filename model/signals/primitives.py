@@ -11,8 +11,18 @@ from bittrue.model.ir.checks import Check
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.signals import scalars
+from bittrue.model.signals.dtypes import numpy_dtype
 from bittrue.model.signals.functions import inlined
-from bittrue.model.signals.signal import Signal, SignalLike, data_of, elementwise, like_arguments
+from bittrue.model.signals.signal import (
+    Signal,
+    SignalLike,
+    data_of,
+    elementwise,
+    is_python_int,
+    like_arguments,
+    operands_of,
+    type_of_signal,
+)
 
 
 def where(condition: SignalLike, if_true: SignalLike, if_false: SignalLike) -> Signal:
@@ -23,7 +33,10 @@ def where(condition: SignalLike, if_true: SignalLike, if_false: SignalLike) -> S
         if_true: The value where it holds. The three arguments broadcast together.
         if_false: The value elsewhere.
     """
-    chosen = elementwise(scalars.select, condition, if_true, if_false)
+    sides: Sequence[Any] = if_true, if_false
+    if type(if_true) is not Signal or type(data_of(if_true)) is not float:
+        sides = list(map(Signal, operands_of(scalars.select, if_true, if_false)))
+    chosen = elementwise(scalars.select, condition, *sides)
     result: Signal = chosen if type(condition) is Signal else like_arguments(chosen, condition, if_true, if_false)
     return result
 
@@ -78,7 +91,10 @@ def clip(x: SignalLike, low: "SignalLike | None", high: "SignalLike | None") -> 
         low: The lower limit, or None.
         high: The upper limit, or None.
     """
-    value = Signal(data_of(x))
+    value = Signal(data_of(x), is_python_int(x))
+    if (type_ := type_of_signal(value)).kind == "word":  # as in NumPy, a limit that it cannot pass is none
+        low = None if type(low) is int and low <= type_.low else low
+        high = None if type(high) is int and high >= type_.high else high
     clipped = +value if low is None else maximum(value, low)
     if high is not None:
         # With limits known to be in order both compares can read x, and so run side by side.
@@ -113,5 +129,8 @@ def look_up(values: "Sequence[Number] | np.ndarray[Any, Any]", index: Signal, na
             raise BlockError(f"index {position} is outside {name}, which has {len(values)} entries")
         return Signal(data_of(values[position]))
     builder, table = scalars.require_builder(), np.asarray(values)
-    table = np.array(table.tolist()) if table.dtype == object else table
-    return Signal(builder.look_up(builder.table(name, table), scalars.node_of(position)))
+    type_ = scalars.type_of(data_of(table[0]))
+    sized = type_ if type_.kind in ("word", "mode") else None
+    if table.dtype == object:
+        table = np.array(list(map(scalars.number_of, table)), sized and numpy_dtype(sized))
+    return Signal(builder.look_up(builder.table(name, table, sized), scalars.node_of(position)))

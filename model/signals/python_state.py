@@ -20,12 +20,13 @@ from typing import Any
 import numpy as np
 
 from bittrue.model.ir.graph import Node, SourceLine
+from bittrue.model.signals.dtypes import Sized
 from bittrue.model.signals.signal import Signal, elements_of
 
 Path = tuple[object, ...]  # names, and positions where there is no name
 Contents = Iterable[tuple[object, Any]]
 
-_SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
+_SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, Sized})
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _NO_STATE = (logging.Filterer, threading.Thread, types.ModuleType, types.FrameType, types.CodeType, np.dtype)
 _CACHED_FUNCTION = type(functools.cache(abs))

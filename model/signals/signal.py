@@ -1,5 +1,6 @@
 """The value that a block computes with: a scalar or an array that behaves like NumPy's."""
 
+import enum
 import math
 import numbers
 import operator
@@ -12,14 +13,14 @@ from numpy.typing import NDArray
 from bittrue.base.errors import BlockError
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Type
-from bittrue.model.ir.ports import DTYPES
-from bittrue.model.signals import aliases, scalars
+from bittrue.model.signals import aliases, bits, dtypes, scalars
 from bittrue.model.signals.broadcasting import broadcast
+from bittrue.model.signals.dtypes import INT32, INT64, UINT64, Sized, type_of_dtype
 from bittrue.model.signals.limits import check_shape
 from bittrue.model.signals.scalars import Element
 
 Plain: TypeAlias = "float | np.number[Any] | np.bool_ | NDArray[Any]"
-SignalLike: TypeAlias = "Signal | Plain | Sequence[SignalLike]"
+SignalLike: TypeAlias = "Signal | Plain | enum.Enum | Sequence[SignalLike]"
 Data: TypeAlias = Any  # an Element, or an ndarray of them that has at least one axis
 
 # What each of NumPy's functions does on signals. numpy_names fills it, and the package imports that first.
@@ -34,6 +35,11 @@ class _Unhashable(BlockError, TypeError):
     pass
 
 
+_ON_BITS = (bits.both, bits.either, bits.differ, bits.shift_left, bits.shift_right)
+_MAY_OVERFLOW = (scalars.add, scalars.subtract, scalars.multiply)
+_ANY_INTEGERS = (None, scalars.less, scalars.less_equal, scalars.equal, scalars.not_equal, scalars.divide)
+
+
 def _operator(operation: Callable[..., Element], *, swap: bool = False) -> Callable[["Signal", SignalLike], "Signal"]:
     is_sum, on_floats = operation in (scalars.add, scalars.subtract), scalars.ON_PLAIN_FLOATS.get(operation)
 
@@ -41,14 +47,18 @@ def _operator(operation: Callable[..., Element], *, swap: bool = False) -> Calla
         a, b = self._data, other._data if type(other) is Signal else other
         if on_floats and type(a) is float and type(b) is float:  # most of the reference's work
             return Signal(on_floats(b, a) if swap else on_floats(a, b))
-        b = data_of(other)
-        if is_sum and type(other) is int and abs(other) >= 2**53 and type_of_signal(self) is not Type.FLOAT:
-            raise BlockError(f"{other} has too many digits to be added to an integer; write it as a float")
-        if swap:
-            a, b = b, a
+        if type(other) is int and not INT_MIN <= other <= INT_MAX and _first_type(a).kind in ("int", "bool"):
+            if is_sum and abs(other) >= 2**53:
+                raise BlockError(f"{other} has too many digits to be added to an integer; write it as a float")
+            if operation in _ON_BITS:
+                wide = method(self.astype(INT64), other)
+                return as_python_int(wide.astype(int)) if self._python else wide
+        a, b = operands_of(operation, *((other, self) if swap else (self, other)))
         if type(a) is np.ndarray or type(b) is np.ndarray:
             return Signal(broadcast(operation, [a, b]))
-        return Signal(operation(a, b))
+        result = operation(a, b)
+        is_python = self._python and is_python_int(other) and scalars.type_of(result) is Type.INT
+        return Signal(result, is_python)
 
     return method
 
@@ -63,13 +73,22 @@ def _in_place(operation: Callable[..., "Signal"]) -> Callable[["Signal", SignalL
     return method
 
 
-def _no_bits(*_: Any) -> "Signal":
-    raise BlockError(scalars.NO_BITS)
-
-
 def _like(function: Callable[..., Any], *, swap: bool = False) -> Callable[..., "Signal"]:
     def method(self: "Signal", *args: Any, **options: Any) -> "Signal":
         return _numpy(function, (*args, self) if swap else (self, *args), options)  # type: ignore[no-any-return]
+
+    return method
+
+
+def _like_python(function: Callable[..., Any], *, swap: bool = False) -> Callable[..., "Signal"]:
+    """An operator, which of Python's integers gives Python's, where NumPy's function gives an int64."""
+    like = _like(function, swap=swap)
+
+    def method(self: "Signal", *args: Any) -> Any:
+        result: Any = like(self, *args)
+        if not self._python or not all(map(is_python_int, args)):
+            return result
+        return tuple(map(as_python_int, result)) if type(result) is tuple else as_python_int(result)
 
     return method
 
@@ -99,16 +118,17 @@ def _numpy(function: Callable[..., Any], args: Sequence[Any], options: dict[str,
 
 
 class Signal:
-    """A value inside a block: a float, an integer or a condition, or an array of them.
+    """A value inside a block: a float, an integer, a word, a mode or a condition, or an array of them.
 
     It has the operators and usual methods of a NumPy array. Ports, state and `bt.array` make signals.
     """
 
-    __slots__ = ("_data",)
+    __slots__ = ("_data", "_python")
     stands_for_numbers = False  # it is made of tunables and plain numbers alone
 
-    def __init__(self, data: Data) -> None:
+    def __init__(self, data: Data, python: bool = False) -> None:
         self._data = data
+        self._python = python  # if it is an int, it is Python's, and not NumPy's int64. The two meet words differently
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -124,7 +144,7 @@ class Signal:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(DTYPES[type_of_signal(self)])
+        return dtypes.numpy_dtype(type_of_signal(self))
 
     @property
     def T(self) -> "Signal":
@@ -139,17 +159,17 @@ class Signal:
         return from_objects(objects_of(self).reshape(*shape, **options))
 
     def copy(self, order: Any = "C") -> "Signal":
-        return Signal(self._data.copy(order)) if type(self._data) is np.ndarray else Signal(self._data)
+        return Signal(self._data.copy(order)) if type(self._data) is np.ndarray else Signal(self._data, self._python)
 
     def flatten(self, order: Any = "C") -> "Signal":
         return Signal(objects_of(self).flatten(order))
 
     def astype(self, dtype: Any, *, copy: bool = True) -> "Signal":
-        """To int: toward zero and saturating, with NaN as 0. To bool: whether it differs from 0."""
+        """An integer wraps into a word. A float goes toward zero and saturates, with NaN as 0. A bool is `!= 0`."""
         target = type_of_dtype(dtype)
         if not copy and target is type_of_signal(self):
             return self
-        return elementwise(lambda element: scalars.convert(element, target), self)
+        return elementwise(lambda element: scalars.astype(element, target), self)
 
     ravel = _like(np.ravel)
     sum = _like(np.sum)
@@ -182,22 +202,26 @@ class Signal:
     __ge__ = _operator(scalars.less_equal, swap=True)
     __eq__ = _operator(scalars.equal)  # type: ignore[assignment]
     __ne__ = _operator(scalars.not_equal)  # type: ignore[assignment]
-    __and__ = _operator(scalars.both)
-    __rand__ = _operator(scalars.both, swap=True)
-    __or__ = _operator(scalars.either)
-    __ror__ = _operator(scalars.either, swap=True)
-    __xor__ = _operator(scalars.differ)
-    __rxor__ = _operator(scalars.differ, swap=True)
-    __pow__ = _like(np.power)
-    __rpow__ = _like(np.power, swap=True)
-    __mod__ = _like(np.mod)
-    __rmod__ = _like(np.mod, swap=True)
-    __floordiv__ = _like(np.floor_divide)
-    __rfloordiv__ = _like(np.floor_divide, swap=True)
+    __and__ = _operator(bits.both)
+    __rand__ = _operator(bits.both, swap=True)
+    __or__ = _operator(bits.either)
+    __ror__ = _operator(bits.either, swap=True)
+    __xor__ = _operator(bits.differ)
+    __rxor__ = _operator(bits.differ, swap=True)
+    __lshift__ = _operator(bits.shift_left)
+    __rlshift__ = _operator(bits.shift_left, swap=True)
+    __rshift__ = _operator(bits.shift_right)
+    __rrshift__ = _operator(bits.shift_right, swap=True)
+    __pow__ = _like_python(np.power)
+    __rpow__ = _like_python(np.power, swap=True)
+    __mod__ = _like_python(np.mod)
+    __rmod__ = _like_python(np.mod, swap=True)
+    __floordiv__ = _like_python(np.floor_divide)
+    __rfloordiv__ = _like_python(np.floor_divide, swap=True)
     __matmul__ = _like(np.matmul)
     __rmatmul__ = _like(np.matmul, swap=True)
-    __divmod__ = _like(np.divmod)
-    __rdivmod__ = _like(np.divmod, swap=True)
+    __divmod__ = _like_python(np.divmod)
+    __rdivmod__ = _like_python(np.divmod, swap=True)
     __trunc__ = _like(math.trunc)
     __round__ = _like(round)
     __floor__ = _like(math.floor)
@@ -213,7 +237,8 @@ class Signal:
     __iand__ = _in_place(__and__)
     __ior__ = _in_place(__or__)
     __ixor__ = _in_place(__xor__)
-    __lshift__ = __rshift__ = __rlshift__ = __rrshift__ = _no_bits
+    __ilshift__ = _in_place(__lshift__)
+    __irshift__ = _in_place(__rshift__)
 
     def __copy__(self) -> "Signal":
         return self.copy("K")
@@ -226,16 +251,16 @@ class Signal:
         return format(self._known(advice).item(), spec) if spec else repr(self)
 
     def __neg__(self) -> "Signal":
-        return elementwise(scalars.negate, self)
+        return Signal(elementwise(scalars.negate, self)._data, self._python)
 
     def __pos__(self) -> "Signal":
         return self.copy("K")
 
     def __abs__(self) -> "Signal":
-        return elementwise(scalars.absolute, self)
+        return Signal(elementwise(scalars.absolute, self)._data, self._python)
 
     def __invert__(self) -> "Signal":
-        return elementwise(scalars.invert, self)
+        return Signal(elementwise(bits.invert, self)._data, self._python)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -286,7 +311,7 @@ class Signal:
         ).__index__()
 
     def __int__(self) -> int:
-        return int(self._known("int() cannot take a signal; use .astype(int)"))
+        return int(self._known("int() cannot take a signal, nor can np.uint8() and the like; use .astype(int)"))
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         advice = (
@@ -312,27 +337,26 @@ class Signal:
         elements = elements_of(self)
         if any(type(element) is Node for element in elements):
             raise BlockError(advice)
-        return np.array(elements, dtype=self.dtype).reshape(self.shape)
-
-
-def type_of_dtype(dtype: Any) -> Type:
-    try:
-        return {"float64": Type.FLOAT, "int32": Type.INT, "int64": Type.INT, "bool": Type.BOOL}[np.dtype(dtype).name]
-    except (KeyError, TypeError):
-        raise BlockError(f"dtype is float, int or bool, not {dtype!r}") from None
+        return np.array(list(map(scalars.number_of, elements)), dtype=self.dtype).reshape(self.shape)
 
 
 def data_of(value: Any) -> Data:
     if type(value) is Signal:
         return value._data
-    if type(value) in (float, bool, Node):
+    if type(value) in (float, bool, Node, Sized):
         return value
+    if type(value) is int:
+        return value if INT_MIN <= value <= INT_MAX else float(value)
     if isinstance(value, Signal):
         return value._data
     if isinstance(value, np.bool_):
         return bool(value)
+    if isinstance(value, np.integer):
+        return _integers(np.asarray(value))
+    if member := dtypes.mode_constant(value):
+        return member
     if isinstance(value, numbers.Integral):
-        return int(value) if INT_MIN <= int(value) <= INT_MAX else float(value)
+        return data_of(int(value))
     if isinstance(value, numbers.Real):
         return float(value)
     if isinstance(value, np.matrix):
@@ -341,12 +365,16 @@ def data_of(value: Any) -> Data:
         check_shape(value.shape)
         if value.dtype.kind == "f" and value.ndim:
             return np.asarray(value, dtype=np.float64).astype(object)
+        if value.dtype.kind in "iu":
+            return _integers(value)
         return _of_one_type([data_of(item) for item in value.flat], value.shape)
     if isinstance(value, list | tuple | range):
         rows = []
         for item in value:
-            rows.append(Signal(data_of(item)))
+            rows.append(Signal(_exactly(item)))
             check_shape((len(value), rows[-1].size))
+        if all(type(item) is int for item in value) and UINT64 in map(type_of_signal, rows) and min(value) >= 0:
+            return typed(value, UINT64)._data
         shapes = list(dict.fromkeys(row.shape for row in rows)) or [()]
         if len(shapes) > 1:
             raise BlockError(f"the entries of an array need one shape, and these have {shapes[0]} and {shapes[1]}")
@@ -354,9 +382,92 @@ def data_of(value: Any) -> Data:
     raise BlockError(f"expected a number, an array or a signal, and got {value!r}")
 
 
+def _integers(values: NDArray[Any]) -> Data:
+    """NumPy makes an int64 of any plain integer, so that is held as an int where it fits. Its other types are words."""
+    entries, word = values.ravel().tolist(), dtypes.word_of(values.dtype)
+    if word is not INT64 or not all(INT_MIN <= n <= INT_MAX for n in entries):
+        entries = [Sized(n, word) for n in entries]
+    return shaped(entries, values.shape)._data
+
+
+def _exactly(value: Any) -> Data:
+    """As NumPy takes it: an integer that is too long for an int is a word, and no float."""
+    if type(value) is int and not INT_MIN <= value <= INT_MAX and INT64.low <= value <= UINT64.high:
+        return Sized(value, INT64 if value <= INT64.high else UINT64)
+    return data_of(value)
+
+
 def _of_one_type(elements: list[Element], shape: tuple[int, ...]) -> Data:
+    types = dict.fromkeys(map(scalars.type_of, elements))
+    if Type.INT in types and any(type_.kind == "word" for type_ in types):  # in an array, an int is an int64
+        elements = [scalars.cast(one, INT64) if scalars.type_of(one) is Type.INT else one for one in elements]
     type_ = scalars.common_type(elements)
     return shaped([scalars.convert(element, type_) for element in elements], shape)._data
+
+
+def _first_type(data: Data) -> Type:
+    return scalars.common_type(data.flat[:1]) if type(data) is np.ndarray else scalars.type_of(data)
+
+
+def is_python_int(value: Any) -> bool:
+    """Of an integer, whether it is Python's, which takes the type of a word that it meets. Others are int64s."""
+    return value._python if isinstance(value, Signal) else type(value) in (int, bool)
+
+
+def as_python_int(signal: Signal, python: bool = True) -> Signal:
+    return signal if signal.shape else Signal(signal._data, python)
+
+
+def _literal(value: int, word: Type) -> Sized:
+    if not word.low <= value <= word.high:
+        hint = f"; for its low bits, write {word.wrap(value):#x}" if value < 0 and not word.signed else ""
+        raise BlockError(f"{value} does not fit {word}, which holds {word.low} to {word.high}{hint}")
+    return Sized(value, word)
+
+
+def operands_of(operation: Callable[..., Element] | None, *values: Any) -> list[Data]:
+    """Their data, in which every int that is left beside a word is Python's. None stands for any function."""
+    operands = [data_of(value) for value in values]
+    words = [type_ for type_ in map(_first_type, operands) if type_.kind == "word"]
+    if not words:
+        are_all_literals = operation is scalars.select and all(type(value) is int for value in values)
+        return elements_of(values) if are_all_literals else operands
+
+    def beside(word: Type, value: Any, data: Data) -> Data:
+        if type(value) is int:
+            if word.low <= value <= word.high or operation not in _ANY_INTEGERS:
+                return _literal(value, word)
+            is_far = not INT64.low <= value <= UINT64.high and operation not in (None, scalars.divide)
+            return math.copysign(math.inf, value) if is_far else _exactly(value)
+        type_ = _first_type(data)
+        if not type_.integer or type_.kind == "word" or (type_ is Type.INT and is_python_int(value)):
+            return data
+        return elementwise(lambda element: scalars.convert(element, INT64), Signal(data))._data
+
+    if words == [INT32] and operation in _MAY_OVERFLOW and any(map(_is_int_signal, values)):
+        # An int holds every int32, and a caller may well take it for an int64. So an overflow stays a fault.
+        return [as_signal(value).astype(int)._data for value in values]
+    return [beside(words[0], value, data) for value, data in zip(values, operands, strict=True)]
+
+
+def _is_int_signal(value: Any) -> bool:
+    return holds_true_signal(value) and is_python_int(value) and type_of_signal(value) is Type.INT
+
+
+def are_literals(value: Any) -> bool:
+    """It is a Python integer, or lists of them."""
+    return all(map(are_literals, value)) if isinstance(value, list | tuple | range) else type(value) is int
+
+
+def typed(value: Any, type_: Type) -> Signal:
+    """As np.array(value, dtype) takes it: each entry on its own, and a Python integer exactly or not at all."""
+    if type_.kind == "word" and type(value) is int:
+        return Signal(_literal(value, type_))
+    is_objects = isinstance(value, np.ndarray) and value.dtype == object and value.ndim > 0
+    if type_.kind in ("word", "mode") and (isinstance(value, list | tuple | range) or is_objects):
+        check_shape([len(value)])
+        return as_signal([typed(item, type_) for item in value])
+    return as_signal(value).astype(type_)
 
 
 def read_only(signal: Signal) -> Signal:
@@ -366,7 +477,7 @@ def read_only(signal: Signal) -> Signal:
 
 
 def as_signal(value: SignalLike) -> Signal:
-    return value if type(value) is Signal else Signal(data_of(value))
+    return value if type(value) is Signal else Signal(data_of(value), is_python_int(value))
 
 
 def elements_of(value: SignalLike) -> list[Element]:
@@ -422,7 +533,12 @@ def like_arguments(result: Signal, *arguments: Any) -> Any:
         if type(argument) is Signal or holds_true_signal(argument):
             return result
     if holds_signal(arguments):
-        return type(_signals_in(arguments)[0])(result._data)
+        return type(_signals_in(arguments)[0])(result._data, not result.shape)
     if Node in map(type, elements_of(result)):  # a check has failed on these numbers
+        return result
+    type_ = _first_type(result._data)
+    if dtypes.is_numpy_word(type_):
+        return np.array(result)[()]
+    if type_.kind in ("word", "mode"):  # NumPy has no such numbers
         return result
     return np.array(result) if result.shape else result._data

@@ -9,7 +9,7 @@ import numpy as np
 
 from bittrue.model.ir.graph import Node, Refusal, SourceLine, reachable
 from bittrue.model.ir.ops import Op
-from bittrue.model.signals.signal import Signal, data_of, elements_of, holds_true_signal, spelled
+from bittrue.model.signals.signal import Signal, data_of, elements_of, holds_true_signal, is_python_int, spelled
 
 # On plain numbers these come from the C library or from BLAS, whose last digit differs from one machine to the next.
 _OF_THE_C_LIBRARY = "exp log log10 sin cos tan tanh hypot arcsin:asin arccos:acos arctan:atan arctan2:atan2"
@@ -43,7 +43,7 @@ class Tuned(Signal):
         return _computed(function, given, lambda: Signal.__array_function__(self, function, types, args, options))
 
     def item(self) -> "Tuned":
-        return Tuned(data_of(self.reshape(())))
+        return Tuned(data_of(self.reshape(())), python=True)
 
     def __bool__(self) -> bool:
         return bool(self._known("Python branches on its value here; use bt.where, bt.minimum or bt.maximum"))
@@ -101,7 +101,7 @@ def _refuse(what: str, remedy: str, arguments: tuple[Any, ...]) -> NoReturn:
 def _tuned(result: Any) -> Any:
     if isinstance(result, tuple):
         return tuple(map(_tuned, result))
-    return Tuned(data_of(result)) if isinstance(result, Signal) else result
+    return Tuned(data_of(result), is_python_int(result)) if isinstance(result, Signal) else result
 
 
 def _in_kind(name: str, function: Any = None) -> Callable[..., Any]:

@@ -12,11 +12,14 @@ from bittrue.model.definition.part_outputs import PartOutputs
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Type
 from bittrue.model.signals import aliases, integers, scalars
-from bittrue.model.signals.loops import conformed, starting_value
+from bittrue.model.signals.dtypes import spelled_type
+from bittrue.model.signals.loops import conformed, starting_value, zero
 from bittrue.model.signals.primitives import where
 from bittrue.model.signals.signal import (
     Signal,
     SignalLike,
+    are_literals,
+    as_python_int,
     as_signal,
     elements_of,
     objects_of,
@@ -60,6 +63,14 @@ def _rate(name: str, rate: SignalLike, state: Signal) -> Signal:
     if state.shape and isinstance(rate, Signal) and not rate.shape:
         raise BlockError(f"{name} has shape {state.shape}, and derivative() gives it a single rate")
     return conformed(rate, state.shape, Type.FLOAT, f"the rate of {name}")
+
+
+def _check_no_word(name: str, value: SignalLike) -> None:
+    if (type_ := type_of_signal(as_signal(value))).kind == "word":
+        raise BlockError(
+            f"state {name} starts as a plain integer, which makes it a float, and is given a word; "
+            f"declare it with dtype={spelled_type(type_)}, or start it at 0.0"
+        )
 
 
 class Activation:
@@ -150,7 +161,9 @@ class Activation:
             self._check_writable(name)
             cell = self._cells[name]
             if value is not cell.value:  # as it is after +=
-                cell.assign(as_signal(value))
+                if name in self.plan.start_whole:
+                    _check_no_word(name, value)
+                cell.assign(value)
                 self._note_copy(name, value, cell.value)
             return
         self._check_exists(name)
@@ -158,7 +171,8 @@ class Activation:
             self._check_writable(name)
         ports = self._ports if self._between is None else self._between
         if value is not ports.get(name) or not as_signal(value).shape:
-            ports[name] = starting_value(value)
+            declared = self.plan.type(self.plan.outputs[name]) if are_literals(value) else None
+            ports[name] = starting_value(value, declared if declared and declared.integer else None)
             self._note_copy(name, value, ports[name])
 
     def _note_copy(self, name: str, value: SignalLike, copy: Signal) -> None:
@@ -204,7 +218,9 @@ class Activation:
         return conformed(value, value.shape if shape is None else shape, type_, f"output {plan.key(name)}")
 
     def _hold(self, name: str, value: Signal, enable: Signal) -> Signal:
-        held = self._cell(f"{name}#held", conformed(False, value.shape, type_of_signal(value), name))
+        held = self._cell(
+            f"{name}#held", conformed(zero(type_of_signal(value)), value.shape, type_of_signal(value), name)
+        )
         held.assign(where(enable, value, held.value))
         return held.value.copy()
 
@@ -212,7 +228,9 @@ class Activation:
         inputs = {}
         for name, port in part.inputs.items():
             if (spelling := name if name in given else port.name) in given:
-                inputs[name] = as_signal(given.pop(spelling))
+                value = given.pop(spelling)
+                is_exact = port.type.kind == "word" and are_literals(value)
+                inputs[name] = starting_value(value, port.type) if is_exact else as_signal(value)
         gates = {name: as_signal(given.pop(name)).astype(bool) for name in ("enable", "reset") if name in given}
         for name in given:
             raise BlockError(f"{part.title} has an {unknown('input', name, part.inputs)}")
@@ -226,9 +244,9 @@ class Activation:
 
     def _take(self, inputs: Mapping[str, Signal]) -> None:
         for name, port in self.plan.inputs.items():
-            self._ports[name] = read_only(
-                conformed(inputs[name], port.shape, port.type, f"input {self.plan.key(name)}")
-            )
+            value = conformed(inputs[name], port.shape, port.type, f"input {self.plan.key(name)}")
+            is_declared_int = port.type is Type.INT and self.plan.declared_inputs[name].dtype is not None
+            self._ports[name] = read_only(as_python_int(value) if is_declared_int else value)
 
     def continuous_cells(self) -> list[StateCell]:
         """After `step`."""

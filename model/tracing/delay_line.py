@@ -6,7 +6,6 @@ import numpy as np
 
 from bittrue.base.errors import BlockError
 from bittrue.model.ir.graph import Memory
-from bittrue.model.ir.ops import Type
 from bittrue.model.signals.arrays import from_the_end, in_bounds
 from bittrue.model.signals.loops import conformed
 from bittrue.model.signals.primitives import clip, minimum, where
@@ -40,7 +39,7 @@ class Ring:
 
     def push(self, value: SignalLike) -> None:
         self._check_writable(self._name)
-        pushed = conformed(value, self._initial.shape, Type.FLOAT, f"an entry of {self._name}")
+        pushed = conformed(value, self._initial.shape, self._memories[0].type, f"an entry of {self._name}")
         slot = where(self._newest.value == len(self) - 1, 0, self._newest.value + 1)
         self._newest.assign(slot)
         self._filled.assign(minimum(self._filled.value + 1, len(self)))

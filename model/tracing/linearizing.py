@@ -12,7 +12,7 @@ from bittrue.model.ir.evaluator import evaluator
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Integration, Node
 from bittrue.model.ir.ops import Number, Op, Type
-from bittrue.model.ir.ports import DTYPES, Array
+from bittrue.model.ir.ports import Array
 from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.signals import scalars
 from bittrue.model.signals.signal import Signal
@@ -57,7 +57,7 @@ class Linearization:
         """With the inputs at 0; and at 1 too if 0 stops a state, as it does by a product or a division."""
 
         def jacobian(level: int) -> Array:
-            inputs: list[Number] = [np.array(level, DTYPES[node.type]).item() for node in self._inputs]
+            inputs: list[Number] = [_at_level(node.type, level) for node in self._inputs]
             return self._jacobian(integration, Snapshot(), inputs)
 
         if integration.path not in self._rates:  # it has these states only with tunables at other values
@@ -99,7 +99,12 @@ class _Memories(dict[Any, Any]):
         self._entries: Mapping[str, Any] = state.memories
 
     def __missing__(self, memory: Any) -> Any:
-        return self._entries.get(memory.name) or defaultdict(float)
+        return self._entries.get(memory.name) or defaultdict(type(memory.type.zero))
+
+
+def _at_level(type_: Type, level: int) -> Number:
+    """A mode takes its first or its last member."""
+    return type_.members[-level][1] if type_.members else type(type_.zero)(level)
 
 
 def _eigenvalues(matrix: Array) -> Modes:

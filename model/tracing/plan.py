@@ -1,6 +1,7 @@
 """What is fixed about a block for a whole run: its period, ports, initial state and parts."""
 
 import copy
+import inspect
 import math
 import numbers
 from collections.abc import Mapping
@@ -88,8 +89,10 @@ class Plan:
         self.outputs = {name: d for name, d in declared.items() if isinstance(d, Output)}
         self.output_ports = {name: d for name, d in self.outputs.items() if not isinstance(d, Probe)}
         states = {name: (d, self._value(d.initial)) for name, d in declared.items() if isinstance(d, State)}
-        self.states = {name: _initial(*state) for name, state in states.items()}
-        self.start_whole = [name for name, (d, value) in states.items() if not d.dtype and are_plain_integers(value)]
+        self.states = {name: starting_value(value, self._declared_type(d)) for name, (d, value) in states.items()}
+        self.start_whole = [
+            name for name, (d, value) in states.items() if d.dtype is None and are_plain_integers(value)
+        ]
         self.lines = {name: self._line(d) for name, d in declared.items() if isinstance(d, DelayLine)}
         self.parts = {name: self._part(name, part) for name, part in self.block.parts().items()}
 
@@ -149,13 +152,17 @@ class Plan:
 
     def type(self, declaration: PortDeclaration) -> Type | None:
         if declaration.dtype is not None:
-            return type_of_dtype(declaration.dtype)
+            return self._declared_type(declaration)
         return None if self.setting(declaration.format) is None else Type.FLOAT
+
+    def _declared_type(self, declaration: PortDeclaration | State | DelayLine) -> Type | None:
+        dtype = self.setting(declaration.dtype) if inspect.isfunction(declaration.dtype) else declaration.dtype
+        return None if dtype is None else type_of_dtype(dtype)
 
     def port(self, declaration: PortDeclaration, shape: tuple[int, ...], type_: Type) -> Port:
         written = self.setting(declaration.format)
         if written is not None and type_ is not Type.FLOAT:
-            raise BlockError(f"{declaration.name} is {type_.kind}, and only a float port takes a format")
+            raise BlockError(f"{declaration.name} is {type_}, and only a float port takes a format")
         try:
             fixed = None if type_ is not Type.FLOAT else DEFAULT_FORMAT if written is None else port_format(written)
         except InputError as error:
@@ -174,13 +181,20 @@ class Plan:
 
     def _line(self, line: DelayLine) -> tuple[list[Memory], Signal]:
         length = self.setting(line.length)
-        initial = starting_value(self._value(line.initial), Type.FLOAT)
+        value, type_ = self._value(line.initial), self._declared_type(line)
+        if type_ is Type.BOOL:
+            raise BlockError(f"delay line {line.attribute} cannot hold conditions; give it dtype=bt.UInt(1)")
+        if type_ is None:
+            own = type_of_signal(starting_value(value))
+            type_ = own if own.kind in ("word", "mode") else Type.FLOAT
+        initial = starting_value(value, type_)
         longest = MAX_DELAY // max(initial.size, 1)
         if not isinstance(length, numbers.Integral) or not 1 <= int(length) <= longest:
             raise BlockError(
                 f"the length of {line.attribute} must be a whole number from 1 to {longest:,}, not {length!r}"
             )
-        return [Memory(name, int(length)) for name in element_names(self.key(line.attribute), initial.shape)], initial
+        names = element_names(self.key(line.attribute), initial.shape)
+        return [Memory(name, int(length), type_) for name in names], initial
 
     def _part(self, name: str, part: Block) -> "Plan":
         cls = type(self.block)
@@ -195,10 +209,6 @@ class Plan:
         if self.tuning is not AS_GIVEN and not isinstance(vars(self.block).get(name), Block):
             part = self.tuning.applied(part, path)
         return Plan(inside(part, self.block), self.period, self.ticks, path, tuning=self.tuning)
-
-
-def _initial(state: State, value: Any) -> Signal:
-    return starting_value(value, type_of_dtype(state.dtype) if state.dtype else None)
 
 
 def _whole_multiple(title: str, period: float, outer: float) -> int:

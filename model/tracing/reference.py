@@ -40,7 +40,7 @@ class Reference:
         return self._state.get(key, initial)
 
     def load(self, memory: Memory, index: Signal) -> Signal:
-        return self._entries.get((memory, data_of(index)), Signal(0.0))
+        return self._entries.get((memory, data_of(index)), Signal(scalars.constant(memory.type.zero, memory.type)))
 
     def _tune(self, values: Sequence[Number]) -> None:
         """The block is given the plain numbers, and keeps the substeps of its defaults, as its graph does."""
@@ -53,9 +53,12 @@ class Reference:
         if self._tunables:
             self._tune(inputs[-self._count :])
         sample = Sample(self._dt, self, self._solver)
-        signals = {name: shaped(inputs[columns], port.shape) for name, (port, columns) in self._inputs}
+        signals = {
+            name: shaped([scalars.constant(number, port.type) for number in inputs[columns]], port.shape)
+            for name, (port, columns) in self._inputs
+        }
         with pointing_at_the_user(self._plan.title), scalars.building(None):
             outputs = run_sample(self._plan, sample, signals)
             self._state = {key: cell.final() for key, cell in sample.cells.items()}
         self._entries.update(((memory, data_of(index)), value) for memory, index, value in sample.writes)
-        return [element for name in self._plan.output_ports for element in elements_of(outputs[name])]  # type: ignore[misc]
+        return [scalars.number_of(one) for name in self._plan.output_ports for one in elements_of(outputs[name])]

@@ -8,10 +8,11 @@ from typing import Protocol
 from bittrue.base.errors import BlockError
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Integration, Memory
+from bittrue.model.ir.ops import Type
 from bittrue.model.signals import scalars
 from bittrue.model.signals.loops import conformed
 from bittrue.model.signals.primitives import where
-from bittrue.model.signals.signal import Signal, type_of_signal
+from bittrue.model.signals.signal import Signal, SignalLike, as_python_int, type_of_signal
 
 
 class Store(Protocol):
@@ -52,10 +53,13 @@ class StateCell:
         self._type = type_of_signal(initial)
         self._enable = gate.enable
         self.start = stored if gate.reset is None else where(gate.reset, initial, stored)
-        self.value = self.start.copy()
+        self.value = self._as_read(self.start.copy())
 
-    def assign(self, value: Signal) -> None:
-        self.value = conformed(value, self.initial.shape, self._type, f"state {self.key}")
+    def assign(self, value: SignalLike) -> None:
+        self.value = self._as_read(conformed(value, self.initial.shape, self._type, f"state {self.key}"))
+
+    def _as_read(self, value: Signal) -> Signal:
+        return as_python_int(value) if self._type is Type.INT else value
 
     def final(self) -> Signal:
         return self.value if self._enable is None else where(self._enable, self.value, self.start)

@@ -15,6 +15,7 @@ from bittrue.model.ir.ops import INT_MAX, INT_MIN, Number, Type
 from bittrue.model.ir.parameter_builder import ParameterBuilder
 from bittrue.model.ir.ports import Port, spans
 from bittrue.model.signals import scalars
+from bittrue.model.signals.dtypes import word_of
 from bittrue.model.signals.signal import data_of, read_only, shaped
 from bittrue.model.signals.tuned import Tuned, tunables_in
 from bittrue.model.signals.user_code import Locator
@@ -161,7 +162,7 @@ def _parameters_within(value: Any) -> Iterator[Any]:
 
 
 def _signal(old: Any, nodes: list[Node]) -> Any:
-    return read_only(Tuned(data_of(shaped(nodes, np.shape(old)))))
+    return read_only(Tuned(data_of(shaped(nodes, np.shape(old))), python=type(old) in (int, bool)))
 
 
 def _refilled(value: Any, entries: Iterator[Any], like: Callable[[Any, list[Any]], Any]) -> Any:
@@ -186,6 +187,10 @@ def _port(name: str, value: Any) -> Port | None:
     if not (arrays := _arrays(value)) or not (entries := np.concatenate([array.ravel() for array in arrays])).size:
         return None
     type_ = _TYPES[entries.dtype.kind]
+    if words := {array.dtype for array in arrays if array.dtype.kind in "iu" and array.dtype != np.int64}:
+        if any(words != {array.dtype} for array in arrays):
+            return None  # a port has one type, and each of these wraps in its own way
+        type_ = word_of(entries.dtype)
     if type_ is Type.INT and not INT_MIN <= entries.min() <= entries.max() <= INT_MAX:
         return None
     try:

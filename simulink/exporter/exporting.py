@@ -21,7 +21,6 @@ from bittrue.model.diagrams.network import Network
 from bittrue.model.diagrams.wires import ENABLE, RESET, End, read_wires
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import DTYPES
 from bittrue.model.tracing.plan import Plan, SignalType
 from bittrue.simulink.exporter.counterparts import Counterpart, counterpart
 from bittrue.simulink.exporter.drawing import Drawing, Pin, literal, pins
@@ -58,7 +57,7 @@ def simulink_files(block: Block, graph: Graph, steps: int) -> Exported:
 def _around(block: Block, graph: Graph) -> Block:
     """A diagram that has the block as its only part."""
     part = f"{snake_case(graph.name)} block"
-    inputs = {port.name: bt.Input(shape=port.shape, dtype=DTYPES[port.type]) for port in graph.inputs}
+    inputs = {port.name: bt.Input(shape=port.shape, dtype=port.type) for port in graph.inputs}
     wires = {part: list(inputs), **{port.name: f"{part}.{port.name}" for port in graph.outputs}}
     return bt.Diagram.of({part: block}, wires, inputs=inputs, outputs=[port.name for port in graph.outputs])
 

@@ -18,6 +18,7 @@ from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Memory
 from bittrue.model.ir.ops import Op, Type
+from bittrue.model.ir.ports import Port
 from bittrue.model.signals import scalars
 from bittrue.model.tracing.activation import Activation, current
 from bittrue.model.tracing.node_store import NodeStore, leaves
@@ -49,7 +50,7 @@ class _Store:
         return self.cells.get(key, initial)
 
     def load(self, memory: Memory, index: bt.Signal) -> bt.Signal:
-        return bt.take(self.memories[memory], index)
+        return bt.take(self.memories[memory], index).astype(memory.type)
 
 
 def _flat(signals: Sequence[bt.Signal]) -> bt.Signal:
@@ -76,6 +77,9 @@ class PureFunctions:
         self.reads_time = sample.reads_time
         self._cells = {key: cell.initial for key, cell in sample.cells.items() if not key.endswith("#stiffness")}
         self._memories = list(dict.fromkeys(memory for memory, _, _ in sample.writes))
+        held = [*given.values(), *self.outputs.values(), *map(SignalType.of, self._cells.values()), *self._memories]
+        for type_ in (one.type for one in held if Port("", (), one.type).wide):
+            raise InputError(f"{plan.title} has a port or state of {type_}, which Simulink's doubles cannot carry")
         lines = [0.0] * min(sum(memory.length for memory in self._memories), MAX_STATE + 1)
         self.initial = [*(np.asarray(_flat(list(self._cells.values()))).tolist() if self._cells else []), *lines]
         if len(self.initial) > MAX_STATE:
@@ -114,7 +118,7 @@ class PureFunctions:
             store = _Store(cells, {memory: next(pieces) for memory in self._memories})
             sample = _Sample(self._plan.period, store, self._solver)
             sample.time_given = lambda: time
-            typed = {port: value.astype(self._given[port].type.kind) for port, value in given.items()}
+            typed = {port: value.astype(self._given[port].type) for port, value in given.items()}
             activation, results = self._run(sample, typed, integrate=outputs is None and not self.integrated_outside)
             block.y = _flat([results[port] for port in outputs] if outputs else self._state(activation, store))
 

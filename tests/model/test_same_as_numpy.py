@@ -23,6 +23,8 @@ class Late:
         self.calls += 1
         return 2.0 if self.calls > 6 else 1.0
 """
+BYTE = "b = (n * 77).astype(np.uint8); "
+STATE = "z = bt.State(3, dtype=np.uint8)"
 
 
 def cached(value, name="held"):
@@ -67,6 +69,38 @@ ACCEPTED = {
     "small generator": ("self.c = 16807 * self.c % 2147483647; self.y = self.c",),
     "generator in a loop": ("self.y = bt.loop(5, lambda i, t: (16807 * t + i) % 2**31, 1) + u",),
     "wide literals": ("self.y = [(n * 2654435761) % 2**32, n < 2**31, (n + 2**40) // 3, n * 10**18]",),
+    "bits of integers": ("self.y = [n & 5, n | 8, n ^ -3, ~n, n << 4, n >> 1, 1 << (n + 3), (n > 0) & 3, n >> 40]",),
+    "words wrap": (f"{BYTE}self.y = [b + 200, b * b, -b, b << 3, b // 7, b ** 3, 5 - b, b.astype(np.int8)]",),
+    "words beside NumPy's integers": (
+        f"{BYTE}self.y = [b + np.int64(200), b * np.argmax(v), b + np.where(u > 0, 200, 0), b + b.astype(int), "
+        "(b * np.arange(3))[2], bt.array([b, 200]).sum(), b + bt.take([100, 200], n & 1), b + np.minimum(self.k, 9)]",
+    ),
+    "words beside Python's integers": (
+        f"{BYTE}self.k = (self.k + 77) % 256; self.y = [b + self.k, b * (self.k // 2), b + math.floor(b) // 2, "
+        "bt.loop(3, lambda i, t: t * 3 + (b >> i) + i, np.uint8(200))]",
+    ),
+    "arrays of words": (
+        f"{BYTE}a = bt.array([1, 200, 3], np.uint8) * b; a[0] = 255; a[1:] <<= 1; a += b\n"
+        "self.y = [a.sum() * 99, a @ a, a.prod(), np.cumsum(a)[2], np.diff(a)[0], a.max() + a.min(), np.argmin(a), "
+        "np.diag(a).trace() * 2, (np.triu(np.outer(a, a)) + 200)[2, 0] * 2, a.mean(), np.clip(a, 5, 100)[1] * 3, "
+        "np.select([a > 99, a > 9], [a, ~a], 150)[1] * 2, np.append(a, 3)[0] * 2, np.polyval(a, b) + 200]",
+    ),
+    "table of words": ("self.y = bt.take(np.array([100, 200, 250], np.uint8), n % 3) * 2",),
+    "long words": (
+        "self.z = self.z * 6364136223846793005 + 1442695040888963407; self.y = [self.z >> 40, self.z % 99, self.z / 3]",
+        "z = bt.State(2**63 + 5, dtype=np.uint64)",
+    ),
+    "long constants": (
+        "self.y = [bt.take([2**60 + 1, 3], n & 1) % 10, np.where(u > 0, 2**60 + 1, 0) & 3, n * np.int64(3**38) % 7]",
+    ),
+    "the dtype of an integer": ("self.y = (n.astype(n.dtype.type) + 70000) * 70000 + np.diag(bt.array([n, n]))[0, 0]",),
+    "state that starts as a word": ("self.z = self.z + 100; self.y = self.z", "z = bt.State(np.uint8(3))"),
+    "whole start, then a word's mean": (f"{BYTE}self.c = 0.5 * self.c + b; self.y = self.c + b",),
+    "members of an IntEnum": (
+        "g = bt.where(u > 0, G.LOW, G.HIGH); self.y = [g * u, g + n, n == G.LOW, bt.take([5, 6, 7], g), u * G.HIGH]",
+        "",
+        "G = enum.IntEnum('G', 'LOW HIGH')",
+    ),
     "large side not taken": ("self.y = bt.where(n > 5, (self.c * 3**40) % 7, 1.0)",),
     "constant object": ("self.y = self.held(2.0) * u", cached("np.poly1d([1.0, 2.0])")),
     "constant signal": ("self.y = self.held @ v", cached("bt.eye(3) * 2")),
@@ -250,6 +284,21 @@ REFUSED = {
         "self.x[n + 1]",
         "if type(n) is not np.int64: self.x[n + 1] = u\nself.y = self.x",
     ),
+    "whole state beside a word": ("meets a word", "self.c + b", f"{BYTE}self.c += 1; self.y = self.c + b"),
+    "power beside a word": ("meets a word", "2 **", f"{BYTE}self.k = (self.k + 1) % 8; self.y = b + 2 ** self.k"),
+    "word in a whole state": ("dtype=np.uint8", "self.c = b", f"{BYTE}self.y = self.c * 200; self.c = b"),
+    "bits of a whole state": ("give it a dtype", ">>", "self.y = self.c >> 1"),
+    "int64 in a word": (
+        "does not fit uint8",
+        "self.z =",
+        "self.z = self.z + n.astype(int) * 99; self.y = u + self.z",
+        STATE,
+    ),
+    "float past a word": ("range of uint8", "astype", "self.y = (u * 100).astype(np.uint8)"),
+    "integer times an int32": ("32 bits", "np.int32", "self.y = (n + 70000) * np.int32(70000)"),
+    "shifted out": ("32 bits", "<<", "self.y = n << 31"),
+    "word divided by zero": ("divided by zero", "//", f"{BYTE}self.y = 7 // (b & 1)"),
+    "power by a word": ("1 << n", "2 ** b", f"{BYTE}self.y = 2 ** b"),
     "large offset": ("digits", "2**60", "self.y = n + 2**60 - 2**60"),
     "large start": ("32 bits", "", "self.y = self.big", "big = bt.State(2**40, dtype=int)"),
 }

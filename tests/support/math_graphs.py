@@ -42,6 +42,11 @@ _UFUNCS = {
     Op.OR: np.logical_or,
     Op.XOR: np.logical_xor,
     Op.NOT: np.logical_not,
+    Op.IAND: np.bitwise_and,
+    Op.IXOR: np.bitwise_xor,
+    Op.SHR: np.right_shift,
+    Op.IREM: np.fmod,
+    Op.IDIV: lambda a, b: (a - np.fmod(a, b)) // b,
 }
 _UFUNCS |= {Op[f"I{op.name}"]: _UFUNCS[op] for op in (Op.ADD, Op.SUB, Op.MUL, Op.LT, Op.LE, Op.EQ, Op.NE)}
 

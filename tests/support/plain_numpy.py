@@ -13,7 +13,8 @@ from bittrue.model.tracing.reference import Reference
 
 STEPS = 9
 _HEAD = """\
-import array, collections, contextlib, copy, dataclasses, datetime, functools, itertools, logging, math, random, time
+import array, collections, contextlib, copy, dataclasses, datetime, enum, functools, itertools, logging, math, random
+import time
 import numpy as np
 {setup}
 class Case(bt.Block):
@@ -35,24 +36,26 @@ def source_of(step, members="", setup=""):
 
 
 def _state(initial, dtype=None):
-    return np.array(initial, dtype) if isinstance(initial, list) else initial
+    if isinstance(initial, list):
+        return np.array(initial, dtype)
+    return initial if dtype is None else dtype(initial)
 
 
 def _loop(trips, body, initial):
     return functools.reduce(lambda value, i: body(i, value), range(trips), initial)
 
 
-_PLAIN = types.SimpleNamespace(
+PLAIN = types.SimpleNamespace(
     Block=type("Block", (), {"dt": 0.5}),
     Input=lambda **_: None,
     Output=lambda **_: None,
     State=_state,
     loop=_loop,
-    **{name: getattr(np, name) for name in ("array", "zeros", "eye", "where", "clip", "maximum", "sqrt")},
+    **{name: getattr(np, name) for name in ("array", "zeros", "eye", "where", "clip", "maximum", "sqrt", "take")},
 )
 
 
-def _block(source, language):
+def block_of(source, language):
     file = f"<case {hash(source)}>"
     linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
     namespace = {"bt": language, "__name__": __name__}
@@ -67,7 +70,7 @@ def stimulus():
 
 
 def by_numpy(source):
-    block, outputs = _block(source, _PLAIN), []
+    block, outputs = block_of(source, PLAIN), []
     with np.errstate(all="ignore"):
         for u, v, n in zip(*stimulus().values(), strict=True):
             block.u, block.v, block.n = u, v.copy(), n
@@ -80,13 +83,13 @@ def by_bittrue(source):
     """The outputs, or else the text that refuses the block or makes its run not ok."""
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
-            trace = bt.run(_block(source, bt), stimulus(), dt=0.5)
+            trace = bt.run(block_of(source, bt), stimulus(), dt=0.5)
     except bt.BlockError as error:
         return str(error)
     return trace["y"].astype(float) if trace.ok else "not ok: " + "\n".join(str(one.message) for one in caught)
 
 
 def by_reference(source):
-    reference = Reference(_block(source, bt), 0.5)
+    reference = Reference(block_of(source, bt), 0.5)
     rows = zip(*(column.tolist() for column in stimulus().values()), strict=True)
     return np.array([reference.step([u, *v, n]) for u, v, n in rows], dtype=float)

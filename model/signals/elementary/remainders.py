@@ -7,30 +7,15 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from bittrue.model.ir.checks import DOMAIN, WRAP, Check
-from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Node
-from bittrue.model.ir.ops import INT_MIN, Type
-from bittrue.model.signals import scalars
+from bittrue.model.ir.ops import Type
+from bittrue.model.signals import bits, scalars
 from bittrue.model.signals.elementary.residues import Powers, far_remainder, powers_by_squaring, powers_from_table
-from bittrue.model.signals.elementary.toolkit import digits, in_format, is_float, largest, negated_if, product_and_error
+from bittrue.model.signals.elementary.toolkit import digits, in_format, largest, negated_if, product_and_error
 from bittrue.model.signals.functions import ElementwiseFunction, function, inlined
 from bittrue.model.signals.integers import exactly
-from bittrue.model.signals.primitives import checked, floor, where
+from bittrue.model.signals.primitives import floor, where
 from bittrue.model.signals.signal import Signal, SignalLike, data_of, holds_signal
-
-_integer_function = functools.partial(function, argument_type=Type.INT)
-
-_BY_ZERO = Check(
-    DOMAIN,
-    lambda _, x, y: y == 0,
-    "an integer is divided by zero",
-    "the division of {} by {}",
-    "test the divisor first",
-)
-_TOO_LARGE = Check(
-    WRAP, lambda _, x, y: (x, y) == (INT_MIN, -1), "an integer passes 32 bits and wraps", "{} // {}", "use floats"
-)
 
 
 def _unsigned_remainder(dividend: Signal, divisor: Signal, beyond: float) -> Signal:
@@ -98,29 +83,21 @@ def _float_floor_divide(x: Signal, y: Signal) -> Signal:
     return where((dividend > largest()) & (y != 0.0), math.nan, nearest)
 
 
-@_integer_function
-def _integer_floor_divide(x: Signal, y: Signal) -> Signal:
-    """x / y, rounded down. 0 if y is 0."""
-    quotient = (x / y).astype(int)
-    if scalars.current_format() != BINARY64:  # too few digits for an integer, so divide what is left as well
-        quotient = quotient + ((x - quotient * y) / y).astype(int)
-    left = x - quotient * y
-    rounded_up = (left != 0) & ((left < 0) ^ (y < 0))
-    # Negating the least integer wraps, where converting its quotient would saturate.
-    return where(y == 0, 0, where(y == -1, -x, quotient - rounded_up.astype(int)))
+def _are_floats(x: Signal, y: Signal) -> bool:
+    return scalars.common_type([data_of(x), data_of(y)]) is Type.FLOAT
 
 
 @inlined
 def _mod(x: Signal, y: Signal) -> Signal:
-    if is_float(x) or is_float(y):
+    if _are_floats(x, y):
         return exactly(_float_mod(x, y), x, y)
-    return checked(_BY_ZERO, where(y == 0, 0, x - _integer_floor_divide(x, y) * y), x, y)
+    return Signal(bits.remainder(data_of(x), data_of(y)))
 
 
 @inlined
 def _mod_by_number(x: Signal, y: Signal) -> Signal:
-    number = data_of(y)
-    if (is_float(x) or is_float(y)) and not isinstance(number, Node) and not math.isnan(number):
+    number = scalars.number_of(data_of(y))
+    if _are_floats(x, y) and not isinstance(number, Node) and not math.isnan(number):
         return exactly(_float_mod_by(float(number))(x), x, y)
     return _mod(x, y)
 
@@ -151,6 +128,6 @@ def floor_divide(x: Signal, y: Signal) -> Signal:
 
     A float divisor of zero is a division by zero, and -0.0 counts as 0.0. An integer divisor of zero gives 0.
     """
-    if is_float(x) or is_float(y):
+    if _are_floats(x, y):
         return exactly(_float_floor_divide(x, y), x, y)
-    return checked(_TOO_LARGE, checked(_BY_ZERO, _integer_floor_divide(x, y), x, y), x, y)
+    return Signal(bits.floor_divide(data_of(x), data_of(y)))

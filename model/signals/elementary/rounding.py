@@ -41,4 +41,4 @@ def sign(x: Signal) -> Signal:
     Args:
         x: A signal, number or array.
     """
-    return where(x > 0, 1, where(x < 0, -1, x))
+    return where(x > 0, 1, x if x.dtype.kind == "u" else where(x < 0, -1, x))

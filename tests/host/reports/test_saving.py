@@ -33,7 +33,7 @@ def junit_in(folder):
 def test_a_folder_of_results(cli):
     done = cli("hil", "pi:Pi", "--loadable", "--stimulus", "setpoint=step:amplitude=70", "--atol", 1e-3, "--out", "r")
     result, (suite, cases) = result_in("r"), junit_in("r")
-    assert (done.status, result["version"], result["trace_version"]) == (1, 2, 1)
+    assert (done.status, result["version"], result["trace_version"]) == (1, 2, 2)
     assert sorted(os.listdir("r")) == sorted([*result["files"], "result.json"])
     assert set(result["files"]) == {"report.html", "junit.xml", "reference.csv", "python.csv", "st.csv", "fpga.csv"}
     assert Path("r/st.csv").read_text() == Path("r/python.csv").read_text() != Path("r/fpga.csv").read_text()
