@@ -11,8 +11,8 @@ from bittrue.host.setup.job import TracedBlock
 from bittrue.model.ir.graph import Graph, Integration, operations_run
 from bittrue.model.ir.interpreter import Alarm, Interpreter, Moment
 from bittrue.model.ir.snapshot import Snapshot
-from bittrue.model.tracing.linearizing import Linearization, Modes
-from bittrue.model.tracing.solvers.methods import METHODS
+from bittrue.model.tracing.linearizing import Linearization
+from bittrue.model.tracing.solvers.methods import METHODS, Modes
 from bittrue.model.tracing.substeps import is_unstable, substeps_for
 from bittrue.model.tracing.tracer import plan_of
 

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.evaluator import evaluator
@@ -20,8 +19,7 @@ from bittrue.model.tracing.activation import run_sample
 from bittrue.model.tracing.node_store import NodeStore, leaves, nodes_of
 from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.sample import Derivative, Sample, StateCell, States
-
-Modes: TypeAlias = NDArray[np.complex128]
+from bittrue.model.tracing.solvers.methods import Modes
 
 _MOST_STATES = 100  # for a whole Jacobian
 _DIRECTIONS = 40  # of a larger one, in which the fastest modes show first

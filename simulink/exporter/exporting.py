@@ -15,11 +15,11 @@ from bittrue.blocks.physical.atmosphere import Atmosphere
 from bittrue.blocks.physical.turbofan import Turbofan
 from bittrue.codegen.printing.module import Files
 from bittrue.codegen.printing.printer import header_line
-from bittrue.model.definition.block import Block
+from bittrue.model.definition.block import DEFAULT_SOLVER, Block
 from bittrue.model.diagrams.flattening import Member, Tap
 from bittrue.model.diagrams.network import Network
 from bittrue.model.diagrams.wires import ENABLE, RESET, End, read_wires
-from bittrue.model.ir.graph import Graph
+from bittrue.model.ir.graph import Graph, Integration
 from bittrue.model.ir.ops import Type
 from bittrue.model.tracing.plan import Plan, SignalType
 from bittrue.simulink.exporter.counterparts import Counterpart, counterpart
@@ -27,6 +27,7 @@ from bittrue.simulink.exporter.drawing import Drawing, Pin, literal, pins
 from bittrue.simulink.exporter.pure_functions import PureFunctions
 from bittrue.simulink.files.document import Box, Document
 from bittrue.simulink.files.writing import model_text, script_text
+from bittrue.simulink.importer.solver import SOLVER_NAMES
 from bittrue.simulink.importer.translators.aerospace import ATMOSPHERE, OTHER_TABLES
 
 # Draws something between these inputs, and returns its outputs.
@@ -43,7 +44,7 @@ def simulink_files(block: Block, graph: Graph, steps: int) -> Exported:
     exporter = _Exporter(diagram, graph)
     settings = {
         "Description": header_line(graph),
-        "SolverName": "ode4",
+        "SolverName": exporter.solver_name(),
         "StartTime": "0",
         "StopTime": literal(float(f"{max(steps - 1, 1) * graph.dt:.12g}")),
         "FixedStep": literal(graph.dt),
@@ -91,11 +92,22 @@ class _Exporter:
             self.root.join(pin, Pin(end))
         self.root.finish()
 
+    @property
+    def _shared(self) -> list[Integration]:
+        """The one that Simulink's solver takes over, if there is one."""
+        shares = any(domain.head is self._flat.top for domain in self._network.domains)
+        return [one for one in self._integrations if shares and not one.path]
+
+    def solver_name(self) -> str:
+        own = next((one.solver for one in self._shared), DEFAULT_SOLVER)
+        names: dict[str, str] = {ours: theirs for theirs, ours in SOLVER_NAMES.items()}
+        if own not in names:
+            self.notes.append(f'Simulink has no solver="{own}", so the model has ode4, which may need a shorter step')
+        return names.get(own, "ode4")
+
     def max_step(self) -> str:
         """A fixed-step solver ignores it. It tells an import how finely the block was integrated."""
-        shares = any(domain.head is self._flat.top for domain in self._network.domains)
-        shared = (one.substeps for one in self._integrations if shares and not one.path)
-        substeps = max([1, *shared, *self._turbofans])
+        substeps = max([1, *(one.substeps for one in self._shared), *self._turbofans])
         if substeps > 1:
             finer = f"divide its fixed step by {substeps} for the same integration"
             self.notes.append(f"substeps stay on our side, since Simulink has no such setting; {finer}")

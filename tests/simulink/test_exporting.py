@@ -52,6 +52,25 @@ def test_the_vehicle_comes_back_the_same_with_native_aerospace_blocks(tmp_path):
     assert {"aerolibpropulsion2/Turbofan Engine System", "aerolibbdyn/Estimate Inertia Tensor"} <= links
 
 
+@pytest.mark.parametrize(("solver", "name"), [("euler", "ode1"), ("heun", "ode2"), ("bs3", "ode3")])
+def test_the_solver_crosses(tmp_path, solver, name):
+    path = assert_returns(Pendulum(solver=solver, substeps=2), tmp_path, "step", steps=5, atol=np.inf)
+    assert read_document(path).parameters["SolverName"] == name
+    assert_returns(load(path)[0], tmp_path, "step", "block", steps=5)
+
+
+@pytest.mark.full
+def test_a_slower_part_keeps_the_solver_that_it_inherits(tmp_path):
+    parts = {"a": Pendulum(sample_time=0.2, substeps=1), "b": bt.Integrator(substeps=1)}
+    diagram = bt.Diagram.of(parts, {"a": "u", "b": "a", "y": "b"}, inputs=["u"], outputs=["y"], solver="heun")
+    assert_returns(diagram, tmp_path, "step", steps=8, atol=np.inf)
+
+
+def test_a_solver_that_simulink_lacks_is_said(tmp_path):
+    with pytest.warns(bt.BittrueWarning, match='no solver="exact", so the model has ode4'):
+        bt.export(bt.Integrator(solver="exact"), "simulink", tmp_path)
+
+
 def gated():
     inner = bt.Diagram.of(
         {"n": bt.DiscreteIntegrator(), "s": bt.Sine(), "p": bt.Product()},
