@@ -28,7 +28,9 @@ def test_the_main_job_and_the_compiled_targets_with_no_compiler_installed(tmp_pa
         assert (result["ok"], result["exact"]) == (True, True)
         assert all("ziglang" in result["legs"][leg]["how"] for leg in ("c", "cpp"))
 
-        python("-m", "bittrue", "export", "estimate_inertia_tensor", "--to", "c,fmu", "--out", "theirs")
-    bt.export(bt.EstimateInertiaTensor(), "c", tmp_path / "ours")
+        # The block's own stimulus is a cosine, whose last bit depends on the system's C library.
+        command = "export estimate_inertia_tensor --to c,fmu --stimulus random --out theirs"
+        python("-m", "bittrue", *command.split())
+    bt.export(bt.EstimateInertiaTensor(), "c", tmp_path / "ours", stimulus="random")
     ours = {path.name: path.read_bytes() for path in (tmp_path / "ours").rglob("*.[ch]")}
     assert ours and ours == {path.name: path.read_bytes() for path in (tmp_path / "theirs").rglob("*.[ch]")}
