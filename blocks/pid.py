@@ -225,7 +225,7 @@ class DiscretePID(_Controller):
     def filter_gain(self) -> bt.Array:
         auto = self.filter_method == "auto"
         share = either(self.too_fast(), lambda: 1.0, 0.0) if auto else SHARES[self.filter_method]
-        return self.n / (1.0 + share * self.dt * self.n)  # type: ignore[no-any-return]
+        return self.n / (1.0 + share * self.dt * self.n)
 
     def filter_speed(self) -> float:
         """n T, of the fastest filter that is in use."""

@@ -217,7 +217,8 @@ class OpenedStimulus:
         base, overrides = self._base, self._overrides
         tunables = {port.name for port in graph.inputs if port.tunable}
         if isinstance(base, dict) and base and base.keys() <= tunables:
-            base, overrides = None, base | overrides
+            overrides = base | overrides
+            base = None
         check_names(overrides, graph.inputs, self._block)
         ports = [port for port in graph.inputs if port.name not in overrides and not port.tunable]
         if self._file:

@@ -1,6 +1,7 @@
 """A value that would be a plain number or array, had the parameters that it is made from not been tunable."""
 
 import functools
+import operator
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
@@ -53,7 +54,7 @@ class Tuned(Signal):
         return float(self._known(f"Python needs it as a plain number here; {advice}"))
 
     def __index__(self) -> int:
-        return self._known("it is a length, a count or a position here; to index with it, use bt.take").__index__()
+        return operator.index(self._known("it is a length, a count or a position here; to index with it, use bt.take"))
 
     def __int__(self) -> int:
         return int(self._known("Python needs it as a plain integer here; use .astype(int)"))

@@ -83,7 +83,7 @@ def _culprits(
     cause: BaseException | None = failure
     while cause and not isinstance(cause, NotTunable):
         cause = cause.__cause__ or cause.__context__
-    if cause and (named := [name for name in cause.names if name in tried]):
+    if isinstance(cause, NotTunable) and (named := [name for name in cause.names if name in tried]):
         return named, failure
     if not tried:
         raise failure

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -180,7 +180,7 @@ class Site:
         return tuple(map(number, matrix.ravel()))
 
     def number(self, name: str) -> float:
-        return cast(float, self.evaluated(name, _number, 1.0))
+        return self.evaluated(name, _number, 1.0)
 
     def integers(self, name: str, text: str | None = None) -> tuple[int, ...]:
         return tuple(self.evaluated(name, lambda value: values.whole_numbers(value, "it"), [1], text))
