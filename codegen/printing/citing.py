@@ -13,8 +13,8 @@ _OUR_OWN = [_PACKAGE / folder for folder in ("bittrue", "codegen", "host", "matl
 
 
 def citation(source: SourceLine) -> str:
-    name = _file_name(source.file)
-    return f"{name}:{source.line}" if name else "added by bittrue"
+    name, part = _file_name(source.file), one_line(".".join(getattr(source, "part", ())))
+    return (f"{name}:{source.line}" if name else "added by bittrue") + (f", in {part}" if part else "")
 
 
 @functools.lru_cache(maxsize=256)

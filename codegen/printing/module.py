@@ -8,7 +8,7 @@ import numpy as np
 
 from bittrue.base.identifiers import Namer, pascal_case, snake_case
 from bittrue.codegen.printing.fields import Enum, Field, Index, extent, state_arrays
-from bittrue.codegen.printing.naming import Describer, is_dt
+from bittrue.codegen.printing.naming import Describer
 from bittrue.codegen.printing.passes.copying import NamedConstant, cut_at
 from bittrue.codegen.printing.passes.widening import widened
 from bittrue.codegen.printing.printer import bench_header, every_node, has_floats, header, header_line, one_line
@@ -255,7 +255,6 @@ class Module(Spelling):
 
         work = reachable(self.derived_nodes)
         leaves = dict(zip(self.whole.arguments, _columns(code.inputs), strict=True))
-        leaves |= {node: "dt" for node in work if is_dt(node, code.dt)}
         unnamed = Describer(work, leaves, {})
         names = [node.name or unnamed.phrase(node, depth=3) or "derived" for node in self.derived_nodes]
         self._tune_describer = Describer(work, leaves, dict(zip(self.derived_nodes, names, strict=True)))

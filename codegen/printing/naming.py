@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from bittrue.model.ir.arithmetic import to_binary32
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op, Type
 
@@ -123,11 +122,6 @@ class Describer:
         if node.op in (Op.CAST, Op.TO_FLOAT) and not node.name:
             return self._known(node.args[0], depth)
         return self._leaves.get(node) or node.name or self._roots.get(node) or self.phrase(node, depth - 1)
-
-
-def is_dt(node: Node, dt: float) -> bool:
-    """Whether it is a literal of the block's period, in either float format."""
-    return node.op is Op.CONST and node.type is Type.FLOAT and not node.name and node.detail in (dt, to_binary32(dt))
 
 
 def _limits(select: Node, value: Node) -> bool:

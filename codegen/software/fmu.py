@@ -25,14 +25,15 @@ _STATE_VERSION_2 = bytes.fromhex("b177e002")
 
 
 class Fmu:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, named: Graph) -> None:
+        """`named` is the same graph with named constants, which the C is printed from."""
         self._graph = graph
-        self._c = module = C(graph)
+        self._c = module = C(named)
         self.name = module.stem
         self._variables = variables_of(module)
         self.sources = module.sources()
         # Not the C's text, so that a saved state outlives a change in how the same arithmetic is printed.
-        layout = [(field.name, str(field.type), field.shape) for field in (*module.state, *module.derived)]
+        layout = [(str(field.type), field.shape) for field in (*module.state, *module.derived)]
         facts = self.name, graph.dt, fingerprint(graph), layout, [(one.name, one.start) for one in self._variables]
         digest = _STATE_VERSION_2 + hashlib.sha256(repr(facts).encode()).digest()
         self._guid = f"{{{uuid.UUID(bytes=digest[:16])}}}"

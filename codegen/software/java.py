@@ -203,6 +203,9 @@ class Java(BraceModule):
     def word(self, value: int, type_: Type, digits: str) -> str:
         return digits if type_ is Type.INT else f"0x{value:X}L" if value > _LONG.high else f"{digits}L"
 
+    def name_constant(self, name: str) -> str:
+        return super().name_constant("PERIOD" if name == "DT" else name)  # the public DT is a double in any format
+
     def enum_member(self, name: str) -> str:
         return "value_member" if name == "value" else name
 

@@ -122,15 +122,18 @@ def _drawn(traced: TracedBlock, targets: Sequence[str], steps: int, notes: list[
 
 def _files_of(traced: TracedBlock, target: str, vectors: Vectors, bus: str | None) -> dict[str, bytes]:
     if target == FMU:
-        fmu = Fmu(traced.graph)
+        fmu = Fmu(traced.graph, traced.with_names.graph)
         return {f"{fmu.name}.fmu": fmu.archive(shared_library(fmu.build_files()))}
     if bus and target in SUFFIXES:
         from bittrue.codegen.hdl.bus.files import bus_files  # Amaranth is slow to load
 
         texts = bus_files(traced.graph, traced.design, bus, target, vectors.samples)
         return {name: text.encode() for name, text in texts.items()}
-    options = {"design": traced.design} if target in SUFFIXES else {}
-    return {name: text.encode() for name, text in TARGETS[target](traced.graph, vectors, **options).items()}
+    if target in SUFFIXES:
+        texts = TARGETS[target](traced.graph, vectors, design=traced.design)
+    else:
+        texts = TARGETS[target](traced.with_names.graph, vectors)
+    return {name: text.encode() for name, text in texts.items()}
 
 
 @with_options

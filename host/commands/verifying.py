@@ -42,7 +42,7 @@ def verify(
     options.check_legs(names)
     traced, samples, notes = prepare(block, stimulus, options)
     with contextlib.ExitStack() as opened:
-        legs, not_run = open_legs(opened, names, traced, options)
+        legs, not_run = open_legs(opened, names, traced, options, as_exported=True)
         if asked := [name for name in not_run if on is not None or (name == "st" and options.plc)]:
             raise MissingTool("\n".join(f"{name} cannot run: {not_run[name]}" for name in asked))
         if options.compile.format and not traced.chosen_formats and not any(leg.hardware for leg in legs.values()):

@@ -32,14 +32,23 @@ def open_leg(name: str, traced: TracedBlock, options: RunOptions | None = None, 
 
 
 def open_legs(
-    opened: contextlib.ExitStack, names: Iterable[str], traced: TracedBlock, options: RunOptions
+    opened: contextlib.ExitStack,
+    names: Iterable[str],
+    traced: TracedBlock,
+    options: RunOptions,
+    *,
+    as_exported: bool = False,
 ) -> tuple[dict[str, Leg], dict[str, str]]:
-    """Those that can run, and why each of the others cannot. A comparison adds the reference itself."""
+    """Those that can run, and why each of the others cannot. A comparison adds the reference itself.
+
+    Software runs `as_exported` if its constants are named, which takes another trace.
+    """
     legs: dict[str, Leg] = {}
     not_run: dict[str, str] = {}
     for name in (name for name in names if name != REFERENCE):
         try:
-            legs[name] = opened.enter_context(contextlib.closing(open_leg(name, traced, options)))
+            own = traced.with_names if as_exported and name in SOFTWARE else traced
+            legs[name] = opened.enter_context(contextlib.closing(open_leg(name, own, options)))
         except MissingTool as missing:
             not_run[name] = str(missing)
     return legs, not_run

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from bittrue.base.errors import BittrueWarning, InputError
 from bittrue.base.log import log
 from bittrue.base.spool import Rows
+from bittrue.codegen.printing.passes.constants import with_named_constants
 from bittrue.host.results.findings import format_options
 from bittrue.host.setup.format_advice import chosen_formats, is_auto
 from bittrue.host.setup.options import CompileOptions, RunOptions
@@ -24,6 +25,7 @@ from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Words, decode_rows, encode_rows, spans
 from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.tracing.parameter_trace import trace_parameters
 from bittrue.model.tracing.tracer import run_period, trace
 
 if TYPE_CHECKING:
@@ -78,6 +80,13 @@ class TracedBlock:
                 vars(other).pop(name, None)
         other.graph = other.watched = other.whole = graph
         return other
+
+    @functools.cached_property
+    def with_names(self) -> "TracedBlock":
+        """As the software targets export it, with names for the constants that come from parameters."""
+        if any(port.raw for port in (*self.graph.inputs, *self.graph.outputs)):
+            return self  # its constants are no longer the block's
+        return self.with_graph(with_named_constants(self.graph, trace_parameters(self.block, self.graph)))
 
     @property
     def prefers_pipeline(self) -> bool:

@@ -7,7 +7,7 @@ import gc
 import inspect
 import math
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from bittrue.base.errors import BlockError, InputError, unknown
 from bittrue.model.definition.block import Block, timing_of
@@ -136,11 +136,17 @@ def plan_of(block: Block, graph: Graph) -> Plan:
     return Plan(block, graph.dt, tuning=Signals(names, BINARY64, plan.blocks)) if names else plan
 
 
-@_without_collecting()
 def trace_with(block: Block, own: Graph, solver: Solver) -> Graph:
     """For a block that has been traced already: in binary64 and unpruned, with probes but no monitors or checks."""
+    return trace_plan(block, functools.partial(plan_of, block, own), solver)
+
+
+@_without_collecting()
+def trace_plan(block: Block, planned: Callable[[], Plan], solver: Solver) -> Graph:
+    """Likewise, for any plan of it."""
     with pointing_at_the_user(type(block).__name__):
-        graph, _ = _trace(plan_of(block, own), own.dt, BINARY64, solver)
+        plan = planned()
+        graph, _ = _trace(plan, plan.period, BINARY64, solver)
     return dataclasses.replace(graph, monitors=(), checked=False)
 
 

@@ -88,7 +88,7 @@ def test_a_reset_leaves_them_alone(target):
 def test_a_step_computes_nothing_from_tunables_alone(tmp_path):
     _, source, _ = bt.export(Pi(), "c", tmp_path, tunable="all", steps=1)
     tune, step = (re.search(rf"void pi_{name}\(.*?\n}}", source.read_text(), re.DOTALL)[0] for name in ("tune", "step"))
-    assert "state->ki_times_dt = unfused(state->parameters.ki * 0.1);" in tune
+    assert "state->ki_times_dt = unfused(state->parameters.ki * DT);" in tune
     assert "ki_times_dt" in step
     assert "parameters.ki" not in step
 

@@ -1,0 +1,157 @@
+"""Names the constants that come from parameters. No value changes.
+
+Python folds `ki * dt` before the graph sees it. A second graph, in which the parameters are inputs, still has the
+product. A constant takes the name of what stands in its place there: on the same line, in the same operation, and with
+the same value. Where that is in doubt, it stays a literal.
+"""
+
+import linecache
+import math
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from bittrue.codegen.printing.naming import Describer
+from bittrue.codegen.printing.passes.copying import Copier
+from bittrue.model.ir.arithmetic import OPERATIONS, to_binary32
+from bittrue.model.ir.evaluator import evaluator
+from bittrue.model.ir.floats import BINARY32, BINARY64
+from bittrue.model.ir.graph import Graph, Node, reachable
+from bittrue.model.ir.ops import Number, Op, Type
+from bittrue.model.ir.ports import spans
+
+_LONGEST_FORMULA, _DEEPEST_FORMULA = 72, 6
+_MOST_LISTED = 4
+# Simplifying turns these into each other.
+_ALIKE = {Op.SUB: Op.ADD, Op.ISUB: Op.IADD}
+_PRODUCTS = (Op.MUL, Op.DIV, Op.IMUL)
+
+
+def with_named_constants(graph: Graph, parameters: Graph | None) -> Graph:
+    """`parameters` is what `trace_parameters` gives."""
+    return _Namer(graph, _Origins(graph, parameters) if parameters else None).graph(graph)
+
+
+def _is_dt(constant: Node, reader: Node, dt: float) -> bool:
+    if constant.type is not Type.FLOAT or constant.detail not in (dt, to_binary32(dt)) or not reader.source:
+        return False
+    return bool(re.search(r"\bdt\b", linecache.getline(*reader.source)))
+
+
+def _place(reader: Node, op: Op, value: Number) -> Hashable:
+    return reader.source, getattr(reader.source, "part", ()), _ALIKE.get(op, op), type(value), abs(value)
+
+
+def _label(node: Node) -> Hashable:
+    return node.op, node.detail if node.op in (Op.INPUT, Op.STATE) else node.source
+
+
+class _Origins:
+    """The values of the second graph that only fixed parameters and constants make, and where each is used."""
+
+    def __init__(self, own: Graph, graph: Graph) -> None:
+        tunable = {port.name for port in own.inputs if port.tunable}
+        self._dt, self._single = own.dt, own.fmt == BINARY32
+        self._leaves: dict[Node, str] = {}
+        defaults: list[Number] = []
+        for port, columns in spans(graph.inputs):
+            if port.default is not None and port.name not in tunable:
+                self._leaves |= dict(zip(graph.arguments[columns], port.columns, strict=True))
+                defaults += port.default
+        nodes, fixed = reachable(graph.roots), dict.fromkeys(self._leaves)
+        for node in nodes:
+            if node.op is Op.CONST or (node.args and node.op is not Op.LOAD and all(arg in fixed for arg in node.args)):
+                fixed[node] = None
+        values = evaluator(list(self._leaves), list(fixed), BINARY64, {})(defaults)
+        self._values = dict(zip(fixed, values, strict=True))
+        self._uses: dict[Hashable, list[tuple[Node, Node]]] = defaultdict(list)
+        for reader in nodes:
+            for arg in (arg for arg in reader.args if arg in fixed):
+                if arg.op is Op.CONST and reader in fixed and _is_dt(arg, reader, own.dt):
+                    self._leaves[arg] = "dt"
+                if reader not in fixed:
+                    self._note_use(reader, arg)
+        self._describer = Describer(fixed, self._leaves, {})
+
+    def _value(self, node: Node) -> Number:
+        value: Number = self._values[node]
+        return to_binary32(value) if self._single and node.type is Type.FLOAT else value
+
+    def _note_use(self, reader: Node, arg: Node) -> None:
+        value = self._value(arg)
+        self._uses[_place(reader, reader.op, value)].append((reader, arg))
+        if reader.op is Op.DIV and arg is reader.args[1] and abs(math.frexp(value)[0]) == 0.5:
+            self._uses[_place(reader, Op.MUL, 1 / value)].append((reader, arg))
+
+    def of(self, constant: Node, reader: Node) -> tuple[str, Number, str] | None:
+        """The name, the value and the origin of the constant or of its negative."""
+        uses = self._uses.get(_place(reader, reader.op, constant.detail), [])
+        if len({_unsigned(arg) for _, arg in uses}) > 1:
+            labels = {_label(arg) for arg in reader.args if arg.op is not Op.CONST}
+            uses = [(other, arg) for other, arg in uses if labels <= set(map(_label, other.args))]
+        found = {_unsigned(arg) for _, arg in uses}
+        if len(found) != 1 or (node := found.pop()).op is Op.CONST:
+            return None
+        value, sources = self._value(node), list(dict.fromkeys(self._parameters(node)))
+        name = self._leaves.get(node) or node.name or self._describer.phrase(node, 3) or f"from_{sources[0]}"
+        formula = self._formula(node, _DEEPEST_FORMULA)
+        if abs(value) != abs(constant.detail):
+            name, value, formula = f"inverse_{name}", 1 / value, f"1 / {_bracketed(formula)}"
+        if len(formula) > _LONGEST_FORMULA or "$" in formula:
+            formula = f"computed from {', '.join(sources[:_MOST_LISTED])}{' and more' * (len(sources) > _MOST_LISTED)}"
+        return name, value, f"the parameter {formula}" if formula == self._leaves.get(node) else formula
+
+    def _parameters(self, node: Node) -> Iterator[str]:
+        return (self._leaves[one].partition("[")[0] for one in reachable([node]) if one.op is Op.INPUT)
+
+    def _formula(self, node: Node, depth: int) -> str:
+        """As Python. A $ stands for what is too deep to spell out."""
+        if node in self._leaves or node.op is Op.CONST:
+            return self._leaves.get(node) or repr(node.detail)
+        if not depth:
+            return "$"
+        if node.op in (Op.CHECK, Op.TO_FLOAT):
+            return self._formula(node.args[0], depth)
+        texts = [self._formula(arg, depth - 1) for arg in node.args]
+        if node.op in OPERATIONS and (sign := OPERATIONS[node.op].sign):
+            leads = node.args[0].op in _PRODUCTS and node.op in (*_PRODUCTS, Op.ADD, Op.SUB)
+            return f"{texts[0] if leads else _bracketed(texts[0])} {sign} {_bracketed(texts[1])}"
+        if node.op is Op.SELECT:
+            return f"where({texts[2]}, {texts[0]}, {texts[1]})"
+        if node.op is Op.NEG:
+            return f"-{_bracketed(texts[0])}"
+        return f"{node.detail.name if node.op in (Op.CALL, Op.TABLE) else node.op.name.lower()}({', '.join(texts)})"
+
+
+def _bracketed(formula: str) -> str:
+    return f"({formula})" if " " in formula else formula
+
+
+def _unsigned(node: Node) -> Node:
+    return _unsigned(node.args[0]) if node.op in (Op.NEG, Op.CHECK) else node
+
+
+class _Namer(Copier):
+    def __init__(self, graph: Graph, origins: _Origins | None) -> None:
+        super().__init__()
+        self._dt, self._origins = graph.dt, origins
+        self._made: dict[Hashable, Node] = {}
+
+    def node(self, old: Node, args: tuple[Node, ...]) -> Node:
+        pairs = zip(old.args, args, strict=True)
+        return self.like(old, tuple(self._named(arg, old) or new for arg, new in pairs))
+
+    def _named(self, constant: Node, reader: Node) -> Node | None:
+        if constant.op is not Op.CONST or constant.type not in (Type.FLOAT, Type.INT) or math.isnan(constant.detail):
+            return None
+        found = self._origins.of(constant, reader) if self._origins else None
+        if not found and _is_dt(constant, reader, self._dt):
+            found = "dt", constant.detail, "seconds from one step to the next"
+        if not found:
+            return None
+        name, value, origin = found
+        if repr(value) != repr(constant.detail):
+            name, origin = f"minus_{name}", f"-{_bracketed(origin.removeprefix('the parameter '))}"
+        if (key := (name, repr(constant.detail), origin)) not in self._made:
+            self._made[key] = self.named(constant.detail, constant.type, name, origin)
+        return self._made[key]
