@@ -17,6 +17,10 @@ def citation(source: SourceLine) -> str:
     return (f"{name}:{source.line}" if name else "added by bittrue") + (f", in {part}" if part else "")
 
 
+def is_our_own(source: SourceLine | None) -> bool:
+    return source is not None and _file_name(source.file) is None
+
+
 @functools.lru_cache(maxsize=256)
 def _file_name(file: str) -> str | None:
     if any(map(Path(file).resolve().is_relative_to, _OUR_OWN)):

@@ -147,7 +147,7 @@ class Module(Spelling):
             self.names[table] = self._shared[content]
 
     def name_constants(self, nodes: Iterable[NamedConstant]) -> None:
-        for node in nodes:
+        for node in sorted(nodes, key=lambda node: str(node.name)):
             self.names[node] = self.constant(str(node.name), node.detail, node.type, node.origin)
 
     def constant(self, name: str, value: Number, type_: Type, origin: str = "") -> str:

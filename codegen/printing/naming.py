@@ -1,8 +1,9 @@
 """Names for the values that no variable of the user's holds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
+from bittrue.codegen.printing.citing import is_our_own
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op, Type
 
@@ -58,39 +59,59 @@ _ORDERINGS = (Op.LT, Op.LE, Op.ILT, Op.ILE)
 
 
 class Describer:
-    """Names a value after its operands if they have names, and else after what it goes into.
+    """Names a value after what it is made of, if that is short, and else after what it goes into.
 
     `nodes` are in order of evaluation. `leaves` names the inputs and the state, and `roots` what is made of them.
     """
 
-    def __init__(self, nodes: Iterable[Node], leaves: Mapping[Node, str], roots: Mapping[Node, str]) -> None:
-        self._leaves, self._roots = leaves, roots
+    def __init__(self, nodes: Sequence[Node], leaves: Mapping[Node, str], roots: Mapping[Node, str]) -> None:
+        self._names = {**roots, **{node: node.name for node in nodes if node.name}, **leaves}
         self._readers: dict[Node, list[Node]] = defaultdict(list)
-        self._ends: dict[Node, str] = {}
-        for node in reversed(list(nodes)):
+        self._subjects: dict[Node, str] = {}  # the nearest name before it
+        self._ends: dict[Node, str] = {}  # and after it
+        self._indices: set[Node] = set()
+        for node in nodes:
+            if node.op is Op.LOOP:
+                self._name_carries(node)
+        for node in nodes:
             for arg in node.args:
-                self._readers[arg].insert(0, node)
+                self._readers[arg].append(node)
+            subjects = (self._subjects.get(arg) for arg in node.args)
+            if node.op is not Op.CONST and (subject := self._names.get(node) or next(filter(None, subjects), None)):
+                self._subjects[node] = _stem(subject)
+        for node in reversed(nodes):
             readers = self._readers[node]
-            self._ends[node] = node.name or roots.get(node) or (self._ends[readers[0]] if readers else "value")
-            if node.op is Op.RESULT:
-                self._ends[node.args[0].detail.carries[node.detail]] = self._ends[node]
+            own = self._subjects.get(node) if _is_solver_step(node) else None
+            self._ends[node] = _stem(own or self._names.get(node) or (self._ends[readers[0]] if readers else "value"))
+            if node.type is Type.INT and any(r.op in (Op.TABLE, Op.LOAD) or r in self._indices for r in readers):
+                self._indices.add(node)
+
+    def _name_carries(self, loop: Node) -> None:
+        for carry, initial in zip(loop.detail.carries, loop.detail.initials(loop), strict=True):
+            if carry not in self._names and initial.op is not Op.CONST and initial in self._names:
+                self._names[carry] = f"running_{self._names[initial]}"
 
     def name(self, node: Node) -> str:
+        if node not in self._names:
+            self._names[node] = node.name or self._invent(node)
+        return self._names[node]
+
+    def _invent(self, node: Node) -> str:
         if node.op is Op.INDEX:
-            return node.name or "i"
-        end = self._ends.get(node, "value")
-        if node.name or node in self._roots:
-            return node.name or end
-        stem = end.removeprefix("next_").removeprefix("new_")
+            return "i"
+        end, readers = self._ends.get(node, "value"), self._readers[node]
         if node.op is Op.CARRY:
-            return f"running_{stem}"
-        readers = self._readers[node]
-        if any(reader.op is Op.SELECT and _limits(reader, node) for reader in readers):
-            return f"unlimited_{stem}"
-        if readers and all(reader.op in (Op.TABLE, Op.LOAD) for reader in readers):
-            return f"{readers[0].detail.name.lower()}_index"
+            return f"running_{end}"
+        if _is_solver_step(node):
+            return f"{end}_stage"
+        if readers and all(is_our_own(reader.source) for reader in readers) and not is_our_own(node.source):
+            return f"{end}_rate"
+        if node in self._indices:
+            return f"{self._subjects.get(node, end)}_index"
+        if limiters := [reader for reader in readers if _limited(reader) is node]:
+            return f"unlimited_{end}" if limiters[-1] in self._names else f"{end}_argument"
         role = "condition" if node.type is Type.BOOL else _ROLES.get(node.op, "part")
-        return self.phrase(node) or f"{stem}_{role}"
+        return self.phrase(node) or f"{end}_{role}"
 
     def phrase(self, node: Node, depth: int = 2) -> str | None:
         """What it is made of, if that is short."""
@@ -99,9 +120,9 @@ class Describer:
         if not depth:
             return None
         if node.op is Op.SELECT:
-            limited = [self._known(side, depth) for side in node.args[:2] if _limits(node, side)]
-            return f"limited_{limited[0]}" if limited and limited[0] else None
-        operands = [arg for arg in node.args if arg.op is not Op.CONST or self._known(arg, depth)]
+            limited = _limited(node)
+            return f"limited_{name}" if limited and (name := self._known(limited, depth)) else None
+        operands = [arg for arg in node.args if arg.op is not Op.CONST or arg in self._names]
         names = [name for arg in operands if (name := self._known(arg, depth))]
         if node.op is Op.CALL:
             text = "_".join([node.detail.name, *names[:1]])
@@ -117,14 +138,28 @@ class Describer:
         return text if len(text) <= _LONGEST else None
 
     def _known(self, node: Node, depth: int) -> str | None:
-        if node.op is Op.CONST:
-            return self._leaves.get(node) or (node.name and node.name.lower())
-        if node.op in (Op.CAST, Op.TO_FLOAT) and not node.name:
+        if node.op in (Op.CAST, Op.TO_FLOAT) and node not in self._names:
             return self._known(node.args[0], depth)
-        return self._leaves.get(node) or node.name or self._roots.get(node) or self.phrase(node, depth - 1)
+        return self._names.get(node) or self.phrase(node, depth - 1)
 
 
-def _limits(select: Node, value: Node) -> bool:
-    """Whether it chooses between the value and a bound that the value is compared with."""
-    *sides, condition = select.args
-    return value.op is not Op.CONST and value in sides and condition.op in _ORDERINGS and {*sides} == {*condition.args}
+def _stem(name: str) -> str:
+    return name.removeprefix("next_").removeprefix("new_").removeprefix("running_")
+
+
+def _is_solver_step(node: Node) -> bool:
+    """Whether it moves a state along its rates."""
+    return node.op is Op.ADD and is_our_own(node.source) and node.args[0].op in (Op.CARRY, Op.STATE)
+
+
+def _limited(node: Node, depth: int = 2) -> Node | None:
+    """The value that it holds within one bound or two, if it does."""
+    if node.op is not Op.SELECT or node.args[2].op not in _ORDERINGS or not depth:
+        return None
+    *sides, condition = node.args
+    for bound, other in (sides, reversed(sides)):
+        for value, limit in (condition.args, reversed(condition.args)):
+            same = limit is bound or (limit.op is bound.op is Op.CONST and limit.detail == bound.detail)
+            if same and value.op is not Op.CONST and (other is value or _limited(other, depth - 1) is value):
+                return value
+    return None

@@ -26,6 +26,7 @@ INTEGER_OPERATORS = ("IADD", "+"), ("ISUB", "-"), ("IMUL", "*")
 BIT_OPERATORS = ("IAND", "&"), ("IOR", "|"), ("IXOR", "^"), ("SHL", "<<"), ("SHR", ">>")
 BITWISE = (Op.IAND, Op.IOR, Op.IXOR)
 SHIFTS = (Op.SHL, Op.SHR)
+LONGEST_CHOICE = 108  # characters of a conditional expression's line; a longer one is an `if`
 
 
 class Routine(abc.ABC):
@@ -142,8 +143,12 @@ class Routine(abc.ABC):
         text, inner = self.constant(arg, hexadecimal=True) if is_mask else self.expression(arg), self.rank(arg)
         outer = UNARY if node.op in self.PREFIX else self.RANKS.get(node.op, UNARY)
         holds = inner > outer or (inner == outer and position == 0 and outer not in (COMPARISON, UNARY))
-        confusing = (inner, outer) == (BOTH, EITHER) or (text.startswith("-") and position == 1 and outer > COMPARISON)
-        return text if holds and not confusing else f"({text})"
+        signs_meet = text.startswith("-") and position == 1 and outer > COMPARISON
+        return text if holds and not signs_meet and not self.confuses(inner, outer) else f"({text})"
+
+    def confuses(self, inner: int, outer: int) -> bool:
+        """Whether an operand of that rank gets brackets that the language does not need."""
+        return (inner, outer) == (BOTH, EITHER)
 
     def rank(self, node: Node) -> int:
         if node.op is Op.CONST:

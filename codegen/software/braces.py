@@ -8,7 +8,7 @@ from typing import ClassVar
 from bittrue.codegen.printing.fields import Field
 from bittrue.codegen.printing.module import Module, ModuleRoutine
 from bittrue.codegen.printing.printer import INDENT, indented
-from bittrue.codegen.printing.routine import BIT_OPERATORS, INTEGER_OPERATORS, operators
+from bittrue.codegen.printing.routine import BIT_OPERATORS, INTEGER_OPERATORS, LONGEST_CHOICE, UNARY, operators
 from bittrue.codegen.printing.statements import Copy, For, If
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op
@@ -51,14 +51,19 @@ class BraceRoutine(ModuleRoutine):
     def declare(self, node: Node) -> list[str]:
         return [f"{self.module.type_name(node.type)} {self.name(node)};"]
 
-    def choice(self, condition: str, if_true: str, if_false: str) -> str:
-        return f"{condition} ? {if_true} : {if_false}"
+    def choice(self, condition: Node, if_true: Node, if_false: Node) -> str:
+        return "{} ? {} : {}".format(*map(self.bracketed, (condition, if_true, if_false)))
+
+    def bracketed(self, node: Node) -> str:
+        return self.expression(node) if self.rank(node) >= UNARY else f"({self.expression(node)})"
 
     def branch(self, statement: If) -> list[str]:
         match statement.if_true, statement.if_false:
             case [Copy(target, if_true)], [Copy(_, if_false)]:
-                value = self.choice(*map(self.expression, (statement.condition, if_true, if_false)))
-                return [self.define(target, value) if statement.declares else self.assign(self.name(target), value)]
+                value = self.choice(statement.condition, if_true, if_false)
+                line = self.define(target, value) if statement.declares else self.assign(self.name(target), value)
+                if len(line) <= LONGEST_CHOICE:
+                    return [line]
         declarations = [line for node in statement.declares for line in self.declare(node)]
         return [*declarations, *self.if_else(statement), "}"]
 

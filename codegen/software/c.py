@@ -7,7 +7,7 @@ from bittrue.base.identifiers import Namer, snake_case, words
 from bittrue.codegen.printing.fields import Enum, Field
 from bittrue.codegen.printing.module import Files
 from bittrue.codegen.printing.passes.widening import may_wrap
-from bittrue.codegen.printing.routine import BITWISE, SHIFTS
+from bittrue.codegen.printing.routine import BITWISE, SHIFTS, UNARY
 from bittrue.codegen.printing.vectors import Vectors
 from bittrue.codegen.software import c_names
 from bittrue.codegen.software.braces import BraceModule, BraceRoutine, block_comment
@@ -55,6 +55,10 @@ class CRoutine(BraceRoutine):
         if node.op is Op.IMUL and may_wrap(node) and node.type.bits < 32:  # or else both become signed ints
             return self.module.cast("uint32_t", text)
         return text
+
+    def confuses(self, inner: int, outer: int) -> bool:
+        """MISRA C asks that no reader need know which operator binds more tightly."""
+        return outer < inner < UNARY
 
     def is_wrapped(self, node: Node) -> bool:
         return (node.op in _PRODUCTS and node not in self._factors) or self._is_promoted(node)

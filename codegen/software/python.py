@@ -14,7 +14,7 @@ from bittrue.codegen.printing.fields import Enum, Field
 from bittrue.codegen.printing.module import Files, Module, ModuleRoutine, Printed
 from bittrue.codegen.printing.passes.widening import UNLIMITED, may_wrap
 from bittrue.codegen.printing.printer import header, indented, wrapped
-from bittrue.codegen.printing.routine import BIT_OPERATORS, INTEGER_OPERATORS, operators
+from bittrue.codegen.printing.routine import BIT_OPERATORS, INTEGER_OPERATORS, LONGEST_CHOICE, operators
 from bittrue.codegen.printing.statements import Copy, For, If
 from bittrue.codegen.printing.vectors import Vectors, defaults
 from bittrue.model.ir.floats import BINARY32, BINARY64, FloatFormat
@@ -142,7 +142,8 @@ class _Routine(ModuleRoutine):
             case [Copy(target, if_true)], [Copy(_, if_false)]:
                 condition = self.expression(statement.condition)
                 choice = f"{self.expression(if_true)} if {condition} else {self.expression(if_false)}"
-                return [self.assign(self.name(target), choice)]
+                if len(line := self.assign(self.name(target), choice)) <= LONGEST_CHOICE:
+                    return [line]
         return self.ladder(statement, "if {}:", "elif {}:", "else:")
 
     def repeat(self, statement: For) -> list[str]:

@@ -87,8 +87,8 @@ class _Routine(BraceRoutine):
         type_ = f": {self.module.type_name(node.type)}" if vague else ""
         return f"let {'mut ' if node in self.reassigned else ''}{self.name(node)}{type_}"
 
-    def choice(self, condition: str, if_true: str, if_false: str) -> str:
-        return f"if {condition} {{ {if_true} }} else {{ {if_false} }}"
+    def choice(self, condition: Node, if_true: Node, if_false: Node) -> str:
+        return "if {} {{ {} }} else {{ {} }}".format(*map(self.expression, (condition, if_true, if_false)))
 
     def branch(self, statement: If) -> list[str]:
         if len(statement.declares) != 1 or not _ends_in_one_value([statement]) or _is_plain(statement):

@@ -39,7 +39,8 @@ def _is_dt(constant: Node, reader: Node, dt: float) -> bool:
 
 
 def _place(reader: Node, op: Op, value: Number) -> Hashable:
-    return reader.source, getattr(reader.source, "part", ()), _ALIKE.get(op, op), type(value), abs(value)
+    file = reader.source.file if reader.source else None
+    return file, getattr(reader.source, "part", ()), _ALIKE.get(op, op), type(value), abs(value)
 
 
 def _label(node: Node) -> Hashable:
@@ -71,7 +72,7 @@ class _Origins:
                     self._leaves[arg] = "dt"
                 if reader not in fixed:
                     self._note_use(reader, arg)
-        self._describer = Describer(fixed, self._leaves, {})
+        self._describer = Describer(list(fixed), self._leaves, {})
 
     def _value(self, node: Node) -> Number:
         value: Number = self._values[node]
@@ -86,6 +87,8 @@ class _Origins:
     def of(self, constant: Node, reader: Node) -> tuple[str, Number, str] | None:
         """The name, the value and the origin of the constant or of its negative."""
         uses = self._uses.get(_place(reader, reader.op, constant.detail), [])
+        # Library code may take another line for a signal than for a number.
+        uses = [(other, arg) for other, arg in uses if other.source == reader.source] or uses
         if len({_unsigned(arg) for _, arg in uses}) > 1:
             labels = {_label(arg) for arg in reader.args if arg.op is not Op.CONST}
             uses = [(other, arg) for other, arg in uses if labels <= set(map(_label, other.args))]
