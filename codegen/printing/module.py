@@ -256,7 +256,9 @@ class Module(Spelling):
         work = reachable(self.derived_nodes)
         leaves = dict(zip(self.whole.arguments, _columns(code.inputs), strict=True))
         unnamed = Describer(work, leaves, {})
-        names = [node.name or unnamed.phrase(node, depth=3) or "derived" for node in self.derived_nodes]
+        names = [
+            node.name or unnamed.phrase(node, depth=3) or f"from_{unnamed.subject(node)}" for node in self.derived_nodes
+        ]
         self._tune_describer = Describer(work, leaves, dict(zip(self.derived_nodes, names, strict=True)))
         self._kept = dict(zip(kept, names, strict=True))
         self.derived = [Field(namer.claim(self.MEMBER + name), node.type) for node, name in self._kept.items()]

@@ -41,6 +41,7 @@ _PHRASES = _by_operation(
     POW2="two_to_{}",
 )
 _REVERSED = _by_operation(LT__LE__ILT__ILE="{}_is_high", DIV__IDIV="inverse_{}", SUB__ISUB="{}_complement")
+_WITH_ZERO = _by_operation(LT__ILT="{}_is_negative {}_is_positive", EQ__IEQ="{}_is_zero", NE__INE="{}_is_not_zero")
 # After the name of what it goes into.
 _ROLES = _by_operation(
     ADD__IADD="sum",
@@ -69,6 +70,7 @@ class Describer:
         self._readers: dict[Node, list[Node]] = defaultdict(list)
         self._subjects: dict[Node, str] = {}  # the nearest name before it
         self._ends: dict[Node, str] = {}  # and after it
+        self._limiters: dict[Node, Node] = {}  # the last select that holds it within bounds
         self._indices: set[Node] = set()
         for node in nodes:
             if node.op is Op.LOOP:
@@ -76,6 +78,8 @@ class Describer:
         for node in nodes:
             for arg in node.args:
                 self._readers[arg].append(node)
+            if limited := _limited(node):
+                self._limiters[limited] = node
             subjects = (self._subjects.get(arg) for arg in node.args)
             if node.op is not Op.CONST and (subject := self._names.get(node) or next(filter(None, subjects), None)):
                 self._subjects[node] = _stem(subject)
@@ -108,10 +112,15 @@ class Describer:
             return f"{end}_rate"
         if node in self._indices:
             return f"{self._subjects.get(node, end)}_index"
-        if limiters := [reader for reader in readers if _limited(reader) is node]:
-            return f"unlimited_{end}" if limiters[-1] in self._names else f"{end}_argument"
+        phrase = self.phrase(node)
+        if node in self._limiters and not (phrase and node.op is Op.SELECT):
+            return f"unlimited_{end}" if self._limiters[node] in self._names else phrase or f"{end}_argument"
         role = "condition" if node.type is Type.BOOL else _ROLES.get(node.op, "part")
-        return self.phrase(node) or f"{end}_{role}"
+        return phrase or f"{end}_{role}"
+
+    def subject(self, node: Node) -> str:
+        """The nearest name among all that it is made of."""
+        return self._subjects.get(node, "constants")
 
     def phrase(self, node: Node, depth: int = 2) -> str | None:
         """What it is made of, if that is short."""
@@ -120,8 +129,8 @@ class Describer:
         if not depth:
             return None
         if node.op is Op.SELECT:
-            limited = _limited(node)
-            return f"limited_{name}" if limited and (name := self._known(limited, depth)) else None
+            name = (limited := _limited(node)) and self._known(limited, depth)
+            return f"limited_{name.removeprefix('limited_')}" if name else None
         operands = [arg for arg in node.args if arg.op is not Op.CONST or arg in self._names]
         names = [name for arg in operands if (name := self._known(arg, depth))]
         if node.op is Op.CALL:
@@ -134,6 +143,8 @@ class Describer:
             whole, _, partial = _PHRASES[node.op].partition(" ")
             if operands[0] is not node.args[0]:
                 partial = _REVERSED.get(node.op, partial)
+            if node.op in _WITH_ZERO and any(arg.op is Op.CONST and arg.detail == 0 for arg in node.args):
+                partial = _WITH_ZERO[node.op].split()[-1 if operands[0] is node.args[1] else 0]
             text = (whole if len(names) == len(node.args) else partial).format(*names)
         return text if len(text) <= _LONGEST else None
 

@@ -64,6 +64,9 @@ class BraceRoutine(ModuleRoutine):
                 line = self.define(target, value) if statement.declares else self.assign(self.name(target), value)
                 if len(line) <= LONGEST_CHOICE:
                     return [line]
+        return self.spelled_out(statement)
+
+    def spelled_out(self, statement: If) -> list[str]:
         declarations = [line for node in statement.declares for line in self.declare(node)]
         return [*declarations, *self.if_else(statement), "}"]
 

@@ -8,6 +8,7 @@ from bittrue.codegen.printing.fields import Enum, Field
 from bittrue.codegen.printing.module import Files
 from bittrue.codegen.printing.passes.widening import may_wrap
 from bittrue.codegen.printing.routine import BITWISE, SHIFTS, UNARY
+from bittrue.codegen.printing.statements import Copy, If
 from bittrue.codegen.printing.vectors import Vectors
 from bittrue.codegen.software import c_names
 from bittrue.codegen.software.braces import BraceModule, BraceRoutine, block_comment
@@ -84,6 +85,14 @@ class CRoutine(BraceRoutine):
             return super().callee(node)
         return f"{_LIBM[node.op]}f" if self.module.single else _LIBM[node.op]
 
+    def branch(self, statement: If) -> list[str]:
+        """A MISRA checker takes a choice of two small numbers for a char, and misreads brackets on either side."""
+        match statement.if_true, statement.if_false:
+            case [Copy(_, a)], [Copy(_, b)]:
+                if (a.type.integer and a.op is b.op is Op.CONST) or min(self.rank(a), self.rank(b)) < UNARY:
+                    return self.spelled_out(statement)
+        return super().branch(statement)
+
     def mark_used(self, variable: str) -> list[str]:
         return [f"(void){variable};"]
 
@@ -147,7 +156,7 @@ class C(BraceModule):
 
     def word(self, value: int, type_: Type, digits: str) -> str:
         if value == type_.low and type_.signed:
-            return f"INT{type_.bits}_MIN"
+            return f"(-INT{type_.bits}_MAX - 1)" if type_.bits > 16 else f"INT{type_.bits}_MIN"
         if type_.bits == 64:
             return digits + ("LL" if type_.signed else "ULL")
         return digits if type_.signed else f"{digits}u"

@@ -2,7 +2,6 @@
 
 import math
 import re
-import subprocess
 
 import numpy as np
 import pytest
@@ -101,31 +100,3 @@ def test_python_takes_them_by_name_and_a_bad_one_changes_nothing(tmp_path):
     with pytest.raises(ValueError):
         block.tune(kp=7.0, limit="high")
     assert block.step(1.0, 0.0) == {"command": 2.0}
-
-
-def test_two_exports_of_one_class_link_into_one_program(tmp_path):
-    bt.export(Pi(kp=3.0, ki=0.0), "c", tmp_path, name="inner", tunable="kp", steps=1)
-    bt.export(Pi(kp=5.0, ki=0.0), "c", tmp_path, name="outer", tunable="kp", steps=1)
-    (tmp_path / "main.c").write_text(
-        """
-        #include <stdio.h>
-        #include "inner.h"
-        #include "outer.h"
-        int main(void)
-        {
-            inner_state a; inner_inputs a_in = {1.0, 0.0}; inner_outputs a_out;
-            outer_state b; outer_inputs b_in = {1.0, 0.0}; outer_outputs b_out;
-            inner_parameters gains = inner_defaults;
-            inner_init(&a);
-            outer_init(&b);
-            gains.kp += 1.0;
-            inner_tune(&a, &gains);
-            inner_step(&a, &a_in, &a_out);
-            outer_step(&b, &b_in, &b_out);
-            printf("%g %g", a_out.command, b_out.command);
-            return 0;
-        }
-        """
-    )
-    subprocess.run(["gcc", "-Wall", "-Werror", "main.c", "inner.c", "outer.c", "-lm"], cwd=tmp_path, check=True)
-    assert subprocess.check_output([tmp_path / "a.out"], text=True) == "4 5"

@@ -1,8 +1,8 @@
 """Names the constants that come from parameters. No value changes.
 
 Python folds `ki * dt` before the graph sees it. A second graph, in which the parameters are inputs, still has the
-product. A constant takes the name of what stands in its place there: on the same line, in the same operation, and with
-the same value. Where that is in doubt, it stays a literal.
+product. A constant takes the name of what stands in its place there: in the same part, operation and line, and
+with the same value. Where that is in doubt, it stays a literal.
 """
 
 import linecache
@@ -59,6 +59,7 @@ class _Origins:
             if port.default is not None and port.name not in tunable:
                 self._leaves |= dict(zip(graph.arguments[columns], port.columns, strict=True))
                 defaults += port.default
+        self._parameter_names = set(self._leaves.values())
         nodes, fixed = reachable(graph.roots), dict.fromkeys(self._leaves)
         for node in nodes:
             if node.op is Op.CONST or (node.args and node.op is not Op.LOAD and all(arg in fixed for arg in node.args)):
@@ -96,13 +97,18 @@ class _Origins:
         if len(found) != 1 or (node := found.pop()).op is Op.CONST:
             return None
         value, sources = self._value(node), list(dict.fromkeys(self._parameters(node)))
-        name = self._leaves.get(node) or node.name or self._describer.phrase(node, 3) or f"from_{sources[0]}"
         formula = self._formula(node, _DEEPEST_FORMULA)
+        if is_parameter := formula in self._parameter_names:
+            name = formula
+        else:
+            name = node.name or self._describer.phrase(node, 3) or f"from_{self._describer.subject(node)}"
         if abs(value) != abs(constant.detail):
             name, value, formula = f"inverse_{name}", 1 / value, f"1 / {_bracketed(formula)}"
+        elif is_parameter:
+            formula = f"the parameter {formula}"
         if len(formula) > _LONGEST_FORMULA or "$" in formula:
             formula = f"computed from {', '.join(sources[:_MOST_LISTED])}{' and more' * (len(sources) > _MOST_LISTED)}"
-        return name, value, f"the parameter {formula}" if formula == self._leaves.get(node) else formula
+        return name, value, formula
 
     def _parameters(self, node: Node) -> Iterator[str]:
         return (self._leaves[one].partition("[")[0] for one in reachable([node]) if one.op is Op.INPUT)

@@ -55,9 +55,9 @@ public final strictfp class Fir {
     /** Runs one sample, and allocates nothing. */
     public void step(Inputs in, Outputs out) {
         // loops.py:18
-        final int next_past_newest = this.past_newest == 2 ? 0 : this.past_newest + 1;
+        final int next_past_newest = (this.past_newest == 2) ? 0 : (this.past_newest + 1);
         final int unlimited_past_filled = this.past_filled + 1;
-        final int next_past_filled = unlimited_past_filled > 3 ? 3 : unlimited_past_filled;
+        final int next_past_filled = (unlimited_past_filled > 3) ? 3 : unlimited_past_filled;
         double total = 0.0;
         for (int k = 0; k < 3; k++) {
             // loops.py:19
@@ -65,9 +65,9 @@ public final strictfp class Fir {
             if (k == 0) {
                 y_choice = in.x;
             } else if (k < next_past_filled) {
-                final int next_past_newest_minus_k = next_past_newest - k;
-                final int past_index = next_past_newest_minus_k < 0 ? next_past_newest_minus_k + 3 : next_past_newest_minus_k;
-                y_choice = this.past[past_index];
+                final int past_newest_index = next_past_newest - k;
+                final int past_newest_index_1 = (past_newest_index < 0) ? (past_newest_index + 3) : past_newest_index;
+                y_choice = this.past[past_newest_index_1];
             } else {
                 y_choice = 0.0;
             }

@@ -54,13 +54,13 @@ classdef Fir < handle
                 if k == 0
                     y_choice = x;
                 elseif k < next_past_filled
-                    next_past_newest_minus_k = wrap_int32(next_past_newest - k);
-                    if next_past_newest_minus_k < 0
-                        past_index = wrap_int32(next_past_newest_minus_k + 3);
+                    past_newest_index = wrap_int32(next_past_newest - k);
+                    if past_newest_index < 0
+                        past_newest_index_1 = wrap_int32(past_newest_index + 3);
                     else
-                        past_index = next_past_newest_minus_k;
+                        past_newest_index_1 = past_newest_index;
                     end
-                    y_choice = obj.past(past_index + 1);
+                    y_choice = obj.past(past_newest_index_1 + 1);
                 else
                     y_choice = 0.0;
                 end

@@ -31,6 +31,11 @@ public final strictfp class Pi {
         public double command;
     }
 
+    private static final double KI_TIMES_DT = 0.05; // ki * dt
+    private static final double KP = 2.0; // the parameter kp
+    private static final double LIMIT = 10.0; // the parameter limit
+    private static final double MINUS_LIMIT = -10.0; // -limit
+
     private double integral;
 
     public Pi() {
@@ -54,17 +59,17 @@ public final strictfp class Pi {
         // pi.py:19
         final double error = in.setpoint - in.measured;
         // pi.py:20
-        final double unlimited_integral = this.integral + 0.05 * error;
+        final double unlimited_integral = this.integral + KI_TIMES_DT * error;
         double next_integral;
-        if (unlimited_integral > 10.0) {
-            next_integral = 10.0;
-        } else if (unlimited_integral < -10.0) {
-            next_integral = -10.0;
+        if (unlimited_integral > LIMIT) {
+            next_integral = LIMIT;
+        } else if (unlimited_integral < MINUS_LIMIT) {
+            next_integral = MINUS_LIMIT;
         } else {
             next_integral = unlimited_integral;
         }
         // pi.py:21
-        out.command = 2.0 * error + next_integral;
+        out.command = KP * error + next_integral;
         // the state for the next sample
         this.integral = next_integral;
     }

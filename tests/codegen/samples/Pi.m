@@ -14,6 +14,10 @@
 classdef Pi < handle
     properties (Constant)
         dt = 0.1; % seconds from one step to the next
+        KI_TIMES_DT = 0.05; % ki * dt
+        KP = 2.0; % the parameter kp
+        LIMIT = 10.0; % the parameter limit
+        MINUS_LIMIT = -10.0; % -limit
     end
 
     properties (SetAccess = private)
@@ -37,16 +41,16 @@ classdef Pi < handle
             % pi.py:19
             error = setpoint - measured;
             % pi.py:20
-            unlimited_integral = obj.integral + 0.05 * error;
-            if unlimited_integral > 10.0
-                next_integral = 10.0;
-            elseif unlimited_integral < -10.0
-                next_integral = -10.0;
+            unlimited_integral = obj.integral + Pi.KI_TIMES_DT * error;
+            if unlimited_integral > Pi.LIMIT
+                next_integral = Pi.LIMIT;
+            elseif unlimited_integral < Pi.MINUS_LIMIT
+                next_integral = Pi.MINUS_LIMIT;
             else
                 next_integral = unlimited_integral;
             end
             % pi.py:21
-            command = 2.0 * error + next_integral;
+            command = Pi.KP * error + next_integral;
             % the state for the next sample
             obj.integral = next_integral;
         end

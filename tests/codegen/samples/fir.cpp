@@ -4,7 +4,7 @@
 #if defined(__GNUC__) && !defined(__clang__)
 /* GCC's vectorizer fuses alternating sums and differences whatever fp-contract says. */
 #pragma GCC optimize("fp-contract=off", "no-tree-slp-vectorize", "no-tree-loop-vectorize")
-#elif defined(__clang__) && __clang_major__ >= 11
+#elif defined(__clang__) && (__clang_major__ >= 11)
 #pragma clang diagnostic ignored "-Wignored-pragmas"
 #pragma float_control(precise, on)
 #pragma STDC FP_CONTRACT OFF
@@ -20,10 +20,10 @@
     defined(__NO_SIGNED_ZEROS__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(_M_FP_FAST)
 #error "Fast math changes results: compile this file without it."
 #endif
-#if defined(FLT_EVAL_METHOD) && (FLT_EVAL_METHOD < 0 || FLT_EVAL_METHOD == 2)
+#if defined(FLT_EVAL_METHOD) && ((FLT_EVAL_METHOD < 0) || (FLT_EVAL_METHOD == 2))
 #error "Extra precision changes results: on 32-bit x86, compile with -msse2 -mfpmath=sse."
 #endif
-#if DBL_MANT_DIG != 53
+#if defined(DBL_MANT_DIG) && (DBL_MANT_DIG != 53)
 #error "This compiler's double is not IEEE 754 binary64."
 #endif
 
@@ -39,22 +39,21 @@ const double TAPS[3] = {
 };
 
 /* Clang's -ffp-contract=fast overrides the pragmas above, so it must not see that a value is a product. */
-#ifdef __clang__
 double unfused(double product)
 {
+    double hidden = product;
+#ifdef __clang__
 #if defined(__SSE2_MATH__)
-    __asm__("" : "+x"(product));
+    __asm__("" : "+x"(hidden));
 #elif defined(__aarch64__)
-    __asm__("" : "+w"(product));
+    __asm__("" : "+w"(hidden));
 #else
-    volatile double stored = product;
-    product = stored;
+    volatile double stored = hidden;
+    hidden = stored;
 #endif
-    return product;
+#endif
+    return hidden;
 }
-#else
-#define unfused(product) (product)
-#endif
 
 int32_t wrapping_add_32(int32_t a, int32_t b)
 {
@@ -85,9 +84,9 @@ Fir::Outputs Fir::step(const Inputs &in) noexcept
 {
     Outputs out;
     /* loops.py:18 */
-    const int32_t next_past_newest = state_.past_newest == 2 ? 0 : wrapping_add_32(state_.past_newest, 1);
+    const int32_t next_past_newest = (state_.past_newest == 2) ? 0 : wrapping_add_32(state_.past_newest, 1);
     const int32_t unlimited_past_filled = wrapping_add_32(state_.past_filled, 1);
-    const int32_t next_past_filled = unlimited_past_filled > 3 ? 3 : unlimited_past_filled;
+    const int32_t next_past_filled = (unlimited_past_filled > 3) ? 3 : unlimited_past_filled;
     double total = 0.0;
     for (int32_t k = 0; k < 3; k++) {
         /* loops.py:19 */
@@ -95,9 +94,14 @@ Fir::Outputs Fir::step(const Inputs &in) noexcept
         if (k == 0) {
             y_choice = in.x;
         } else if (k < next_past_filled) {
-            const int32_t next_past_newest_minus_k = wrapping_sub_32(next_past_newest, k);
-            const int32_t past_index = next_past_newest_minus_k < 0 ? wrapping_add_32(next_past_newest_minus_k, 3) : next_past_newest_minus_k;
-            y_choice = state_.past[past_index];
+            const int32_t past_newest_index = wrapping_sub_32(next_past_newest, k);
+            int32_t past_newest_index_1;
+            if (past_newest_index < 0) {
+                past_newest_index_1 = wrapping_add_32(past_newest_index, 3);
+            } else {
+                past_newest_index_1 = past_newest_index;
+            }
+            y_choice = state_.past[past_newest_index_1];
         } else {
             y_choice = 0.0;
         }

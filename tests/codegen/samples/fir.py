@@ -49,9 +49,9 @@ class Fir:
             if k == 0:
                 y_choice = x
             elif k < next_past_filled:
-                next_past_newest_minus_k = _signed(next_past_newest - k, 32)
-                past_index = _signed(next_past_newest_minus_k + 3, 32) if next_past_newest_minus_k < 0 else next_past_newest_minus_k
-                y_choice = self.past[past_index]
+                past_newest_index = _signed(next_past_newest - k, 32)
+                past_newest_index_1 = _signed(past_newest_index + 3, 32) if past_newest_index < 0 else past_newest_index
+                y_choice = self.past[past_newest_index_1]
             else:
                 y_choice = 0.0
             total = total + (_TAPS[k] * y_choice)

@@ -65,9 +65,14 @@ impl Fir {
             let y_choice: f64 = if k == 0 {
                 inputs.x
             } else if k < next_past_filled {
-                let next_past_newest_minus_k = next_past_newest.wrapping_sub(k);
-                let past_index: i32 = if next_past_newest_minus_k < 0 { next_past_newest_minus_k.wrapping_add(3) } else { next_past_newest_minus_k };
-                self.past[past_index as usize]
+                let past_newest_index = next_past_newest.wrapping_sub(k);
+                let past_newest_index_1: i32;
+                if past_newest_index < 0 {
+                    past_newest_index_1 = past_newest_index.wrapping_add(3);
+                } else {
+                    past_newest_index_1 = past_newest_index;
+                }
+                self.past[past_newest_index_1 as usize]
             } else {
                 0.0
             };

@@ -33,15 +33,15 @@ VAR
 END_VAR
 VAR_TEMP
     v_next_past_newest : DINT;
-    v_offset_past_newest : DINT;
+    v_past_newest_index : DINT;
     v_unlimited_past_filled : DINT;
     v_next_past_filled : DINT;
     v_total : LREAL;
     v_k : DINT;
     v_y_choice : LREAL;
-    v_next_past_newest_minus_k : DINT;
-    v_offset_next_past_newest_minus_k : DINT;
-    v_past_index : DINT;
+    v_past_newest_index_1 : DINT;
+    v_past_newest_index_2 : DINT;
+    v_past_newest_index_3 : DINT;
 END_VAR
     IF i_reset THEN
         s_past_newest := 0;
@@ -51,8 +51,8 @@ END_VAR
     IF s_past_newest = 2 THEN
         v_next_past_newest := 0;
     ELSE
-        v_offset_past_newest := s_past_newest + 1;
-        v_next_past_newest := v_offset_past_newest;
+        v_past_newest_index := s_past_newest + 1;
+        v_next_past_newest := v_past_newest_index;
     END_IF;
     v_unlimited_past_filled := s_past_filled + 1;
     IF v_unlimited_past_filled > 3 THEN
@@ -66,14 +66,14 @@ END_VAR
         IF v_k = 0 THEN
             v_y_choice := i_x;
         ELSIF v_k < v_next_past_filled THEN
-            v_next_past_newest_minus_k := v_next_past_newest - v_k;
-            IF v_next_past_newest_minus_k < 0 THEN
-                v_offset_next_past_newest_minus_k := v_next_past_newest_minus_k + 3;
-                v_past_index := v_offset_next_past_newest_minus_k;
+            v_past_newest_index_1 := v_next_past_newest - v_k;
+            IF v_past_newest_index_1 < 0 THEN
+                v_past_newest_index_2 := v_past_newest_index_1 + 3;
+                v_past_newest_index_3 := v_past_newest_index_2;
             ELSE
-                v_past_index := v_next_past_newest_minus_k;
+                v_past_newest_index_3 := v_past_newest_index_1;
             END_IF;
-            v_y_choice := s_past[v_past_index];
+            v_y_choice := s_past[v_past_newest_index_3];
         ELSE
             v_y_choice := LREAL#0.0;
         END_IF;

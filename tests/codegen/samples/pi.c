@@ -4,7 +4,7 @@
 #if defined(__GNUC__) && !defined(__clang__)
 /* GCC's vectorizer fuses alternating sums and differences whatever fp-contract says. */
 #pragma GCC optimize("fp-contract=off", "no-tree-slp-vectorize", "no-tree-loop-vectorize")
-#elif defined(__clang__) && __clang_major__ >= 11
+#elif defined(__clang__) && (__clang_major__ >= 11)
 #pragma clang diagnostic ignored "-Wignored-pragmas"
 #pragma float_control(precise, on)
 #pragma STDC FP_CONTRACT OFF
@@ -20,10 +20,10 @@
     defined(__NO_SIGNED_ZEROS__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(_M_FP_FAST)
 #error "Fast math changes results: compile this file without it."
 #endif
-#if defined(FLT_EVAL_METHOD) && (FLT_EVAL_METHOD < 0 || FLT_EVAL_METHOD == 2)
+#if defined(FLT_EVAL_METHOD) && ((FLT_EVAL_METHOD < 0) || (FLT_EVAL_METHOD == 2))
 #error "Extra precision changes results: on 32-bit x86, compile with -msse2 -mfpmath=sse."
 #endif
-#if DBL_MANT_DIG != 53
+#if defined(DBL_MANT_DIG) && (DBL_MANT_DIG != 53)
 #error "This compiler's double is not IEEE 754 binary64."
 #endif
 
@@ -32,23 +32,27 @@
 
 #include "pi.h"
 
+static const double KI_TIMES_DT = 0.05; /* ki * dt */
+static const double KP = 2.0; /* the parameter kp */
+static const double LIMIT = 10.0; /* the parameter limit */
+static const double MINUS_LIMIT = -10.0; /* -limit */
+
 /* Clang's -ffp-contract=fast overrides the pragmas above, so it must not see that a value is a product. */
-#ifdef __clang__
 static double unfused(double product)
 {
+    double hidden = product;
+#ifdef __clang__
 #if defined(__SSE2_MATH__)
-    __asm__("" : "+x"(product));
+    __asm__("" : "+x"(hidden));
 #elif defined(__aarch64__)
-    __asm__("" : "+w"(product));
+    __asm__("" : "+w"(hidden));
 #else
-    volatile double stored = product;
-    product = stored;
+    volatile double stored = hidden;
+    hidden = stored;
 #endif
-    return product;
+#endif
+    return hidden;
 }
-#else
-#define unfused(product) (product)
-#endif
 
 void pi_init(pi_state *state)
 {
@@ -61,17 +65,17 @@ void pi_step(pi_state *state, const pi_inputs *in, pi_outputs *out)
     /* pi.py:19 */
     const double error = in->setpoint - in->measured;
     /* pi.py:20 */
-    const double unlimited_integral = state->integral + unfused(0.05 * error);
+    const double unlimited_integral = state->integral + unfused(KI_TIMES_DT * error);
     double next_integral;
-    if (unlimited_integral > 10.0) {
-        next_integral = 10.0;
-    } else if (unlimited_integral < -10.0) {
-        next_integral = -10.0;
+    if (unlimited_integral > LIMIT) {
+        next_integral = LIMIT;
+    } else if (unlimited_integral < MINUS_LIMIT) {
+        next_integral = MINUS_LIMIT;
     } else {
         next_integral = unlimited_integral;
     }
     /* pi.py:21 */
-    out->command = unfused(2.0 * error) + next_integral;
+    out->command = unfused(KP * error) + next_integral;
     /* the state for the next sample */
     state->integral = next_integral;
 }

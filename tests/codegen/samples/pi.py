@@ -14,6 +14,12 @@ Outputs:
 """
 
 
+_KI_TIMES_DT = 0.05  # ki * dt
+_KP = 2.0  # the parameter kp
+_LIMIT = 10.0  # the parameter limit
+_MINUS_LIMIT = -10.0  # -limit
+
+
 class Pi:
     dt = 0.1
 
@@ -31,15 +37,15 @@ class Pi:
         # pi.py:19
         error = setpoint - measured
         # pi.py:20
-        unlimited_integral = self.integral + (0.05 * error)
-        if unlimited_integral > 10.0:
-            next_integral = 10.0
-        elif unlimited_integral < (-10.0):
-            next_integral = -10.0
+        unlimited_integral = self.integral + (_KI_TIMES_DT * error)
+        if unlimited_integral > _LIMIT:
+            next_integral = _LIMIT
+        elif unlimited_integral < _MINUS_LIMIT:
+            next_integral = _MINUS_LIMIT
         else:
             next_integral = unlimited_integral
         # pi.py:21
-        command = (2.0 * error) + next_integral
+        command = (_KP * error) + next_integral
         # the state for the next sample
         self.integral = next_integral
         return {

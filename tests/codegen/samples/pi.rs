@@ -15,6 +15,11 @@
 #![forbid(unsafe_code)]
 #![allow(dead_code)] // a program need not use all that is offered
 
+const KI_TIMES_DT: f64 = 0.05; // ki * dt
+const KP: f64 = 2.0; // the parameter kp
+const LIMIT: f64 = 10.0; // the parameter limit
+const MINUS_LIMIT: f64 = -10.0; // -limit
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Inputs {
     pub setpoint: f64, // rad/s
@@ -52,17 +57,17 @@ impl Pi {
         // pi.py:19
         let error = inputs.setpoint - inputs.measured;
         // pi.py:20
-        let unlimited_integral = self.integral + 0.05 * error;
-        let next_integral: f64 = if unlimited_integral > 10.0 {
-            10.0
-        } else if unlimited_integral < -10.0 {
-            -10.0
+        let unlimited_integral = self.integral + KI_TIMES_DT * error;
+        let next_integral: f64 = if unlimited_integral > LIMIT {
+            LIMIT
+        } else if unlimited_integral < MINUS_LIMIT {
+            MINUS_LIMIT
         } else {
             unlimited_integral
         };
         let outputs = Outputs {
             // pi.py:21
-            command: 2.0 * error + next_integral,
+            command: KP * error + next_integral,
         };
         // the state for the next sample
         self.integral = next_integral;

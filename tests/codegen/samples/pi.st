@@ -23,6 +23,12 @@ END_VAR
 VAR_OUTPUT
     o_command : LREAL; (* V *)
 END_VAR
+VAR CONSTANT
+    c_KI_TIMES_DT : LREAL := 0.05; (* ki * dt *)
+    c_LIMIT : LREAL := 10.0; (* the parameter limit *)
+    c_MINUS_LIMIT : LREAL := -10.0; (* -limit *)
+    c_KP : LREAL := 2.0; (* the parameter kp *)
+END_VAR
 VAR
     s_integral : LREAL := 0.0;
 END_VAR
@@ -37,16 +43,16 @@ END_VAR
     (* pi.py:19 *)
     v_error := i_setpoint - i_measured;
     (* pi.py:20 *)
-    v_unlimited_integral := s_integral + (LREAL#0.05 * v_error);
-    IF v_unlimited_integral > LREAL#10.0 THEN
-        v_next_integral := LREAL#10.0;
-    ELSIF v_unlimited_integral < (-LREAL#10.0) THEN
-        v_next_integral := (-LREAL#10.0);
+    v_unlimited_integral := s_integral + (c_KI_TIMES_DT * v_error);
+    IF v_unlimited_integral > c_LIMIT THEN
+        v_next_integral := c_LIMIT;
+    ELSIF v_unlimited_integral < c_MINUS_LIMIT THEN
+        v_next_integral := c_MINUS_LIMIT;
     ELSE
         v_next_integral := v_unlimited_integral;
     END_IF;
     (* pi.py:21 *)
-    o_command := (LREAL#2.0 * v_error) + v_next_integral;
+    o_command := (c_KP * v_error) + v_next_integral;
     (* the state for the next sample *)
     s_integral := v_next_integral;
 END_FUNCTION_BLOCK

@@ -1,6 +1,7 @@
 """FMPy, an independent importer, validates and runs the FMU."""
 
 import contextlib
+import dataclasses
 import itertools
 import math
 import os
@@ -16,12 +17,21 @@ import pytest
 from fmpy.fmi1 import FMICallException
 from fmpy.simulation import instantiate_fmu
 from fmpy.validation import validate_fmu
+from loops import Fir
 from pi import Pi
 
 import bittrue as bt
+from bittrue.codegen.software.fmu import Fmu
+from bittrue.model.ir.builder import Builder
+from bittrue.model.ir.floats import BINARY64
+from bittrue.model.ir.graph import Graph
+from bittrue.model.ir.ops import Op, Type
+from bittrue.model.ir.ports import Port, QFormat
+from bittrue.sim.software.toolchains import shared_library
 from support.agreement import same_bits
 from support.awkward import awkward
 from support.blocks import Lorenz, Mixed
+from support.every_word import GEAR
 from support.hdl_tools import replace_in
 from support.toolchains import FLOATS
 
@@ -184,3 +194,71 @@ def test_its_sources_build_with_the_standards_own_headers(tmp_path):
 
 def symbols(library):
     return set(subprocess.check_output(["nm", "-Dj", "--defined-only", library], text=True).split())
+
+
+def test_a_state_of_version_1_is_refused_if_it_cannot_be_this_blocks(tmp_path, capsys):
+    with started(exported(Fir(taps=[0.25, 0.5, 0.25]), tmp_path)) as (fmu, _):
+        own = bytearray(fmu.serializeFMUState(fmu.getFMUState()))
+        old = own.replace(b"{b177e002", b"{567fa102")
+        fmu.setFMUState(fmu.deserializeFMUState(bytes(old)))
+        assert "version 1" in capsys.readouterr().out
+        old[40] = 3  # the newest entry of a delay line of three
+        for wrong in (old, own + bytes(8)):
+            with pytest.raises(FMICallException):
+                fmu.deserializeFMUState(bytes(wrong))
+
+
+def test_tunables_are_tunable_parameters_and_part_of_the_state(tmp_path):
+    path = exported(Pi(limit=math.inf), tmp_path, tunable="all")
+    assert validate_fmu(path) == []
+    stimulus = {"setpoint": 1.0, "measured": 0.0, "kp": [2.0, 2.0, 5.0, 5.0], "ki": [0.5, 0.3, 0.3, 0.3]}
+    expected = bt.run(Pi(limit=math.inf), stimulus, tunable="all")["command"]
+    with started(path) as (fmu, variables):
+        parameters = [(v.name, v.variability, v.start) for v in variables if v.causality == "parameter"]
+        assert parameters == [("kp", "tunable", "2.0"), ("ki", "tunable", "0.5"), ("limit", "tunable", "INF")]
+        fmu.setReal([0], [1.0])
+        for k, change in enumerate([{}, {4: 0.3}, {3: 5.0}, {}]):
+            fmu.setReal(list(change), list(change.values()))
+            saved = fmu.serializeFMUState(fmu.getFMUState())
+            fmu.setReal([3, 4], [9.0, 9.0])
+            fmu.setFMUState(fmu.deserializeFMUState(saved))
+            fmu.doStep(k * 0.1, 0.1)
+            assert fmu.getReal([2]) == [expected[k]]
+        with pytest.raises(FMICallException):
+            fmu.setReal([3, 2], [7.0, 1.0])
+        assert fmu.getReal([3, 4]) == [5.0, 0.3]
+    result = fmpy.simulate_fmu(path, stop_time=0.1, start_values={"setpoint": 1.0, "kp": 4.0, "ki": 0.0})
+    assert result["command"][-1] == 4.0
+
+
+def test_words_modes_and_fixed_point_ports(tmp_path):
+    builder, scale = Builder(BINARY64), QFormat(4, 8)
+    types = {"small": Type.word(12, False), "large": Type.word(32, False), "wide": Type.word(64, True), "gear": GEAR}
+    ports = [*(Port(name, (), type_) for name, type_ in types.items()), Port("volts", (), scale.word, scale)]
+    leaves = tuple(builder.leaf(Op.INPUT, port.type, port.name) for port in ports)
+    results = [
+        one if one.type is GEAR else builder.apply(Op.IADD, one, builder.constant(1, one.type)) for one in leaves
+    ]
+    outputs = tuple(dataclasses.replace(port, name=f"next_{port.name}") for port in ports)
+    graph = Graph("Words", "", BINARY64, 0.1, tuple(ports), outputs, leaves, tuple(results))
+    made, path = Fmu(graph, graph), tmp_path / "words.fmu"
+    path.write_bytes(made.archive(shared_library(made.build_files())))
+    assert validate_fmu(str(path)) == []
+
+    def outputs_for(**inputs):
+        result = fmpy.simulate_fmu(str(path), stop_time=0.1, start_values=inputs)
+        return {name.removeprefix("next_"): result[name][-1] for name in result.dtype.names[1:]}
+
+    got = outputs_for(small=4095, large=2**32 - 2, wide_high=-(2**31), wide_low=2**32 - 1, gear=5, volts=-1.5)
+    assert got == {
+        "small": 0,
+        "large": 2**32 - 1,
+        "wide_high": 1 - 2**31,
+        "wide_low": 0,
+        "gear": 5,
+        "volts": -1.5 + 2**-8,
+    }
+    assert outputs_for(volts=-100.0).items() >= {("volts", -8 + 2**-8), ("gear", -1)}
+    for bad in ({"small": 4096}, {"large": 0.5}, {"wide_low": -1}, {"gear": 1}):
+        with pytest.raises(FMICallException):
+            outputs_for(**bad)
