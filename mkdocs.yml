@@ -51,6 +51,7 @@ nav:
       - reference/plc.md
       - reference/hdl.md
       - reference/fmu.md
+      - reference/misra.md
       - reference/figures.md
       - reference/glossary.md
   - Internals:

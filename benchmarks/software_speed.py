@@ -76,6 +76,37 @@ def c_nanoseconds(substeps, folder):
     return runs[:, :, 0].min(axis=0)
 
 
+def pid_nanoseconds(block, output, folder):
+    """Of a step with six tunables, and with none."""
+    samples = data.samples("Pid", 5000)
+    errors = ", ".join(map(repr, (samples["ref"] - samples["meas"]).tolist()))
+    programs = []
+    for tunable in ("kp,ki,kd,n,lower,upper", None):
+        own = folder / f"{type(block).__name__}_{'tunable' if tunable else 'fixed'}"
+        bt.export(block, "c", own, name="pid", tunable=tunable, steps=1)
+        (own / "errors.h").write_text(f"#define OUTPUT {output}\nstatic const double errors[] = {{{errors}}};\n")
+        programs.append(own / "program")
+        subprocess.run(
+            ["cc", "-O2", f"-I{own}", HERE / "time_pid.c", own / "pid.c", "-o", programs[-1], "-lm"], check=True
+        )
+    runs = np.array([[subprocess.check_output(program).split() for program in programs] for _ in range(100)], float)
+    if runs[0, 0, 1] != runs[0, 1, 1]:
+        sys.exit(f"the two PIDs disagree: their outputs sum to {runs[0, :, 1]}")
+    return runs[:, :, 0].min(axis=0)
+
+
+def pid_rows(folder):
+    kernel = kernels.Pid()
+    gains = {name: getattr(kernel, name) for name in ("kp", "ki", "kd", "n", "lower", "upper", "sample_time")}
+    for title, block, output in (
+        ("the PID kernel", kernel, "command"),
+        ("the library's `discrete_pid`", bt.DiscretePID(anti_windup="clamping", **gains), "y"),
+    ):
+        tunable, fixed = pid_nanoseconds(block, output, folder)
+        figure = f"{tunable:.2f} ns against {fixed:.2f}: {tunable / fixed:.2f}x"
+        yield f"the C of {title}, with six tunables against none", figure
+
+
 def rows(folder):
     yield "`bittrue --help`", f"{command_seconds('--help'):.2f} s"
     yield "`bittrue list`", f"{command_seconds('list'):.2f} s"
@@ -92,6 +123,7 @@ def rows(folder):
         emitted, plain = c_nanoseconds(substeps, folder)
         figure = f"{emitted:,.0f} ns against {plain:,.0f}: {emitted / plain:.2f}x"
         yield f"the turbofan kernel's C against plain C with libm, `substeps={substeps}`", figure
+    yield from pid_rows(folder)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ if [ "$1" = test ]; then
     has c++ || has g++ || has clang++ || need g++
     has gcc || need gcc
     has clang || need clang
+    has cppcheck || need cppcheck
     has rustc || need rustc
     has javac || need default-jdk-headless
     has octave-cli || need octave
