@@ -9,6 +9,8 @@ import bittrue as bt
 from support.agreement import same_bits
 from support.plain_numpy import PLAIN, STEPS, block_of, source_of, stimulus
 
+pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")  # NumPy says so where plain words wrap
+
 MEMBERS = """\
 a: float = 0.75
 b: float = -2.0
