@@ -55,6 +55,6 @@ def bare_core(
         "float_format": graph.fmt.name,
     }
     facts |= {"baud": None, "memories": None, "used": found.used, "available": found.available, "tools": found.tools}
-    facts |= {"clock_mhz": found.fmax_mhz, "fmax_mhz": found.fmax_mhz, "cycles": profile.cycles}
+    facts |= {"clock_mhz": found.fmax_mhz, "fmax_mhz": found.fmax_mhz, "cycles": design.cycles}
     facts |= {"output_cycles": profile.output_cycles, "output_us": profile.output_cycles / found.fmax_mhz}
     return Products(facts, {f"{top}.v": source.encode(), "nextpnr-ecp5.log": found.log.encode()}, None)

@@ -1,16 +1,20 @@
 """What `bittrue show` says about a block."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bittrue.base.formatting import table
 from bittrue.host.setup.job import TracedBlock
 from bittrue.host.stimuli.tuned_values import default_values
+from bittrue.hw.schedule.goals import FAST, PIPELINE
 from bittrue.model.definition.block import Block, parameter_values
 from bittrue.model.ir.ports import Port
 from bittrue.model.tracing.tracer import feedthrough
+
+if TYPE_CHECKING:
+    from bittrue.hw.design import Design
 
 DESCRIPTION_VERSION = 1
 
@@ -39,14 +43,25 @@ def describe(traced: TracedBlock) -> dict[str, Any]:
         "continuous": graph.continuous,
         "solvers": {one.title: one.solver for one in graph.integrations},
         "substeps": {one.title: one.substeps for one in graph.integrations},
+        **_machine_facts(design),
         "optimize": traced.goal,
         "cycles": design.cycles,
+        "interval": design.interval,
         "tune_cycles": design.tune_cycles,
         "output_cycles": profile.output_cycles,
         "critical_path": profile.critical_path,
         "units": [{"name": unit.name, "operations": unit.operations, "load": unit.load} for unit in profile.units],
         "program_rows": design.reset_cycles + profile.rows,
     }
+
+
+def _machine_facts(design: "Design") -> dict[str, Any]:
+    from bittrue.hw.pipeline.design import PipelineDesign  # Amaranth is slow to load
+
+    if not isinstance(design, PipelineDesign):
+        return {"machine": FAST}
+    loop = [{"name": name, "file": at and at.file, "line": at and at.line} for name, at in design.loop]
+    return {"machine": PIPELINE, "clock_mhz": design.mhz, "multipliers": design.multipliers, "loop": loop}
 
 
 def _parameters(block: Block, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -76,9 +91,7 @@ def description_text(facts: dict[str, Any]) -> str:
         ("solver:", "; ".join(f"{name} for {title}" for title, name in facts["solvers"].items()) or "none"),
         ("substeps:", "; ".join(f"{count:,} for {title}" for title, count in facts["substeps"].items()) or "none"),
         ("feedthrough:", "; ".join(through) or "none"),
-        ("hardware:", "{cycles:,} cycles a step in {float_format}, {optimize}; {program_rows:,} rows".format(**facts)),
-        ("outputs:", "all written after {output_cycles:,} cycles".format(**facts)),
-        ("critical path:", "{critical_path:,} cycles, which no number of these units could shorten".format(**facts)),
+        *(_pipeline_rows(facts) if facts["machine"] == PIPELINE else _fast_rows(facts)),
     ]
     if facts["tunables"]:
         summary.append(("retuning:", "{tune_cycles:,} more cycles in the step after a change".format(**facts)))
@@ -86,6 +99,30 @@ def description_text(facts: dict[str, Any]) -> str:
     units += sorted((unit["name"], f"{unit['operations']:,}", f"{unit['load']:.0%}") for unit in facts["units"])
     title = facts["block"] + (f": {facts['description']}" if facts["description"] else "")
     return "\n\n".join([title, *("\n".join(table(rows)) for rows in (ports, parameters, summary, units))])
+
+
+def _fast_rows(facts: dict[str, Any]) -> list[tuple[str, str]]:
+    return [
+        ("hardware:", "{cycles:,} cycles a step in {float_format}, {optimize}; {program_rows:,} rows".format(**facts)),
+        ("outputs:", "all written after {output_cycles:,} cycles".format(**facts)),
+        ("critical path:", "{critical_path:,} cycles, which no number of these units could shorten".format(**facts)),
+    ]
+
+
+def _pipeline_rows(facts: dict[str, Any]) -> list[tuple[str, str]]:
+    def time(cycles: int) -> str:
+        return f"{cycles:,} {'cycle' if cycles == 1 else 'cycles'}, {1000 * cycles / facts['clock_mhz']:,.1f} ns"
+
+    cause = "set by this loop:" if facts["loop"] else "set by shared multipliers"
+    rows = [
+        ("hardware:", "a pipeline for {clock_mhz:g} MHz, {optimize}; multipliers: {multipliers:,}".format(**facts)),
+        ("latency:", time(facts["cycles"])),
+        ("interval:", time(facts["interval"]) + (f", {cause}" if facts["interval"] > 1 else "")),
+    ]
+    for step in facts["loop"]:
+        place = f"{step['file']}, line {step['line']}" if step["file"] else "from the sample before"
+        rows.append(("", "  " + ", ".join(filter(None, [step["name"], place]))))
+    return rows
 
 
 def _brief(value: Any) -> str:

@@ -75,7 +75,7 @@ class PipelineDesign(Design):
             UnitProfile(name, len(some), len(some) / counts.get(name, len(some)) / self.interval, sorted(some))
             for name, some in sorted(starts.items())
         ]
-        return Profile(self.cycles, self.cycles, self.cycles, placement.stages + 1, [], units)
+        return Profile(self.lone_cycles, self.cycles, self.cycles, placement.stages + 1, [], units)
 
 
 def pipeline_of(graph: Graph, goal: str = BALANCED, fabric: Fabric = ECP5_FABRIC) -> PipelineDesign:
@@ -135,10 +135,10 @@ def _steps(loop: list[Net]) -> tuple[LoopStep, ...]:
     for net in loop:
         if isinstance(net.detail, Store):
             steps.append(LoopStep(net.detail.name, None))
-        elif net.origin and (net.origin.name or net.origin.source):
+        elif net.origin and net.origin.source:
             step = LoopStep(net.origin.name, net.origin.source)
             if steps[-1].source != step.source:
                 steps.append(step)
-            elif step.name and step.source:
+            elif step.name:
                 steps[-1] = step
     return tuple(steps)
