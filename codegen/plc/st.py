@@ -178,7 +178,8 @@ class StructuredText(Module):
         if not self.derived:
             return []
         stale, read = self.state_namer.claim("s_stale"), set(reachable(self.derived_nodes))
-        variables += [*map(self._declaration, self.derived), PouVariable(stale, "BOOL", initial=["TRUE"])]
+        scalars = [field for field in self.derived if not field.shape]  # the step declares the tables that it reads
+        variables += [*map(self._declaration, scalars), PouVariable(stale, "BOOL", initial=["TRUE"])]
         lines = [self.remark("A zero counts as changed, since no comparison shows its sign.")] if self.floats else []
         places = list(spans(self.graph.inputs))[len(self.inputs) :]
         for port, (_, columns) in zip(self.tunables, places, strict=True):

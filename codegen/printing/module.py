@@ -16,9 +16,10 @@ from bittrue.codegen.printing.routine import Routine
 from bittrue.codegen.printing.spelling import Spelling
 from bittrue.codegen.printing.templating import render
 from bittrue.codegen.printing.vectors import Vectors, defaults, in_halves, row_layout
-from bittrue.model.ir.graph import Function, Graph, Node, Register, Table, functions_called, reachable
+from bittrue.model.ir.graph import Function, Graph, Memory, Node, Register, Table, functions_called, reachable
 from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.ir.ports import Port
+from bittrue.model.ir.tuned_tables import tuned_tables
 from bittrue.model.ir.tuning import derived
 
 Files = dict[str, str]
@@ -72,8 +73,10 @@ class Module(Spelling):
 
         # The step is printed from `code`, which has a leaf for each derived value. Those are printed from `whole`.
         self.whole = self.prepared(graph)
-        self.derived_nodes = [node for node in self.precomputed(self.whole) if node.op is not Op.INPUT]
-        self.code, kept = cut_at(self.whole, self.derived_nodes)
+        held = self.precomputed(self.whole)
+        entries, lookups = tuned_tables(self.whole, held)
+        self.code, kept = cut_at(self.whole, [node for node in held if node.op is not Op.INPUT], lookups)
+        self.derived_nodes = [*kept, *(node for nodes in entries.values() for node in nodes)]
         self._shared: dict[object, str] = {}
         functions = functions_called([*self.derived_nodes, *self.code.roots])
         self.names: dict[object, str] = {function: self.name_function(function.name) for function in functions}
@@ -84,9 +87,11 @@ class Module(Spelling):
         self.name_constants(node for node in read if isinstance(node, NamedConstant))
         stepped, count = set(reachable(self.code.roots)), sum(port.size for port in self.inputs)
         self.reads_inputs = not stepped.isdisjoint(self.code.arguments[:count])
-        self.reads_state = bool(graph.registers or graph.writes or kept or stepped & {*self.code.arguments[count:]})
+        self.reads_state = bool(
+            graph.registers or graph.writes or kept or entries or stepped & {*self.code.arguments[count:]}
+        )
 
-        self._name_state(kept)
+        self._name_state(kept, entries)
         self.functions = list(map(self.print_function, functions))
         self.print_routines()
 
@@ -190,9 +195,13 @@ class Module(Spelling):
         self.step = self.print_step(self.routine(self.places()))
 
     def print_tune(self, routine: "ModuleRoutine") -> list[str]:
-        return routine.tune_body(
-            self.derived_nodes, self.elements(self.state_prefix, self.derived), self._tune_describer
-        )
+        allocations = [line for field in self.derived if field.shape for line in self.allocating(field)]
+        places = self.elements(self.state_prefix, self.derived)
+        return allocations + routine.tune_body(self.derived_nodes, places, self._tune_describer)
+
+    def allocating(self, table: Field) -> list[str]:
+        """For a language in which declaring an array does not make one."""
+        return []
 
     def print_step(self, routine: "ModuleRoutine", outputs: Sequence[str] | None = None) -> list[str]:
         code = self.code
@@ -210,7 +219,7 @@ class Module(Spelling):
 
     def places(self) -> dict[Node, str]:
         arguments = [*self.elements(self.INPUT, self.inputs), *self.tunable_places()]
-        places = dict(zip(self._kept, self.elements(self.state_prefix, self.derived), strict=True))
+        places = dict(zip(self._kept, self.elements(self.state_prefix, self.derived), strict=False))
         for graph in (self.whole, self.code):
             places |= dict(zip(graph.arguments, arguments, strict=True))
         for state, registers in self._registers.items():
@@ -239,7 +248,7 @@ class Module(Spelling):
         values = dict(zip(np.ndindex(port.shape), defaults(port, self.fmt), strict=False))
         return Field(self.ports[port.name], self.held_in(port.type), port.shape, comment, values, in_halves(port.type))
 
-    def _name_state(self, kept: Sequence[Node]) -> None:
+    def _name_state(self, kept: Mapping[Node, Node], tables: Mapping[Memory, Sequence[Node]]) -> None:
         code, namer = self.code, self.new_state_namer()
         namer.take(_TUNING_MEMBERS if self.tunables else ())
         groups: list[tuple[str, dict[Index, Register]]]
@@ -256,12 +265,15 @@ class Module(Spelling):
         work = reachable(self.derived_nodes)
         leaves = dict(zip(self.whole.arguments, _columns(code.inputs), strict=True))
         unnamed = Describer(work, leaves, {})
-        names = [
-            node.name or unnamed.phrase(node, depth=3) or f"from_{unnamed.subject(node)}" for node in self.derived_nodes
-        ]
-        self._tune_describer = Describer(work, leaves, dict(zip(self.derived_nodes, names, strict=True)))
-        self._kept = dict(zip(kept, names, strict=True))
+        names = {node: node.name or unnamed.phrase(node, depth=3) or f"from_{unnamed.subject(node)}" for node in kept}
+        self._tune_describer = Describer(work, leaves, names)
+        self._kept = {leaf: names[node] for node, leaf in kept.items()}
         self.derived = [Field(namer.claim(self.MEMBER + name), node.type) for node, name in self._kept.items()]
+        for memory, entries in tables.items():
+            first = next(node for node in reachable(entries) if node in leaves)
+            kind = "entries" if first in entries else "derived"
+            self.names[memory] = namer.claim(f"{self.MEMBER}{leaves[first].partition('[')[0]}_{kind}")
+            self.derived.append(Field(self.names[memory], memory.type, (memory.length,)))
 
 
 class ModuleRoutine(Routine):

@@ -196,6 +196,9 @@ class Matlab(Module):
         size = ", ".join(map(str, field.shape if len(field.shape) > 1 else (*field.shape, 1)))
         return f"false({size})" if field.type is Type.BOOL else f"zeros({size}, '{kind or self.type_name(field.type)}')"
 
+    def allocating(self, table: Field) -> list[str]:
+        return [f"obj.{table.name} = {self.zeros(table)};"]
+
     def allocations(self) -> list[str]:
         """Of the outputs that are arrays, each in the class of its port."""
         pairs = zip(self.outputs, self.graph.outputs, strict=True)

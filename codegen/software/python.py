@@ -264,6 +264,9 @@ class Python(Module):
             routine.namer.take(self.ports.values())
         self.tune, self.step = [*self._taking_tunables(), *self.print_tune(tune)], self._stepping(step)
 
+    def allocating(self, table: Field) -> list[str]:
+        return [f"self.{table.name} = [{self.blank(table.type)}] * {table.size}"]
+
     def _converted(self, port: Field, element: str) -> str:
         if port.type.kind == "word" and port.type is not UNLIMITED:
             self.helpers.add("_signed")

@@ -13,7 +13,6 @@ from bittrue.hw.schedule.binding import bind
 from bittrue.hw.schedule.bounds import critical_path, step_bodies
 from bittrue.hw.schedule.description import Machine, UnitKind, word_of
 from bittrue.hw.schedule.program import Origin, Program, Repeat
-from bittrue.hw.schedule.stored_tables import is_stored_table
 from bittrue.hw.schedule.tasks import Task, Value, VirtualRegister, register_of
 from bittrue.hw.schedule.timetable import Timetable
 from bittrue.hw.units.actions import READS, WRITES, Action, Transfer, Variant
@@ -23,6 +22,7 @@ from bittrue.model.ir.arithmetic import COMMUTATIVE
 from bittrue.model.ir.graph import Graph, Loop, Memory, Node, Table, Write, bodies, reachable
 from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.ir.ports import element_ports
+from bittrue.model.ir.tuned_tables import is_tuned_table
 from bittrue.model.ir.tuning import tunable_arguments
 
 _FOREVER = sys.maxsize
@@ -40,7 +40,7 @@ class Schedule:
         self.machine = machine
         nodes = reachable(graph.roots)
         self._used = set(nodes)
-        self._step_writes = [write for write in graph.writes if not is_stored_table(write.memory)]
+        self._step_writes = [write for write in graph.writes if not is_tuned_table(write.memory)]
         self._bodies = bodies(nodes)
         self._step_bodies = step_bodies(graph) if any(port.tunable for port in graph.inputs) else self._bodies
         inputs, self._outputs = by_element(graph.inputs, graph.arguments), by_element(graph.outputs, graph.results)
@@ -91,7 +91,7 @@ class Schedule:
             self._values.update((node, self._read_input(node)) for node in tunables)
         stepping = {node for body in self._step_bodies.values() for node in body}
         self._body([node for node in self._bodies[None] if node not in stepping], [])
-        self._store([write for write in self._graph.writes if is_stored_table(write.memory)], after=-1)
+        self._store([write for write in self._graph.writes if is_tuned_table(write.memory)], after=-1)
         roots = dataclasses.replace(self._graph, writes=tuple(self._step_writes)).roots
         kept = []
         for node in {*roots, *(arg for reader in stepping for arg in reader.args)}:

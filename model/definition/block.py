@@ -30,7 +30,7 @@ from bittrue.model.ir.ports import Array
 from bittrue.model.signals.limits import MAX_TRIPS
 from bittrue.model.signals.scalars import planning_with_tunables
 from bittrue.model.signals.signal import Signal, SignalLike
-from bittrue.model.signals.tuned import structural
+from bittrue.model.signals.tuned import name_tuned, structural
 
 Rates: TypeAlias = Mapping[str, SignalLike]
 # For each input: its samples, one value to hold, the name of a generated kind, or a function of the sample times.
@@ -68,6 +68,7 @@ class _CachedProperty(functools.cached_property[Any]):
         @functools.wraps(plain.func)
         def compute(block: Any) -> Any:
             value = plain.func(block)
+            name_tuned(value, name)
             for item in value if isinstance(value, tuple) else (value,):
                 if isinstance(item, np.ndarray):
                     item.flags.writeable = False

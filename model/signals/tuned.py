@@ -10,6 +10,7 @@ import numpy as np
 
 from bittrue.model.ir.graph import Node, Refusal, SourceLine, reachable
 from bittrue.model.ir.ops import Op
+from bittrue.model.ir.ports import element_names
 from bittrue.model.signals.signal import Signal, data_of, elements_of, holds_true_signal, is_python_int, spelled
 
 # On plain numbers these come from the C library or from BLAS, whose last digit differs from one machine to the next.
@@ -150,6 +151,14 @@ def tunables_in(value: Any) -> list[str]:
 
     leaves = (node for node in reachable(nodes(value)) if node.op is Op.INPUT)
     return list(dict.fromkeys(re.sub(r"(\[\d+\])+$", "", str(leaf.detail)) for leaf in leaves))
+
+
+def name_tuned(value: Any, name: str) -> None:
+    """For generated code, which keeps a value that is derived from tunables under its name."""
+    if isinstance(value, Tuned):
+        for element, own in zip(elements_of(value), element_names(name, value.shape), strict=True):
+            if isinstance(element, Node) and element.args:
+                element.name = element.name or own
 
 
 def structural(setting: Any, block: object) -> Any:

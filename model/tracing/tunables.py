@@ -17,7 +17,7 @@ from bittrue.model.ir.ports import Port, spans
 from bittrue.model.signals import scalars
 from bittrue.model.signals.dtypes import word_of
 from bittrue.model.signals.signal import data_of, read_only, shaped
-from bittrue.model.signals.tuned import Tuned, tunables_in
+from bittrue.model.signals.tuned import Tuned, name_tuned, tunables_in
 from bittrue.model.signals.user_code import Locator
 
 Blocks = Mapping[tuple[str, ...], Block]
@@ -140,6 +140,7 @@ class Signals(Tuning):
         name = ".".join(path)
         in_a_model = any(path[: len(model)] == model for model in self._models)  # whose variables stand for its parts
         self.seen.setdefault(name, own)
+        name_tuned(own, name)
         if name not in self._made:
             named = name in self._names
             wanted = named or (ALL in self._names and name not in self._but and not in_a_model)

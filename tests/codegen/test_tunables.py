@@ -100,3 +100,35 @@ def test_python_takes_them_by_name_and_a_bad_one_changes_nothing(tmp_path):
     with pytest.raises(ValueError):
         block.tune(kp=7.0, limit="high")
     assert block.step(1.0, 0.0) == {"command": 2.0}
+
+
+class Maps(bt.Block):
+    curve: np.ndarray = tuple(np.sin(np.arange(12.0)))
+    grid: np.ndarray = tuple(np.cos(np.arange(20.0)).reshape(4, 5))
+    codes: tuple[int, ...] = (3, 1, 4, 1, 5, 9, 2, 6)
+
+    u = bt.Input()
+    y = bt.Output()
+    code = bt.Output()
+
+    def step(self):
+        bent = bt.loop(2, lambda _, x: bt.interp(x, np.arange(12) / 2 - 3, self.curve), self.u)
+        self.y = bent + bt.interp2(self.u, -self.u, np.arange(4) - 2.0, np.arange(5) - 2.0, self.grid)
+        self.code = bt.take([7, 7, 7, *self.codes], 2 * self.u + 4)
+
+
+@pytest.mark.parametrize(
+    "target", [one if one in FEW else pytest.param(one, marks=pytest.mark.slow) for one in TARGETS]
+)
+def test_a_table_changes_during_a_run(target):
+    random = np.random.default_rng(0)
+    tables = {"curve": random.normal(size=(8, 12)), "grid": random.normal(size=(8, 4, 5))}
+    stimulus = {"u": np.linspace(-4, 4, 8), "codes": random.integers(-9, 9, (8, 8)), **tables}
+    assert verified(Maps(), stimulus, on=[target], tunable="all").ok
+
+
+def test_a_step_reads_a_table_by_its_index(tmp_path):
+    _, source, _ = bt.export(Maps(), "c", tmp_path, tunable="all", steps=1)
+    step = re.search(r"void maps_step\(.*?\n}", source.read_text(), re.DOTALL)[0]
+    assert step.count("state->grid_entries[") == 4
+    assert "parameters." not in step

@@ -2,12 +2,13 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bittrue.model.ir.graph import Function, Graph, Loop, Memory, Node, Register, Table, Write, reachable
 from bittrue.model.ir.ops import Number, Op, Type
+from bittrue.model.ir.tuned_tables import Lookup
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -92,21 +93,34 @@ class Copier:
 
 
 class _Cutter(Copier):
-    def __init__(self, cut: Iterable[Node]) -> None:
+    def __init__(self, cut: Iterable[Node], lookups: Mapping[Node, Lookup]) -> None:
         super().__init__()
-        self._cut = set(cut)
+        self._cut, self._lookups = set(cut), lookups
+        self._addresses: dict[object, Node] = {}
 
     def detail(self, old: Any) -> Any:
         """Both sides of the cut share its tables and functions."""
         return super().detail(old) if isinstance(old, Loop) else old
 
     def node(self, old: Node, args: tuple[Node, ...]) -> Node:
+        if lookup := self._lookups.get(old):
+            address = lookup.address(self.new[lookup.index], self._applied, lambda n: self.constant(n, Type.INT))
+            return dataclasses.replace(self.like(old, (address,)), op=Op.LOAD, detail=lookup.memory)
         return self.added(Op.INPUT, old.type, ()) if old in self._cut else self.like(old, args)
 
+    def _applied(self, op: Op, *args: Node) -> Node:
+        """Tables that are read at one index share its address."""
+        key = op, *(arg.detail if arg.op is Op.CONST else arg for arg in args)
+        if key not in self._addresses:
+            self._addresses[key] = self.added(op, Type.BOOL if op is Op.ILT else Type.INT, args)
+        return self._addresses[key]
 
-def cut_at(graph: Graph, nodes: Sequence[Node]) -> tuple[Graph, list[Node]]:
-    """The graph with a leaf in place of each of the nodes, and those leaves."""
-    if not nodes:
-        return graph, []
-    cutter = _Cutter(nodes)
-    return cutter.graph(graph), [cutter.new[node] for node in nodes]
+
+def cut_at(graph: Graph, nodes: Sequence[Node], lookups: Mapping[Node, Lookup]) -> tuple[Graph, dict[Node, Node]]:
+    """The graph with a leaf in place of each of the nodes, and a load for each lookup; and the leaves that it reads."""
+    if not nodes and not lookups:
+        return graph, {}
+    cutter = _Cutter(nodes, lookups)
+    cut = cutter.graph(graph)
+    read = set(reachable(cut.roots))
+    return cut, {node: cutter.new[node] for node in nodes if cutter.new[node] in read}
