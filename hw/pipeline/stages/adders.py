@@ -7,6 +7,8 @@ from typing import NamedTuple
 from bittrue.hw.pipeline.circuit.nets import Kind, Net, trailing_zeros, weighted_range
 from bittrue.hw.pipeline.stages.delays import STILL, Delays, Timing
 
+_MOST_LENGTHENING = 2**4  # of a carry chain at its low end, to reach a constant's bit
+
 
 class _Term(NamedTuple):
     """Of those that are ready together the smallest are added first, which keeps the adders narrow."""
@@ -27,14 +29,19 @@ class AdderTree:
         self._seen = dict(zip(total.args, seen, strict=True))
         self._order = itertools.count()
         self.adders: list[Net] = []
-        self.root, self.weight = self._summed()
+        # A small constant, such as a rounding's, goes in through the carries. If they are too few, it is a term.
+        self._to_carry = constant = total.detail[1]
+        self.root, self.weight = self._summed(0)
+        if self._to_carry or self.weight < 0:
+            self._to_carry, self.adders = 0, []
+            self.root, self.weight = self._summed(constant)
 
-    def _summed(self) -> tuple[Net, int]:
-        weights, constant = self._total.detail
+    def _summed(self, constant: int) -> tuple[Net, int]:
+        weights = self._total.detail[0]
         terms = sorted(self._term(net, weight) for net, weight in zip(self._total.args, weights, strict=True))
         words = [term for term in terms if not term.net.boolean]
         carries = [term for term in terms if term.net.boolean]
-        if constant or max(weights) < 0:
+        if constant or (max(weights) < 0 and not self._to_carry):
             power = 1 << trailing_zeros(constant) if constant else -max(weights)
             term = self._term(self._constant(constant // power), power)
             roomy = next((word for word in words if 0 < constant < word.weight), None)
@@ -42,7 +49,7 @@ class AdderTree:
                 words.remove(roomy)
                 term = self._added(roomy, term, [])
             words.append(term)
-        while len(carries) >= len(words):
+        while carries and len(carries) >= len(words):
             words.append(carries.pop())
         heapq.heapify(words)
         while len(words) > 1 or carries:
@@ -64,6 +71,11 @@ class AdderTree:
         if carry := next((one for one in suited if one.ready <= max(a.ready, b.ready)), None):
             carries.remove(carry)
             terms.append(carry)
+        elif self._to_carry * b.weight > 0:
+            power = min(highest, 1 << abs(self._to_carry).bit_length() - 1) * (1 if b.weight > 0 else -1)
+            if abs(power) * _MOST_LENGTHENING >= highest:
+                self._to_carry -= power
+                terms.append(self._term(self._constant(1), power))
         common = min(abs(term.weight) for term in terms) * (-1 if a.weight < 0 else 1)
         pairs = [(term.net, term.weight // common) for term in terms]
         total, (args, weights) = self._total, zip(*pairs, strict=True)
