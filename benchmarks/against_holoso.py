@@ -4,16 +4,15 @@ Both go through the same Yosys and nextpnr, with the same part and seed. A first
 """
 
 import argparse
-import re
 import statistics
 import sys
-from pathlib import Path
 
 import kernel_data
 import kernels
 import numpy as np
 import peer
 import plain_kernels
+from manual_tables import rewrite, table
 
 import bittrue as bt
 from bittrue.boards.bare_core import bare_core
@@ -21,7 +20,6 @@ from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.options import CompileOptions
 from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference" / "figures.md"
 SAMPLES = 50
 TOLERANCE = {32: 1e-4, 64: 1e-13}  # of an output's largest value
 
@@ -48,10 +46,6 @@ def ours(case, goal, seed):
     bound = max(profile.critical_path, *(round(unit.load * profile.cycles) for unit in profile.units))
     print(f"bittrue, {case.title}, {goal}: {facts['used']}, {facts['fmax_mhz']} MHz", file=sys.stderr, flush=True)
     return facts | facts["used"] | {"us": facts["cycles"] / facts["fmax_mhz"], "bound": bound}
-
-
-def table(header, rows):
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
 def size(figures):
@@ -105,13 +99,7 @@ def main():
     parser.add_argument("--python", default="python3.14", help="the Python that Holoso is installed with")
     parser.add_argument("--seed", type=int, default=1, help="for placement; only 1 rewrites the manual")
     arguments = parser.parse_args()
-    page = PAGE.read_text(encoding="utf-8")
-    for text in tables(arguments.python, arguments.seed).values():
-        print(text)
-        first_heading = re.escape(text[: text.index(" |") + 2])
-        page = re.sub(rf"^{first_heading}.*\n(\|.*\n)*", text, page, count=1, flags=re.MULTILINE)
-    if arguments.seed == 1:
-        PAGE.write_text(page, encoding="utf-8")
+    rewrite(tables(arguments.python, arguments.seed).values(), save=arguments.seed == 1)
 
 
 if __name__ == "__main__":
