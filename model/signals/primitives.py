@@ -92,7 +92,8 @@ def clip(x: SignalLike, low: "SignalLike | None", high: "SignalLike | None") -> 
         high: The upper limit, or None.
     """
     value = Signal(data_of(x), is_python_int(x))
-    if (type_ := type_of_signal(value)).kind == "word":  # as in NumPy, a limit that it cannot pass is none
+    if int in (type(low), type(high)) and (type_ := type_of_signal(value)).kind == "word":
+        # As in NumPy, a limit that the word cannot pass is none.
         low = None if type(low) is int and low <= type_.low else low
         high = None if type(high) is int and high >= type_.high else high
     clipped = +value if low is None else maximum(value, low)
@@ -132,5 +133,5 @@ def look_up(values: "Sequence[Number] | np.ndarray[Any, Any]", index: Signal, na
     type_ = scalars.type_of(data_of(table[0]))
     sized = type_ if type_.kind in ("word", "mode") else None
     if table.dtype == object:
-        table = np.array(list(map(scalars.number_of, table)), sized and numpy_dtype(sized))
+        table = np.array(list(map(scalars.number_of, table)), numpy_dtype(type_) if sized else None)
     return Signal(builder.look_up(builder.table(name, table, sized), scalars.node_of(position)))

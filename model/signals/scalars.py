@@ -86,11 +86,11 @@ def number_of(element: Element) -> Any:
 
 def apply(op: Op, *elements: Element) -> Element:
     for element in elements:
-        if type(element) is Node:
-            return require_builder().apply(op, *map(node_of, elements))
-    if Sized in map(type, elements):
-        type_ = arithmetic.result_type(op, type_of(elements[0]))
-        return constant(arithmetic.meaning_of(op, BINARY64, type_)(*map(number_of, elements)), type_)
+        if type(element) in _TYPED:
+            if Node in map(type, elements):
+                return require_builder().apply(op, *map(node_of, elements))
+            type_ = arithmetic.result_type(op, type_of(elements[0]))
+            return constant(arithmetic.meaning_of(op, BINARY64, type_)(*map(number_of, elements)), type_)
     result: Element = _PLAIN[op](*elements)
     if (builder := _ACTIVE.get()) and builder.checked and may_fail(op, result, *elements):
         # Only a run can tell whether anything depends on it.
@@ -114,8 +114,11 @@ def type_of(element: Element) -> Type:
 
 
 def common_type(elements: Iterable[Element]) -> Type:
-    types = dict.fromkeys(map(type_of, elements))
-    return functools.reduce(promoted, types) if types else Type.FLOAT
+    common = None
+    for type_ in map(type_of, elements):
+        if type_ is not common:
+            common = promoted(common, type_) if common else type_
+    return common or Type.FLOAT
 
 
 def bounds_of(integer: Element) -> tuple[int, int]:
@@ -173,7 +176,8 @@ def convert(element: Element, target: Type) -> Element:
     source = type_of(element)
     if source is target:
         return element
-    as_number(source)
+    if source.members:
+        as_number(source)  # which refuses a plain enum
     if target is Type.BOOL:
         return not_equal(element, 0)
     if target.kind == "mode" and not source.integer:
@@ -228,6 +232,8 @@ def _arithmetic(float_op: Op, int_op: Op) -> Callable[[Element, Element], Elemen
         if type(a) is float and type(b) is float and a == a and b == b:
             return plain(a, b)  # type: ignore[no-any-return]
         first, second = type_of(a), type_of(b)
+        if first is second and first.kind in ("float", "int", "word"):
+            return apply(float_op if first is Type.FLOAT else int_op, a, b)
         type_ = as_number(promoted(first, second))
         if type_ is not Type.FLOAT:
             type_ = Type.INT if type_ is Type.BOOL else type_
@@ -246,7 +252,7 @@ def _comparison(float_op: Op, int_op: Op) -> Callable[[Element, Element], Elemen
         if type(a) is float and type(b) is float and a == a and b == b:
             return plain(a, b)  # type: ignore[no-any-return]
         first, second = type_of(a), type_of(b)
-        if first is second and first.kind == "mode" and int_op in (Op.IEQ, Op.INE):
+        if first is second and (first is Type.INT or (first.kind == "mode" and int_op in (Op.IEQ, Op.INE))):
             return apply(int_op, a, b)
         if Type.FLOAT in (as_number(first), as_number(second)):
             return apply(float_op, convert(a, Type.FLOAT), convert(b, Type.FLOAT))

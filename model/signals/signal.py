@@ -35,6 +35,7 @@ class _Unhashable(BlockError, TypeError):
     pass
 
 
+_NUMBERS = frozenset({float, int, bool})
 _ON_BITS = (bits.both, bits.either, bits.differ, bits.shift_left, bits.shift_right)
 _MAY_OVERFLOW = (scalars.add, scalars.subtract, scalars.multiply)
 _ANY_INTEGERS = (None, scalars.less, scalars.less_equal, scalars.equal, scalars.not_equal, scalars.divide)
@@ -47,15 +48,18 @@ def _operator(operation: Callable[..., Element], *, swap: bool = False) -> Calla
         a, b = self._data, other._data if type(other) is Signal else other
         if on_floats and type(a) is float and type(b) is float:  # most of the reference's work
             return Signal(on_floats(b, a) if swap else on_floats(a, b))
-        if type(other) is int and not INT_MIN <= other <= INT_MAX and _first_type(a).kind in ("int", "bool"):
-            if is_sum and abs(other) >= 2**53:
-                raise BlockError(f"{other} has too many digits to be added to an integer; write it as a float")
-            if operation in _ON_BITS:
-                wide = method(self.astype(INT64), other)
-                return as_python_int(wide.astype(int)) if self._python else wide
-        a, b = operands_of(operation, *((other, self) if swap else (self, other)))
-        if type(a) is np.ndarray or type(b) is np.ndarray:
-            return Signal(broadcast(operation, [a, b]))
+        if type(a) in _NUMBERS and (type(b) is float or (type(b) in _NUMBERS and INT_MIN <= b <= INT_MAX)):
+            a, b = (b, a) if swap else (a, b)
+        else:
+            if type(other) is int and not INT_MIN <= other <= INT_MAX and _first_type(a).kind in ("int", "bool"):
+                if is_sum and abs(other) >= 2**53:
+                    raise BlockError(f"{other} has too many digits to be added to an integer; write it as a float")
+                if operation in _ON_BITS:
+                    wide = method(self.astype(INT64), other)
+                    return as_python_int(wide.astype(int)) if self._python else wide
+            a, b = operands_of(operation, *((other, self) if swap else (self, other)))
+            if type(a) is np.ndarray or type(b) is np.ndarray:
+                return Signal(broadcast(operation, [a, b]))
         result = operation(a, b)
         is_python = self._python and is_python_int(other) and scalars.type_of(result) is Type.INT
         return Signal(result, is_python)
@@ -406,7 +410,9 @@ def _of_one_type(elements: list[Element], shape: tuple[int, ...]) -> Data:
 
 
 def _first_type(data: Data) -> Type:
-    return scalars.common_type(data.flat[:1]) if type(data) is np.ndarray else scalars.type_of(data)
+    if type(data) is not np.ndarray:
+        return scalars.type_of(data)
+    return scalars.type_of(data.item(0)) if data.size else Type.FLOAT
 
 
 def is_python_int(value: Any) -> bool:
@@ -427,10 +433,11 @@ def _literal(value: int, word: Type) -> Sized:
 
 def operands_of(operation: Callable[..., Element] | None, *values: Any) -> list[Data]:
     """Their data, in which every int that is left beside a word is Python's. None stands for any function."""
-    operands = [data_of(value) for value in values]
-    words = [type_ for type_ in map(_first_type, operands) if type_.kind == "word"]
+    operands = list(map(data_of, values))
+    are_numbers = _NUMBERS.issuperset(map(type, operands))
+    words = [] if are_numbers else [type_ for type_ in map(_first_type, operands) if type_.kind == "word"]
     if not words:
-        are_all_literals = operation is scalars.select and all(type(value) is int for value in values)
+        are_all_literals = operation is scalars.select and {*map(type, values)} == {int}
         return elements_of(values) if are_all_literals else operands
 
     def beside(word: Type, value: Any, data: Data) -> Data:

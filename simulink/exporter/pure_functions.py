@@ -77,9 +77,10 @@ class PureFunctions:
         self.reads_time = sample.reads_time
         self._cells = {key: cell.initial for key, cell in sample.cells.items() if not key.endswith("#stiffness")}
         self._memories = list(dict.fromkeys(memory for memory, _, _ in sample.writes))
-        held = [*given.values(), *self.outputs.values(), *map(SignalType.of, self._cells.values()), *self._memories]
-        for type_ in (one.type for one in held if Port("", (), one.type).wide):
-            raise InputError(f"{plan.title} has a port or state of {type_}, which Simulink's doubles cannot carry")
+        kinds = (*given.values(), *self.outputs.values(), *map(SignalType.of, self._cells.values()))
+        for type_ in (*(kind.type for kind in kinds), *(memory.type for memory in self._memories)):
+            if Port("", (), type_).wide:
+                raise InputError(f"{plan.title} has a port or state of {type_}, which Simulink's doubles cannot carry")
         lines = [0.0] * min(sum(memory.length for memory in self._memories), MAX_STATE + 1)
         self.initial = [*(np.asarray(_flat(list(self._cells.values()))).tolist() if self._cells else []), *lines]
         if len(self.initial) > MAX_STATE:
