@@ -34,6 +34,7 @@ nav:
       - how-to/testing.md
       - how-to/export.md
       - how-to/tuning.md
+      - how-to/processor.md
       - how-to/boards.md
       - how-to/optimize.md
       - how-to/segments.md
@@ -50,6 +51,7 @@ nav:
       - reference/targets.md
       - reference/plc.md
       - reference/hdl.md
+      - reference/buses.md
       - reference/fmu.md
       - reference/misra.md
       - reference/figures.md

@@ -40,6 +40,8 @@ if [ "$1" = test ]; then
     has gcc || need gcc
     has clang || need clang
     has cppcheck || need cppcheck
+    has riscv64-unknown-elf-gcc || need gcc-riscv64-unknown-elf
+    if has dpkg && [ ! -d /usr/include/newlib ]; then need libnewlib-dev; fi
     has rustc || need rustc
     has javac || need default-jdk-headless
     has octave-cli || need octave

@@ -107,8 +107,8 @@ class CDriver:
         return Group(members, first, len(self._map.span(kind)), encoding, decoding)
 
     def _is_reserved(self, name: str) -> bool:
-        system = name in c_names.KEYWORDS | c_names.MACROS or c_names.MACRO_FAMILIES.fullmatch(name)
-        return bool(system) or name.endswith("_t") or name.startswith((self._macro, self.name))
+        system = name in c_names.KEYWORDS | c_names.MACROS or c_names.FAMILIES.fullmatch(name)
+        return bool(system) or name.startswith((self._macro, self.name))
 
     def _type(self, port: Port) -> str:
         if port.fixed or port.type is Type.FLOAT:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from bittrue.base.identifiers import Namer, ascii_name
 from bittrue.hw.link.layout import design_hash
 from bittrue.hw.tops.bus.kinds import AXI_STREAM
+from bittrue.hw.tops.parallel_top import default_words
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import Port, cell_rows, element_names, encode_rows
+from bittrue.model.ir.ports import Port, element_names
 
 VERSION = 1
 SIGNATURE = 0x4254_0000 | VERSION  # "BT"
@@ -234,9 +235,7 @@ class _Layout:
 
     def add_ports(self, prefix: str, kind: Kind, ports: Sequence[Port]) -> None:
         for port in ports:
-            elements = [0] * port.size
-            if port.default is not None:
-                elements = encode_rows([port], cell_rows([port], [port.default]), self._fmt).words[0].tolist()
+            elements = default_words(port, self._fmt).tolist() if port.tunable else [0] * port.size
             facts = (kind, self._end, port.description, port.width(self._fmt), port.shape, port.size)
             suffixes = tuple(word.name for word in Register("", *facts).words())
             name = self._namer.claim(f"{prefix}_{ascii_name(port.name)}".upper(), suffixes).upper()
