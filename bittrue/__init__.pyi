@@ -90,6 +90,7 @@ from .host.commands.connection import Connection as Connection
 from .host.commands.connection import connect as connect
 from .host.commands.exporting import component as component
 from .host.commands.exporting import export as export
+from .host.commands.fixing import fix as fix
 from .host.commands.runner import hil as hil
 from .host.commands.runner import run as run
 from .host.commands.simulating import simulate as simulate
@@ -99,6 +100,7 @@ from .host.results.trace import Trace as Trace
 from .host.setup.block_loading import load_simulink as load_simulink
 from .host.sweeps.results import Sweep as Sweep
 from .host.sweeps.sweeping import sweep as sweep
+from .model.fixed.plan import Plan as Plan
 from .model.language import Array as Array
 from .model.language import Block as Block
 from .model.language import DelayLine as DelayLine

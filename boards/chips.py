@@ -25,6 +25,8 @@ _MEDIUM_MEMORIES = Memories(program_words=4096, data_words=4096, near_words=4096
 _FABRICS = {ICE40: fabric.ICE40_FABRIC, ECP5: fabric.ECP5_FABRIC, GOWIN: fabric.GOWIN_FABRIC}
 _ECP5_MULTIPLIERS = {"45F": 72, "85F": 156}
 
+DSP_WIDTH = 18
+
 
 @dataclass(frozen=True)
 class Chip:
@@ -37,6 +39,11 @@ class Chip:
     has_dsp: bool = True
     fast_formats: tuple[int, ...] = (32, 64)  # the widths in which the fast machine has any chance to fit
     limits: Mapping[str, int] = field(default_factory=dict)  # where the data sheet promises less than the tools offer
+
+    @property
+    def dsp_width(self) -> int:
+        """The bits of each signed operand of a multiplier, or 0 if it has none."""
+        return 0 if not self.has_dsp else 16 if self.family == ICE40 else DSP_WIDTH
 
     @property
     def open_flow(self) -> bool:

@@ -28,19 +28,24 @@ def _together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-_of_a_block = _together(
+_of_a_float_block = _together(
     click.option(
         "--set", multiple=True, metavar="NAME=VALUE", help="A parameter or a model's variable, in Python or MATLAB."
     ),
     click.option("--params", multiple=True, type=Path, metavar="FILE", help="Parameters: TOML, JSON, .mat or .m."),
     click.option("--tunable", multiple=True, metavar="NAMES", help="Parameters that can change as it runs, or all."),
     click.option("--dt", type=float, help="Seconds a sample.  [default: the stimulus's, the block's, or 0.1]"),
-    click.option("--float", type=click.Choice(["binary32", "binary64"]), default="binary64", show_default=True),
     click.option("--format", multiple=True, metavar="[PORT=]FORMAT", help="Qm.n, float or auto; all ports or one."),
+)
+_of_a_block = _together(
+    _of_a_float_block,
+    click.option("--float", type=click.Choice(["binary32", "binary64"]), default="binary64", show_default=True),
+    click.option("--fixed", metavar="PLAN|auto", help="Compute in fixed point, by a plan from `fix` or by a new one."),
     click.option("--optimize", type=click.Choice(GOALS), help="The core's units and their depth.  [default: balanced]"),
     click.option("--machine", type=click.Choice(MACHINES), help="[default: pipeline with --fixed, else fast]"),
     click.option("--clock", "clock_mhz", type=float, metavar="MHZ", help="Of a board's core, or of a pipeline."),
 )
+float_block_options = _together(click.argument("block"), _of_a_float_block)
 block_options = _together(click.argument("block"), _of_a_block)
 optional_block_options = _together(click.argument("block", required=False), _of_a_block)
 stimulus_options = _together(
@@ -81,6 +86,7 @@ comparison_options = _together(
 def refuse_to_overwrite_inputs(options: dict[str, Any], *written: Path) -> None:
     block = options["block"]
     read = [block, block.rpartition(":")[0], *options["params"], *options["stimulus"]]
+    read += [options.get("fixed") or ""]
     read += [text.rpartition(":")[0] for text in options["stimulus"]]  # a workbook, before its sheet
     for path in filter(Path.exists, written):
         if any(os.path.exists(source) and path.samefile(source) for source in read):
@@ -90,7 +96,7 @@ def refuse_to_overwrite_inputs(options: dict[str, Any], *written: Path) -> None:
 def take_optional_block(options: dict[str, Any]) -> "Block | None":
     if options["block"] is not None:
         return take_block(options)
-    if given := [name for name in ("set", "params", "format", "dt", "optimize", "tunable") if options[name]]:
+    if given := [name for name in ("set", "params", "format", "dt", "optimize", "tunable", "fixed") if options[name]]:
         raise InputError(f"--{given[0]} is for a block, and none is named")
     del options["block"], options["set"], options["params"]
     options["format"] = None

@@ -8,11 +8,11 @@ import numpy as np
 
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.checks.stiffness import stiffness_at
-from bittrue.host.checks.tolerance import DEFAULT_SHARE, Band, PortError
+from bittrue.host.checks.tolerance import Band, PortError
 from bittrue.host.legs.finer_leg import FinerLeg, Refinement, makes_decisions
 from bittrue.host.legs.recording import Recording, record
 from bittrue.host.setup.job import Job, TracedBlock
-from bittrue.host.setup.options import Tolerance
+from bittrue.host.setup.options import DEFAULT_SHARE, Tolerance
 from bittrue.model.definition.block import DEFAULT_SOLVER
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Monitor, operations_run

@@ -9,6 +9,7 @@ from bittrue.base.spool import Rows, Spool, stretches
 from bittrue.host.checks.causes.not_finite import origins_of_not_finite
 from bittrue.host.checks.causes.wording import cause_of
 from bittrue.host.checks.integration import IntegrationCheck
+from bittrue.host.checks.precision import unrounded
 from bittrue.host.checks.ranges import RangeWatch
 from bittrue.host.legs.model_legs import MODEL, ModelLeg
 from bittrue.host.legs.recording import Recording, record
@@ -53,6 +54,13 @@ class ModelRun:
         self.alarms = list({alarm.message: alarm for alarm in latest_first if not alarm.moments}.values())
         self.warnings = list(map(str, self.alarms))
         self._faults = list(model.faults.values())
+        if job.traced.plan:  # the block's own warnings, faults and integration show in floats
+            if integration:
+                integration.job = unrounded(integration.job)
+            floats = ModelRun(unrounded(job), tolerance, model=model.floating, integration=integration)
+            self._integration, self._suspicious = floats._integration, floats._suspicious
+            self.alarms, self.warnings = floats.alarms, floats.warnings
+            self._faults += floats._faults
 
     @functools.cached_property
     def unstable(self) -> list[str]:

@@ -34,6 +34,7 @@ class PortUses:
 
     def __init__(self, job: Job, model: Rows, band: Band) -> None:
         graph, converted = job.traced.graph, through_outputs(job, model)
+        self._flags = graph.outputs[len(job.traced.floating.graph.outputs) :] if job.traced.plan else ()
         self._steps, self._inputs = len(job), set(graph.inputs)
         self._activity = {port: _Activity(band.peaks.get(port.name, 0.0)) for port in (*graph.inputs, *graph.outputs)}
         for rows in stretches(len(job), job.width):
@@ -57,11 +58,11 @@ class PortUses:
         """Of the ports that no finding names already."""
         for port, did in self._activity.items():
             use, name, peak = self._use(port), port.name, did.peak
-            if name in troubled or (port.tunable and not port.fixed):
+            if name in troubled or port in self._flags or (port.tunable and not port.fixed):
                 continue
-            few_bits = self._few_bits(use) if did.rounding else ""
+            few_bits = self._few_bits(use) if did.rounding and not port.raw else ""
             also = few_bits and f"; it {few_bits}"
-            if use.direction == "input" and (moved := did.rounding) > _COARSE * peak:
+            if use.direction == "input" and not port.raw and (moved := did.rounding) > _COARSE * peak:
                 yield f"input {name} is rounded by up to {moved:.3g} in {port.format}, and its peak is {peak:.3g}{also}"
             elif did.computed_any and not did.seen_any:
                 yield f"output {name} rounds wholly to zero in {port.format}: its peak is {peak:.3g}{also}"

@@ -19,10 +19,22 @@ def unrounded(job: Job) -> Job:
 
 def true_outputs(job: Job, model: Rows) -> Rows:
     """Those of the model in binary64. `model` has the job's own, which serve where nothing was rounded."""
+    if job.traced.plan:
+        return with_flag(job, outputs_of(unrounded(job)))
     chunks = (job.inputs(rows) for rows in stretches(len(job) if job.through_ports else 0, job.width))
     if job.traced.graph.fmt == BINARY64 and all(one.given.tobytes() == one.doubles.tobytes() for one in chunks):
         return model
     return outputs_of(unrounded(job))
+
+
+def with_flag(job: Job, floats: Rows) -> Rows:
+    """The float block's outputs, in the columns of the job's own."""
+    if not job.traced.plan:
+        return floats
+    rows = Spool(len(job.traced.graph.results))
+    for some in stretches(len(floats), job.width):
+        rows.append(job.traced.with_flag(floats[some]))
+    return rows
 
 
 def through_outputs(job: Job, values: Rows) -> Rows:

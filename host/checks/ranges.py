@@ -10,7 +10,7 @@ from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Flags, Port, spans
 
-_CAUSES = ("saturated", "nan")
+_CAUSES = ("saturated", "nan", "range")
 
 
 class RangeWatch:
@@ -18,7 +18,7 @@ class RangeWatch:
 
     def __init__(self, ports: Sequence[Port], direction: str, fmt: FloatFormat, *, through_ports: bool) -> None:
         self._ports = [
-            (port if through_ports else dataclasses.replace(port, fixed=None), columns, port.format)
+            (port if through_ports or port.raw else dataclasses.replace(port, fixed=None), columns, port.format)
             for port, columns in spans(ports)
         ]
         self._direction, self._fmt = direction, fmt
@@ -34,10 +34,13 @@ class RangeWatch:
                     beyond = np.concatenate([values[saturated], self._extremes.get(port.name, [])])
                     self._extremes[port.name] = extremes = np.array([beyond.min(), beyond.max()])
                     wider = str(port.fixed.widened_for(extremes) or "float")
-                    self._note(port, "saturated", saturated, values, format_, wider)
+                    self._note(port, "saturated", saturated, values, format_, None if port.raw else wider)
             elif self._direction == "input" and port.type is Type.FLOAT:
                 overflows = np.isinf(self._fmt.round(values)) & np.isfinite(values)
                 self._note(port, "saturated", overflows, values, self._fmt.name, "binary64")
+            if port.range:
+                (low, high), numbers = port.range, port.values(values)
+                self._note(port, "range", (numbers < low) | (numbers > high), numbers, f"{low:g} to {high:g}", None)
             if port.fixed or self._direction == "output":
                 self._note(port, "nan", np.isnan(values), values, format_, None)
         self._seen += len(rows)

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.checks.precision import through_outputs, unrounded
-from bittrue.host.checks.tolerance import DEFAULT_SHARE, Band
+from bittrue.host.checks.tolerance import Band
 from bittrue.host.legs.model_legs import outputs_of
 from bittrue.host.results.findings import Comparison, format_options
 from bittrue.host.setup.format_advice import suited_format
 from bittrue.host.setup.job import Job
-from bittrue.host.setup.options import Tolerance
+from bittrue.host.setup.options import DEFAULT_SHARE, Tolerance
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import MAX_WIDTH, Port, QFormat, spans
@@ -23,6 +23,8 @@ def remedies(job: Job, model: Rows, band: Band, tolerance: Tolerance, found: Seq
     """`model` has the bit-true model's outputs, before any port rounds them. No format mends a leg that is wrong."""
     if any(c.differing for c in found) or not any(c.first_inaccurate for c in found):
         return ()
+    if job.traced.plan:
+        return ("the words are too short for this stimulus and tolerance; run `bittrue fix` with them",)
     return tuple(_remedies(job, model, band, tolerance))
 
 

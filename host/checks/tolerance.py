@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bittrue.base.spool import Rows, stretches
-from bittrue.host.setup.options import Tolerance
-from bittrue.model.ir.ports import Array, Flags, Port, spans
+from bittrue.host.setup.options import DEFAULT_SHARE, Tolerance
+from bittrue.model.ir.ports import Array, Flags, Port, element_ports, spans
 
-DEFAULT_SHARE = 0.01  # of an output's peak
 _REACH = 2  # samples on each side that tell an edge from an error
 _STANDS_OUT = 8  # times the error of the samples beside it
 _LEAST_EDGE = 1 / 64  # of the change from one sample to the next
@@ -54,6 +53,9 @@ class Band:
         peaks = np.maximum(np.maximum(-low, high), 0.0)
         self.peaks = {port.name: float(peaks[columns].max()) for port, columns in self._ports}
         self._default = DEFAULT_SHARE * np.repeat(list(self.peaks.values()), [port.size for port in ports])
+        # A plan's tolerance stands in for the default.
+        own = [port.tolerance or (DEFAULT_SHARE * self.peaks[port.name], 0.0) for port in element_ports(ports)]
+        self._atol, self._rtol = np.array(own).T
 
     def errors(self, values: Rows, start: int = 0) -> list[PortError]:
         """Of each port, from the sample `start` on. `values` may end before the truth does."""
@@ -79,7 +81,10 @@ class Band:
         around = slice(max(start - _REACH, 0), min(stop + _REACH, len(values)))
         got, true = values[around][:, : self._width], self.truth[around][:, : self._width]
         errors = distance(got, true)
-        allowed = self._share * (allowance(self._tolerance, true) if self._tolerance.given else self._default)
+        usual = (
+            self._atol + self._rtol * np.where(np.isfinite(true), abs(true), 0.0) if self._rtol.any() else self._atol
+        )
+        allowed = self._share * (allowance(self._tolerance, true) if self._tolerance.given else usual)
         outside = errors > allowed
         moved = np.zeros_like(outside)
         if outside.any() and len(values) > _REACH:

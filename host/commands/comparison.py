@@ -19,7 +19,7 @@ from bittrue.host.legs.recording import Recording, record
 from bittrue.host.legs.stopping import keeping
 from bittrue.host.reports.plot_data import PlotData
 from bittrue.host.reports.report import Report
-from bittrue.host.results.findings import Cause, Comparison
+from bittrue.host.results.findings import FIXED_POINT, Cause, Comparison
 from bittrue.host.results.trace import Trace
 from bittrue.host.setup.invocation import STIMULUS_FILE, Invocation, block_notes
 from bittrue.host.setup.job import Job, TracedBlock
@@ -93,9 +93,10 @@ def compare(
         block=graph.name,
         steps=len(job),
         dt=graph.dt,
-        float_format=graph.fmt.name,
+        float_format=FIXED_POINT if job.traced.plan else graph.fmt.name,
         formats={
-            port.name: port.format if job.through_ports else port.type.kind for port in (*graph.inputs, *graph.outputs)
+            port.name: port.format if job.through_ports or port.raw else port.type.kind
+            for port in (*graph.inputs, *graph.outputs)
         },
         legs={name: leg.facts() | shorter.get(name, {}) for name, leg in legs.items()},
         not_run=dict(not_run or {}),
@@ -109,12 +110,15 @@ def compare(
         ports=tuple(uses),
         chosen_formats=job.traced.chosen_formats,
         tunables=default_values(graph.inputs),
-        remedies=() if out_of_range or expected.unstable else remedies(job, expected.results, band, tolerance, found),
+        remedies=()
+        if out_of_range or expected.unstable or (job.traced.plan and expected.faults)
+        else remedies(job, expected.results, band, tolerance, found),
         traces=traces,
     )
     if not search:
         return report
     invocation, asks_for_binary32 = search.invocation, tolerance.given and graph.fmt == BINARY64 and not job.changes
+    asks_for_binary32 &= not job.traced.plan
     plot_data = PlotData(
         description=graph.description,
         fmt=graph.fmt,

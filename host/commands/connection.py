@@ -51,7 +51,7 @@ class Connection:
         self._integration = IntegrationCheck(Job(traced, self._given, self._leg.hardware))
         self._warned: dict[object, str] = {}
         self._closed = self._interrupted = False
-        self._tunables = HeldTunables(traced.block, traced.graph)
+        self._tunables = HeldTunables(traced.block, traced.floating.graph)
 
     def __enter__(self) -> Self:
         return self
@@ -86,7 +86,7 @@ class Connection:
             seed: Seeds a random stimulus.
         """
         source = OpenedStimulus(self._traced.block, stimulus, resample, self._options.compile.dt)
-        samples = source.samples(self._traced.watched, steps, seed, self._tunables.cells)
+        samples = source.samples(self._traced.stimulated, steps, seed, self._tunables.cells)
         warn(source.warnings, stacklevel=3)
         expected, outputs = self._run(samples)
         trace = expected.trace(outputs, hardware=self._leg.hardware)
@@ -162,7 +162,7 @@ class Connection:
 
     def _inaccuracies(self, count: int) -> list[str]:
         """In the last `count` samples. The true outputs are computed only as far as they are asked for."""
-        if not self._leg.hardware and self._graph.fmt == BINARY64:
+        if not self._leg.hardware and self._graph.fmt == BINARY64 and not self._traced.plan:
             return []
         job, first = unrounded(self._record()), len(self._answers) - count
         model, truth = self._truth = self._truth or (
@@ -170,7 +170,7 @@ class Connection:
             Recording(job.traced.watched, hardware=False),
         )
         record(MODEL, model, job, truth)
-        band = Band(self._graph.outputs, truth.values, Tolerance())
+        band = Band(job.traced.graph.outputs, truth.values, Tolerance())
         return [
             f"{error.port.name} is outside the tolerance from sample {error.first[0]} on; report() says why"
             for error in band.errors(self._answers.values, first)
@@ -190,6 +190,8 @@ class Connection:
                 raise InputError(f"{name} is not tunable; connect again to change it. {why}")
             if name not in own:
                 raise InputError(f"{self._graph.name}: {unknown('parameter', name, {**self._tunables.cells, **own})}")
+            if self._traced.plan:
+                raise InputError(f"the plan has {name} built into its words; make it tunable, and fix the block again")
 
     def _check_continues(self, traced: TracedBlock, *, with_state: bool) -> None:
         before, after = ([*one.watched.inputs, *one.watched.outputs] for one in (self._traced, traced))

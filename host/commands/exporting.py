@@ -60,6 +60,8 @@ def export(
     options = RunOptions(keywords)
     targets = target_names(target, [*TARGETS, FMU, SIMULINK, BLOCK])
     check_bus(bus)
+    if options.compile.fixed is not None and (drawn := [one for one in targets if one in (SIMULINK, BLOCK)]):
+        raise InputError(f"the target {drawn[0]} is drawn from the block's parts, in floats, and takes no plan")
     if bus and not SUFFIXES.keys() & targets:
         raise InputError(f"a bus is for {', '.join(SUFFIXES)}; export one of those too, and its driver comes with it")
     files.check_writable(Path(out), folder=True)

@@ -83,7 +83,7 @@ def run(
     with keeping(job, {target: recording}):
         with contextlib.closing(opened) as leg:
             record(target, leg, job, recording)
-        if options.compile.format and not leg.hardware and not traced.chosen_formats:
+        if options.compile.format and not leg.hardware and not traced.chosen_formats and not traced.plan:
             notes.append(f"port formats are for hardware, and do not apply to the target {target}")
         trace = judged_trace(job, target, recording, options.tolerance, hardware=leg.hardware, warnings=notes)
     trace.warnings += () if trace.unstable else tuple(leg.warnings())

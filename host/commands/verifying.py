@@ -45,7 +45,8 @@ def verify(
         legs, not_run = open_legs(opened, names, traced, options, as_exported=True)
         if asked := [name for name in not_run if on is not None or (name == "st" and options.plc)]:
             raise MissingTool("\n".join(f"{name} cannot run: {not_run[name]}" for name in asked))
-        if options.compile.format and not traced.chosen_formats and not any(leg.hardware for leg in legs.values()):
+        unused = options.compile.format and not traced.chosen_formats and not traced.plan
+        if unused and not any(leg.hardware for leg in legs.values()):
             notes.append("port formats are for hardware, and apply to none of the targets that ran")
         search = mismatch_search(Invocation.of("verify", block, stimulus, options, on=on), options)
         report = compare_legs(traced, samples, legs, options.tolerance, warnings=notes, not_run=not_run, search=search)

@@ -1,5 +1,6 @@
 """The legs that the others are held against."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 from bittrue.base.spool import Rows, stretches
@@ -27,6 +28,11 @@ class ModelLeg(Leg):
     @property
     def traced(self) -> TracedBlock:
         return self._traced
+
+    @functools.cached_property
+    def floating(self) -> "ModelLeg":
+        """In fixed point, the float block's model. It runs beside this one, for the checks that lowering drops."""
+        return ModelLeg(self._traced.floating)
 
     @property
     def alarms(self) -> dict[object, Alarm]:
@@ -58,15 +64,18 @@ class ModelLeg(Leg):
             self._traced = change.traced
             self._interpreter.replace(change.traced.whole if self._whole else change.traced.watched)
         self._interpreter.reset(change.state)
+        if "floating" in vars(self):
+            self.floating.change(Change(change.sample, self._traced.floating))
 
 
 class ReferenceLeg(Leg):
     def __init__(self, traced: TracedBlock) -> None:
         super().__init__(traced)
-        self._reference = Reference(traced.block, traced.graph.dt, traced.graph.inputs)
+        self._reference = Reference(traced.block, traced.graph.dt, traced.floating.graph.inputs)
 
     def run(self, inputs: Inputs) -> LegOutputs:
-        return self._each_sample(self._reference.step, inputs.doubles)
+        answers = self._each_sample(self._reference.step, inputs.doubles, self._traced.floating.graph)
+        return LegOutputs(self._traced.with_flag(answers.values))
 
     def change(self, change: Change) -> None:
         """It keeps its own state, and takes none from the model."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+FIXED_POINT = "fixed point"  # in place of a float format
 _SHOWN_INPUTS = 12
 
 
@@ -45,7 +46,7 @@ class Comparison:
 class OutOfRange:
     port: str
     direction: str
-    cause: str  # "saturated" or "nan"
+    cause: str  # "saturated", "nan", or "range" where `format` is the declared range that it left
     first_sample: int
     samples: int
     value: float
@@ -106,7 +107,11 @@ def range_message(problem: OutOfRange, earlier_samples: int = 0) -> str:
     when = f"in {problem.samples} samples, first {when}" if problem.samples > 1 else when
     if problem.cause == "nan":
         return f"{port} is NaN {when}"
-    advice = f"{problem.suggested_format} would hold it" if problem.suggested_format else "no format holds it"
+    if problem.cause == "range":
+        return f"{port} is outside its range, {problem.format}, {when}, where it is {problem.value:g}"
+    advice = (
+        f"{problem.suggested_format} would hold it" if problem.suggested_format else "give it a wider one in the plan"
+    )
     if problem.suggested_format == "binary64":
         advice += " (--float binary64)"
     elif problem.suggested_format:

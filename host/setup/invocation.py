@@ -169,6 +169,12 @@ def _stimulus_words(stimulus: StimulusLike) -> Iterator[str]:
         yield from _option("stimulus", f"{name}={value_text(entry)}")
 
 
+def plan_file(fixed: object) -> str | None:
+    """How a command line names a plan. None for one that was never saved."""
+    place = getattr(fixed, "_path", fixed)
+    return os.fspath(place) if isinstance(place, str | os.PathLike) else None
+
+
 def _option_words(options: Mapping[str, Any]) -> Iterator[str]:
     for name, value in options.items():
         if name == "format":
@@ -179,6 +185,10 @@ def _option_words(options: Mapping[str, Any]) -> Iterator[str]:
             if value not in BOARDS.values():
                 raise NoCommandLine
             yield from _option(name, value.name)
+        elif name == "fixed":
+            if (place := plan_file(value)) is None:
+                raise NoCommandLine
+            yield from _option(name, place)
         elif name == "clock_mhz":
             yield from _option("clock", value)
         elif value is True:
@@ -229,6 +239,7 @@ class Invocation:
 
     def facts(self, block: Block) -> dict[str, Any]:
         read = [*(self.block.files if self.block else ()), *filter(None, [Layers.of(self.stimulus).file])]
+        read += filter(os.path.isfile, [plan_file(self.options.get("fixed")) or ""])
         return {
             "command": self.line(),
             "folder": os.getcwd(),

@@ -8,13 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from bittrue.base.errors import BittrueWarning, InputError
 from bittrue.base.log import log
 from bittrue.base.spool import Rows
+from bittrue.boards.board import Board
 from bittrue.codegen.printing.passes.constants import with_named_constants
 from bittrue.host.results.findings import format_options
+from bittrue.host.setup.fixed_point import check_formats, plan_named, request_of
 from bittrue.host.setup.format_advice import chosen_formats, is_auto
-from bittrue.host.setup.options import CompileOptions, RunOptions
+from bittrue.host.setup.options import CompileOptions, RunOptions, Tolerance
 from bittrue.host.stimuli.stimulus import OpenedStimulus, Samples, StimulusLike
 from bittrue.hw.link import layout
 from bittrue.hw.pipeline.fabric import ECP5_FABRIC
@@ -32,6 +36,7 @@ if TYPE_CHECKING:
     from bittrue.hw.design import Design
     from bittrue.hw.gateware import Gateware
     from bittrue.hw.small.assembler import Image
+    from bittrue.model.fixed.plan import Plan
 
 _MOST_REASONS = 3
 
@@ -43,20 +48,76 @@ class TracedBlock:
         """Unless it `warns`, the caller passes on its `notes`."""
         self.block, self.options = block, options or CompileOptions()
         self.goal = goal_of(self.options.optimize)
-        if any(map(is_auto, self.options.formats.values())):
+        fixed, dt, tunable = self.options.fixed, self.options.dt, self.options.tunable
+        if fixed is None and any(map(is_auto, self.options.formats.values())):
             raise InputError(
                 "the format auto is chosen from a run's values, and this is no run; "
                 "give the formats that `bittrue run --format auto` prints, or a report's chosen_formats"
             )
-        graphs = trace(block, self.options.dt, self.options.fmt, self.options.formats, self.options.tunable)
+        if plan := None if fixed is None or is_auto(fixed) else plan_named(fixed):
+            dt, tunable = plan.dt if dt is None else dt, tunable or plan.tunable
+        graphs = trace(block, dt, self.options.fmt, self.options.formats if fixed is None else {}, tunable)
         self.left_fixed = graphs.left_fixed
         self.chosen_formats: Mapping[str, str] = {}
         self.graph, self.watched, self.whole = graphs.graph, graphs.watched, graphs.whole
+        self.plan: Plan | None = None
+        self._floating: TracedBlock | None = None
+        if plan:
+            self.lower(plan)
+        elif fixed is not None:
+            self.lower_for(OpenedStimulus(block, None, None, dt).samples(self.watched, None, 0), Tolerance())
         for note in self.notes if warns else ():
             warnings.warn(note, BittrueWarning, stacklevel=4)
 
+    def lower(self, plan: "Plan") -> None:
+        """Makes its graphs those of the block in fixed point."""
+        from bittrue.model.fixed.applying import applied, with_promises
+
+        check_formats(plan, self.graph, self.options.formats)
+        lowered, checked = applied(plan, self.graph)
+        floating = self._floating = copy.copy(self)
+        floating.options = dataclasses.replace(self.options, fixed=None, format=None)
+        floating.graph, floating.watched = with_promises(self.graph, plan), with_promises(self.watched, plan)
+        self.plan, self.graph, self.watched, self.whole = plan, lowered, checked, checked
+
+    def lower_for(self, samples: Rows, tolerance: Tolerance, board: Board | None = None) -> None:
+        """By a new plan."""
+        from bittrue.model.fixed.planning import make_plan
+
+        request = request_of(self.graph, self.options.formats, board, tolerance.atol, tolerance.rtol)
+        self.lower(make_plan(self.graph, samples[:], request))
+
+    @property
+    def floating(self) -> "TracedBlock":
+        """In floats, as it was before any lowering."""
+        return self._floating or self
+
+    @property
+    def stimulated(self) -> Graph:
+        """What a stimulus is made for: the float block, within any ranges that its plan declares."""
+        if not self.plan:
+            return self.watched
+        declared = {name for name, entry in self.plan.inputs.items() if entry.is_declared}
+        inputs = tuple(
+            dataclasses.replace(own, fixed=port.fixed, range=port.range)
+            if own.name in declared and not own.tunable
+            else own
+            for own, port in zip(self.floating.graph.inputs, self.graph.inputs, strict=True)
+        )
+        outputs = (*self.floating.watched.outputs, *self.graph.outputs)  # a trace is a valid stimulus
+        return dataclasses.replace(self.floating.watched, inputs=inputs, outputs=outputs)
+
+    def with_flag(self, floats: Array) -> Array:
+        """The float block's outputs, in the columns of this one's. It never raises the flag."""
+        count = len(self.floating.graph.results)
+        return np.pad(floats[:, :count], ((0, 0), (0, len(self.graph.results) - count))) if self.plan else floats
+
     @property
     def notes(self) -> list[str]:
+        made_now = self.plan and is_auto(self.options.fixed)
+        return [*self._left_fixed_notes(), *(self.plan.notes if self.plan and made_now else ())]
+
+    def _left_fixed_notes(self) -> list[str]:
         if len(self.left_fixed) <= _MOST_REASONS:
             return [f"{name} cannot be tunable, and stays fixed. {why}" for name, why in self.left_fixed.items()]
         return [f"{', '.join(self.left_fixed)} cannot be tunable, and stay fixed; name one in --tunable to see why"]
@@ -64,14 +125,15 @@ class TracedBlock:
     def again(self, block: Block | None = None, **changes: Any) -> "TracedBlock":
         """With the same dt, and another block or other options."""
         tunable = frozenset(port.name for port in self.graph.inputs if port.tunable)
-        options = dataclasses.replace(self.options, **{"dt": self.graph.dt, "tunable": tunable, **changes})
+        kept = {"dt": self.graph.dt, "tunable": tunable, "fixed": self.plan}
+        options = dataclasses.replace(self.options, **kept | changes)
         other = TracedBlock(self.block if block is None else block, options)
         other.left_fixed = self.left_fixed
         return other
 
     @functools.cached_property
     def in_binary64(self) -> "TracedBlock":
-        return self if self.graph.fmt == BINARY64 else self.again(float=BINARY64.name)
+        return self.floating if self.graph.fmt == BINARY64 else self.again(float=BINARY64.name)
 
     def with_graph(self, graph: Graph) -> "TracedBlock":
         other = copy.copy(self)
@@ -84,14 +146,14 @@ class TracedBlock:
     @functools.cached_property
     def with_names(self) -> "TracedBlock":
         """As the software targets export it, with names for the constants that come from parameters."""
-        if any(port.raw for port in (*self.graph.inputs, *self.graph.outputs)):
+        if self.plan:
             return self  # its constants are no longer the block's
         return self.with_graph(with_named_constants(self.graph, trace_parameters(self.block, self.graph)))
 
     @property
     def prefers_pipeline(self) -> bool:
         """Whether that is the first machine to try: in fixed point, unless another is asked for."""
-        in_fixed_point = any(port.raw for port in (*self.graph.inputs, *self.graph.outputs))
+        in_fixed_point = self.plan is not None or any(port.raw for port in (*self.graph.inputs, *self.graph.outputs))
         return self.options.machine == PIPELINE or (self.options.machine is None and in_fixed_point)
 
     @functools.cached_property
@@ -190,8 +252,10 @@ class Job:
             yield changes.get(start), range(start, stop)
 
 
-def prepare(block: Block, stimulus: StimulusLike, options: RunOptions) -> tuple[TracedBlock, Samples, list[str]]:
-    """The traced block, its samples, and any warnings about them."""
+def prepare(
+    block: Block, stimulus: StimulusLike, options: RunOptions, ranges: Mapping[str, tuple[float, float]] | None = None
+) -> tuple[TracedBlock, Samples, list[str]]:
+    """The traced block, its samples, and any warnings about them. Random samples keep within `ranges`."""
     dt, resample, wanted = options.compile.dt, options.stimulus.resample, options.compile.formats
     run_period(block, dt)
     source = OpenedStimulus(block, stimulus, resample, dt)
@@ -199,9 +263,20 @@ def prepare(block: Block, stimulus: StimulusLike, options: RunOptions) -> tuple[
     period = dt if dt is not None or (resample and has_period) else source.dt
     # Until it is chosen, a port has the width that the block declares for it.
     settled = {name: format_ for name, format_ in wanted.items() if not is_auto(format_)}
-    traced = TracedBlock(block, dataclasses.replace(options.compile, dt=period, format=settled), warns=False)
-    samples = source.samples(traced.watched, options.stimulus.steps, options.stimulus.seed)
-    if settled != wanted:
+    planned = None if is_auto(fixed := options.compile.fixed) else fixed
+    traced = TracedBlock(
+        block, dataclasses.replace(options.compile, dt=period, format=settled, fixed=planned), warns=False
+    )
+    inputs = [
+        dataclasses.replace(port, range=(ranges or {}).get(port.name, port.range)) for port in traced.stimulated.inputs
+    ]
+    stimulated = dataclasses.replace(traced.stimulated, inputs=tuple(inputs))
+    samples = source.samples(stimulated, options.stimulus.steps, options.stimulus.seed)
+    if is_auto(fixed):
+        traced = traced.again(format=None) if settled else traced
+        traced.options = dataclasses.replace(traced.options, format=wanted, fixed=fixed)
+        traced.lower_for(samples, options.tolerance, options.board.board)
+    elif settled != wanted and not planned:
         chosen = chosen_formats(traced.graph, samples, wanted)
         traced = traced.again(format=settled | chosen)
         traced.chosen_formats = chosen

@@ -7,7 +7,7 @@ import typing
 from collections.abc import Callable
 from typing import ParamSpec, TypedDict, TypeVar
 
-from bittrue.host.setup.options import DEFAULTS, FIELDS, BoardLike, Formats, Megahertz
+from bittrue.host.setup.options import DEFAULTS, FIELDS, BoardLike, Fixed, Formats, Megahertz
 from bittrue.model.tracing.tunable_choice import Tunable
 
 
@@ -16,6 +16,7 @@ class CompileKeywords(TypedDict, total=False):
     float: str
     format: Formats
     optimize: str | None
+    fixed: Fixed
     machine: str | None
     clock_mhz: Megahertz | None
     tunable: Tunable
@@ -25,6 +26,16 @@ class JobKeywords(CompileKeywords, total=False):
     steps: int | None
     resample: str | None
     seed: int
+
+
+class FixKeywords(TypedDict, total=False):
+    dt: float | None
+    format: Formats
+    tunable: Tunable
+    steps: int | None
+    resample: str | None
+    seed: int
+    board: BoardLike
 
 
 class BuildKeywords(CompileKeywords, total=False):

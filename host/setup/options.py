@@ -4,9 +4,10 @@ import dataclasses
 import inspect
 import math
 import numbers
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from bittrue.base.errors import InputError, unknown
 from bittrue.base.identifiers import ascii_name
@@ -15,16 +16,21 @@ from bittrue.boards.catalog import BOARDS, VIRTUAL
 from bittrue.host.setup.block_loading import import_place
 from bittrue.hw.link.frames import BAUD
 from bittrue.hw.schedule.goals import BALANCED, MACHINES, SMALL, SPEED, goal_of
-from bittrue.model.ir.floats import FloatFormat, float_format
+from bittrue.model.ir.floats import BINARY64, FloatFormat, float_format
 from bittrue.model.tracing.tracer import EVERY_PORT
 from bittrue.model.tracing.tunable_choice import Tunable, tunable_names
 
+if TYPE_CHECKING:
+    from bittrue.model.fixed.plan import Plan
+
 BoardLike: TypeAlias = str | Board
 Formats: TypeAlias = str | Mapping[str, str] | None
+Fixed: TypeAlias = "Plan | str | os.PathLike[str] | None"
 Seconds: TypeAlias = float  # where a field called `float` hides the type
 Megahertz: TypeAlias = float
 
 FPGA = "fpga"
+DEFAULT_SHARE = 0.01  # of an output's peak: the tolerance, if none is given
 _LOWEST_BAUD = 1200
 _ALSO_KNOWN_AS = {"c++": "cpp", "py": "python", "rs": "rust", "octave": "matlab", "plc": "st", "sv": "systemverilog"}
 
@@ -69,11 +75,18 @@ class CompileOptions(_Group):
         'Parameters that can change while the block runs: "all", or names such as "kp,ki" and "part.kp". Each becomes '
         "an input that holds its default.",
     )
+    fixed: Fixed = _option(
+        None,
+        'Computes in fixed point: a plan from `bt.fix`, the path of its file, or "auto" to make one for this run. '
+        "Its tolerance is the run's, unless `atol` or `rtol` is given.",
+    )
 
     def __post_init__(self) -> None:
         if self.format is not None and not isinstance(self.format, str | Mapping):
             raise InputError(f"format is one port format or a dict of them by port, and not {self.format!r}")
         tunable_names(self.tunable)
+        if self.fixed is not None and self.fmt != BINARY64:
+            raise InputError(f"a block in fixed point has no floats, and so cannot be in {self.float}")
         goal_of(self.optimize)
         if self.machine is not None and self.machine not in MACHINES:
             raise InputError(unknown("machine", str(self.machine), MACHINES))

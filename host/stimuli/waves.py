@@ -64,7 +64,10 @@ class Wave:
     def generate(self, port: Port, samples: range, steps: int, dt: float, seed: int) -> Array:
         """A row for each of these samples of a run of `steps`. A bool port is true where the wave is above 0."""
         amplitude = self.arguments.get("amplitude")
-        if self.kind == RANDOM:
+        if self.kind == RANDOM and port.range and not self.arguments:
+            low, high = port.range
+            values = low + (high - low) * _uniform(port, samples, seed, 1)[0]
+        elif self.kind == RANDOM:
             largest = 2.0 ** (port.fixed.integer_bits - 1) - port.fixed.resolution if port.fixed else _RANDOM_SPAN
             span = min(_RANDOM_SPAN, largest) if amplitude is None else amplitude
             values = -span + 2.0 * span * _uniform(port, samples, seed, 1)[0]

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from bittrue.host.setup.fixed_point import plan_named
+from bittrue.host.setup.format_advice import is_auto
 from bittrue.host.setup.invocation import BlockName
 from bittrue.host.setup.options import DEFAULTS
 from bittrue.host.sweeps.spec import SweepSpec
@@ -20,6 +22,8 @@ def identity_of(spec: SweepSpec, draws: Sequence[Draw]) -> dict[str, str]:
     """Where and how fast it runs is no part of it. The files that it reads are checked apart."""
     keywords = {"on": spec.on, **DEFAULTS, **spec.keywords}
     options = {f"--{name}": _text(value) for name, value in keywords.items() if name not in ("port", "baud")}
+    if (fixed := keywords["fixed"]) is not None and not is_auto(fixed):
+        options["--fixed"] = _digest(plan_named(fixed).to_toml())
     if isinstance(spec.block, BlockName):
         block = {"block": " ".join(spec.block.words())}
     else:

@@ -99,7 +99,9 @@ class PortDeclaration(_SignalDeclaration):
         description: str = "",
         when: Setting[bool] = True,
         inherit: bool = False,
+        range: Setting[tuple[float, float] | None] = None,
     ) -> None:
+        self.range = range
         self.shape = shape
         self.dtype = dtype
         self.format = format
@@ -122,7 +124,7 @@ class PortDeclaration(_SignalDeclaration):
 class Input(PortDeclaration):
     """An input port.
 
-    `shape`, `dtype`, `format`, `unit` and `when` may be functions of the block, as in `lambda self: self.n`.
+    `shape`, `dtype`, `format`, `range`, `unit` and `when` may be functions of the block, as in `lambda self: self.n`.
 
     Args:
         shape: A length, or a tuple of them. A scalar by default.
@@ -133,6 +135,8 @@ class Input(PortDeclaration):
         description: A comment for generated code and reports.
         when: The port exists only if this holds.
         inherit: As a part's input, take the shape that it is given, and the type too unless `dtype` is set.
+        range: The least and greatest value that it can have, as `(low, high)`. A run with an input outside it is not
+            ok, and fixed-point words are sized for it. By default, all that its format holds.
     """
 
 
@@ -150,6 +154,7 @@ class Output(PortDeclaration):
         description: A comment for generated code and reports.
         when: The port exists only if this holds.
         inherit: Has no effect on an output.
+        range: Only an input takes one.
     """
 
 

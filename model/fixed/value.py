@@ -118,10 +118,22 @@ def rounded(builder: Builder, x: Fixed, fraction_bits: int, *, nearest: bool = F
 
 def less(builder: Builder, a: Fixed, b: Fixed, *, or_equal: bool = False) -> Node:
     """The Boolean a < b, or a <= b. It is a constant where the ranges decide it."""
+    if a.fraction_bits > b.fraction_bits:
+        return builder.apply(Op.NOT, less(builder, b, a, or_equal=not or_equal))
+    if or_equal:  # the bits that a lacks decide nothing
+        b = rounded(builder, b, a.fraction_bits)
+    elif b.low == b.high or a.width + b.fraction_bits - a.fraction_bits >= MAX_WIDTH:
+        b = negated(builder, rounded(builder, negated(builder, b), a.fraction_bits))
     a, b = aligned(builder, a, b)
     always, ever = a.high < b.low + or_equal, a.low < b.high + or_equal
     if always == ever:
         return builder.constant(always)
+    if a.low == a.high:  # c < x is not x <= c
+        return builder.apply(Op.NOT, less(builder, b, a, or_equal=not or_equal))
+    if b.low == b.high:  # the bits of a below the limit's lowest 1 cannot matter
+        limit = b.low + or_equal
+        drop = (limit & -limit).bit_length() - 1 if limit else 0
+        a, b, or_equal = rounded(builder, a, a.fraction_bits - drop), integer(builder, limit >> drop), False
     return builder.apply(Op.ILE if or_equal else Op.ILT, *_in_one_word(builder, a, b))
 
 

@@ -139,6 +139,8 @@ class Port:
     unit: str = ""
     description: str = ""
     default: tuple[Number, ...] | None = None  # a tunable's elements
+    range: tuple[float, float] | None = None  # of an input, where it is declared
+    tolerance: tuple[float, float] | None = None  # an output's atol and rtol, from a fixed-point plan
 
     @property
     def tunable(self) -> bool:

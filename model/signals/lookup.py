@@ -86,7 +86,8 @@ class _Axis:
         if self._guess_is_exact:
             return guess, self.point(guess)
         too_high = self.clipped(x) < self.point(guess)
-        before = look_up(np.roll(self.points, 1), guess, "breakpoints_before")
+        # In fixed point, rounding can make even the first point too high.
+        before = look_up(np.append(self.first, self.points[:-1]), guess, "breakpoints_before")
         return where(too_high, guess - 1, guess), where(too_high, before, self.point(guess))
 
     def point(self, cell: Signal) -> Signal:

@@ -167,7 +167,18 @@ class Plan:
             fixed = None if type_ is not Type.FLOAT else DEFAULT_FORMAT if written is None else port_format(written)
         except InputError as error:
             raise BlockError(f"port {declaration.name}: {error}") from None
-        return Port(declaration.name, shape, type_, fixed, str(self.setting(declaration.unit)), declaration.description)
+        unit, ends = str(self.setting(declaration.unit)), self._range(declaration, type_)
+        return Port(declaration.name, shape, type_, fixed, unit, declaration.description, range=ends)
+
+    def _range(self, declaration: PortDeclaration, type_: Type) -> tuple[float, float] | None:
+        if (ends := self.setting(declaration.range)) is None:
+            return None
+        if not isinstance(declaration, Input) or type_.kind in ("bool", "mode"):
+            raise BlockError(f"{declaration.name} has a range, which only an input that is a number takes")
+        is_pair = isinstance(ends, tuple | list) and len(ends) == 2 and all(isinstance(e, numbers.Real) for e in ends)
+        if not is_pair or not -math.inf < ends[0] < ends[1] < math.inf:
+            raise BlockError(f"the range of {declaration.name} must be two finite numbers, the lower first: {ends!r}")
+        return float(ends[0]), float(ends[1])
 
     def keep_constants(self, running: Block) -> None:
         """Keeps the cached properties that no signal went into, which would otherwise be computed every sample."""

@@ -1,0 +1,1 @@
+"""A float graph as equations that are cheap in fixed point."""

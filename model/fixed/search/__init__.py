@@ -1,0 +1,1 @@
+"""The search for the cheapest words that meet a tolerance."""
