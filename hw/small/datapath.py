@@ -81,9 +81,11 @@ class Datapath:
         return pack(self._stage, fmt, sign=sign, exponent=exponent, significand=x, special=special, nan=self.nan)
 
     def as_integer(self) -> Value:
-        highest = self._b_word[: self._wide_bits]
-        limit = Mux(self._sign, Mux(self._doing(Opcode.ROUND_UNSIGNED), 0, ~highest), highest)
-        return Mux(self.nan, 0, Mux(self.saturated, limit, self._x[2 : 2 + self._wide_bits]))
+        """Zero but in the cycle of INTEGER. Two wires choose among the four cases, so that each bit is one LUT."""
+        wire, highest = self._stage.wire, self._b_word[: self._wide_bits]
+        given = self._at(MicroOp.INTEGER) & ~self.nan & ~(self._doing(Opcode.ROUND_UNSIGNED) & self._sign)
+        limited, other = wire("limited", given & self.saturated), wire("other", given & (self._sign | ~self.saturated))
+        return Mux(limited, Mux(other, ~highest, highest), Mux(other, self._x[2 : 2 + self._wide_bits], 0))
 
     def as_power(self) -> Value:
         power = Mux(self._x[-1] & ~self._special, self._exponent + (1 - self._fmt.bias), 0)
@@ -178,9 +180,9 @@ class Datapath:
             m.d.sync += exponent.eq(exponent - self._distance)
 
     def _fill(self) -> Value | None:
-        """What enters a right shift from the top, if that is not always zero."""
+        """What enters a right shift from the top, unless `x` has room for all the copies of an integer's sign."""
         arithmetic = self._doing(Opcode.SHR)
-        if isinstance(arithmetic, Const):
+        if isinstance(arithmetic, Const) or self._width > 2 * self._int_bits:
             return None
         return self._stage.wire("fill", arithmetic & self._sign & ~self._leftward)
 

@@ -58,7 +58,7 @@ class SharedUnit(wiring.Component):
         number = datapath.as_float()
         words = (
             (at(MicroOp.FLOAT), number.word),
-            (at(MicroOp.INTEGER), datapath.as_integer()),
+            (Const(1), datapath.as_integer()),
             (at(MicroOp.POWER), datapath.as_power()),
             (at(MicroOp.PLAIN), self._plain(m, doing(Opcode.IMUL))),
         )
