@@ -35,6 +35,8 @@ def applied(builder, op, a, b):
         refused = do(Op.IEQ, b, constant(0))
         if type_.signed:
             refused = do(Op.OR, refused, do(Op.AND, do(Op.IEQ, a, constant(type_.low)), do(Op.IEQ, b, constant(-1))))
+        if refused.op is Op.CONST and refused.detail:
+            return a
         return do(Op.SELECT, a, do(op, a, do(Op.SELECT, constant(1), b, refused)), refused)
     return do(op, a, b)
 

@@ -91,3 +91,11 @@ def test_bounds_spare_the_masks_and_the_upper_limb():
 def test_a_graph_without_words_is_left_as_it_is():
     graph = inlined(trace(computing(lambda a: a * 2.5, ())).graph)
     assert in_limbs(graph) is graph
+
+
+def test_a_carried_value_that_only_its_bounds_show_to_be_unchanged():
+    builder, byte, wider = Builder(BINARY32), Type.word(8, signed=False), Type.word(16, signed=False)
+    initial, loop = builder.leaf(Op.INPUT, byte, "a"), builder.open_loop(3)
+    update = builder.apply(Op.IREM, builder.cast(builder.carry(loop, byte), wider), builder.constant(300, wider))
+    graph = graph_of(builder, [initial], builder.close_loop(loop, [initial], [builder.cast(update, byte)]))
+    assert list(lowered_steps(graph, [[200]])) == [[200]]
