@@ -23,6 +23,7 @@ def ports_page(top: Interface) -> str:
         description=list(filter(None, paragraphs)),
         inner=inner_name(top.name, ""),
         slowest_clock=f"{top.interval / top.graph.dt:,.7g} Hz",
+        slowest_tuning_clock=f"{(top.interval + top.tune_cycles) / top.graph.dt:,.7g} Hz",
         rows=[
             *(_row(bus, "tunable" if bus.port.tunable else "in") for bus in top.inputs),
             *(_row(bus, "out") for bus in top.outputs),

@@ -52,7 +52,7 @@ class _Writer:
 
     def lines(self, number: int) -> Iterator[str]:
         program, row = self._program, self._program.rows[number]
-        for lane, issue in sorted(row.issues.items()):
+        for lane, issue in sorted(row.issues.items(), key=lambda one: (one[1].action not in READS, one[0])):
             origin = program.origins[number, lane]
             source = origin.source if isinstance(origin, Node) and issue.action not in WRITES else None
             place = f"; {PurePath(source.file).name}:{source.line}" if source else ""

@@ -108,3 +108,7 @@ def test_six_tunables_cost_the_pid_one_cycle():
         for names in (None, "kp,ki,kd,n,lower,upper")
     )
     assert (fixed.cycles, tunable.cycles, tunable.tune_cycles) == (26, 27, 11)
+
+
+def test_a_crc_takes_four_cycles_a_bit():
+    assert TracedBlock(import_place(f"{ROOT}/benchmarks/word_cost.py").Crc8()).design.cycles == 35

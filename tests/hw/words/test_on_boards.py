@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import zlib
 
 import numpy as np
 import pytest
@@ -93,3 +94,25 @@ def test_unsigned_and_signed_ports_share_the_fast_machines_converters(float_name
     report = bt.simulate(Ports(), stimulus, format=formats, float=float_name)
     assert report.exact
     assert report.traces["verilog"]["p"].tolist() == [0, 0, 0, 0, *[15.9375] * 5, 0, 15.9375]
+
+
+class Crc(bt.Block):
+    """Bit by bit, least significant first."""
+
+    byte = bt.Input(dtype=np.uint8)
+    check = bt.Output()
+    crc = bt.State(0xFFFFFFFF, dtype=np.uint32)
+
+    def step(self):
+        crc = self.crc ^ self.byte
+        for _ in range(8):
+            crc = bt.where(crc & 1 != 0, (crc >> 1) ^ 0xEDB88320, crc >> 1)
+        self.crc, self.check = crc, ~crc
+
+
+@pytest.mark.parametrize("leg", ["fpga", pytest.param("vhdl", marks=FULL)])
+def test_a_crc_is_zlibs(leg):
+    stimulus = {"byte": np.frombuffer(message := b"123456789", np.uint8)}
+    report = bt.hil(Crc(), stimulus, loadable=True) if leg == "fpga" else bt.simulate(Crc(), stimulus, hdl=leg)
+    assert report.ok
+    assert report.traces[leg]["check"][-1] == zlib.crc32(message)
