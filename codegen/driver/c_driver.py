@@ -1,5 +1,6 @@
 """The C driver: C99 in engineering units, with no allocation and no library."""
 
+import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -91,7 +92,8 @@ class CDriver:
         namer, names, members, encoding, decoding = Namer(self._is_reserved, ignore_case=False), [], [], [], []
         for _, port in registers:
             names.append(name := namer.claim(port.name, flags))
-            about = one_line(", ".join(filter(None, [port.unit, port.format, port.description])))
+            span = f"{port.range[0]!r} to {port.range[1]!r}" if port.range else ""
+            about = one_line(", ".join(filter(None, [port.unit, port.format, span, port.description])))
             shape = "".join(f"[{n}]" for n in port.shape)
             members.append(f"{self._type(port)} {name}{shape}; {block_comment([about])[0]}")
             members += [f"bool {name}{flag};" for flag in flags]
@@ -132,6 +134,9 @@ class CDriver:
 
     def _encoded(self, port: Port, value: str) -> Iterator[str]:
         width = f"{port.width(self._map.fmt)}U"
+        for relation, end in zip(("<", ">"), port.range or (), strict=False):
+            if math.isfinite(end):
+                yield self._call("require", f"!((double){value} {relation} {float(end)!r})")
         if fixed := port.fixed:
             limits = _unsigned(-fixed.word.low), _unsigned(fixed.word.high)
             yield self._call("put_fixed", value, repr(2.0**fixed.fraction_bits), *limits, width)

@@ -56,5 +56,7 @@ def port_cells(port: Port) -> list[str]:
         span = markdown_text(", ".join(f"{name} = {value}" for name, value in port.type.members))
     elif port.type.kind == "word":
         span, step = f"{port.type.low} to {port.type.high}", "1"
+    if port.range:
+        span = f"{port.range[0]!r} to {port.range[1]!r}"
     name, format_, unit, description = map(markdown_text, (port.name, port.format, port.unit, port.description))
     return [name, shape, format_, span, step, unit, description]

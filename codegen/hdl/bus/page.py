@@ -39,7 +39,6 @@ def bus_page(graph: Graph, top: BusTop, name: str) -> str:
         flagged=[markdown_text(port.name) for port in graph.outputs],
         rows=[_row(register, timing) for register in registers],
         ports=[[f"`{one.name}`", str(one.width), *port_cells(one.port)] for one in registers if one.port],
-        modes=_modes(graph),
         longest_wait=copying_cycles(top.registers) if top.registers else 0,
     )
 
@@ -59,8 +58,3 @@ def _row(register: Register, timing: dict[str, int]) -> list[str]:
         about = f"The {_ROLES[register.kind]} {markdown_text(register.port.name)}."
     access = _ACCESS.get(register.kind, "read, write")
     return [f"0x{register.offset:03X}", f"`{register.name}`", str(len(words)), access, first, about]
-
-
-def _modes(graph: Graph) -> dict[str, str]:
-    types = [port.type for port in (*graph.inputs, *graph.outputs) if port.type.members]
-    return {markdown_text(one.name): ", ".join(f"{markdown_text(k)} is {n}" for k, n in one.members) for one in types}

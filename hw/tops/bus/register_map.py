@@ -205,7 +205,7 @@ def register_map(graph: Graph, bus: str) -> RegisterMap | None:
 
 
 def _identity(graph: Graph, *, streams: bool) -> int:
-    ports = [(p.name, p.unit, p.type.members, p.default) for p in (*graph.inputs, *graph.outputs)]
+    ports = [(p.name, p.unit, p.type.members, p.default, p.range) for p in (*graph.inputs, *graph.outputs)]
     facts = repr([VERSION, streams, design_hash(graph).hex(), graph.dt, ports])
     return int.from_bytes(hashlib.sha256(facts.encode()).digest()[:8], "little")
 

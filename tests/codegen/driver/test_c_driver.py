@@ -229,3 +229,21 @@ def test_the_manual_lists_each_misra_rule_that_it_breaks_and_no_other(tmp_path, 
     write_driver(tmp_path, EveryPort(), fmt=fmt)
     found = misra_findings([tmp_path / "core_driver.c"])
     assert found.keys() == listed_deviations("The driver"), found
+
+
+class Ranged(bt.Block):
+    x = bt.Input(range=(-1.5, 2.0))
+    n = bt.Input(dtype=int, range=(0, 9))
+    y = bt.Output()
+
+    def step(self):
+        self.y = self.x * self.n
+
+
+@pytest.mark.full
+def test_it_refuses_a_value_outside_its_declared_range(tmp_path):
+    registers, core = write_driver(tmp_path, Ranged(), tunable=None), Driver(tmp_path)
+    memory = (c.c_uint32 * 16)(*registers["MAP"].initial, *registers["ID"].initial)
+    assert core("open", memory) == OK
+    cases = [(-1.5, 0), (2.0, 9), (-1.51, 0), (2.01, 0), (0.0, -1), (0.0, 10)]
+    assert [core("set_inputs", struct.pack("di", *case)) for case in cases] == [OK] * 2 + [BAD_VALUE] * 4
