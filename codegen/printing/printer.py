@@ -71,13 +71,11 @@ def _port_facts(port: Port, hardware: bool) -> str:
     facts = [(port.format if hardware else str(port.type)) + "".join(f"[{n}]" for n in port.shape)]
     if port.type.members:
         facts[0] += f" ({', '.join(f'{name} = {value}' for name, value in port.type.members)})"
-    scale: float = 1
-    if port.fixed and port.raw:
-        scale = port.fixed.resolution
-        facts += [] if hardware else [f"{port.fixed} (value = word x 2^{-port.fixed.fraction_bits})"]
+    if port.fixed and port.raw and not hardware:
+        facts.append(f"{port.fixed} (value = word x 2^{-port.fixed.fraction_bits})")
     facts += [port.unit, port.description]
     if port.default is not None and len(port.default) <= _MOST_DEFAULTS_SHOWN:
-        facts.append(f"by default {' '.join(repr(value * scale if port.raw else value) for value in port.default)}")
+        facts.append(f"by default {' '.join(map(repr, port.default))}")
     return ", ".join(filter(None, facts))
 
 

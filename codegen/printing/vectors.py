@@ -29,6 +29,8 @@ def in_halves(type_: Type) -> bool:
 def defaults(port: Port, fmt: FloatFormat) -> list[Number]:
     """A tunable's, in the graph's format. Any other port has none."""
     values = list(port.default or ())
+    if port.raw:  # its default is a value, and the graph takes the word
+        values = port.numbers(np.array(values, float)).tolist()
     return fmt.round(np.array(values, float)).tolist() if port.type is Type.FLOAT else values
 
 

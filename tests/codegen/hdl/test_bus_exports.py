@@ -115,3 +115,25 @@ def test_a_bus_is_refused_where_it_has_no_place(tmp_path):
     with pytest.raises(bt.InputError, match="measure a bus with --core-only"):
         bt.build(Pi(), "ulx3s", tmp_path, bus="wishbone")
     assert not list(tmp_path.iterdir())
+
+
+class Accumulator(bt.Block):
+    k: float = 0.5
+    x = bt.Input(format="Q2.14", range=(-1, 1))
+    y = bt.Output()
+    total = bt.State(0.0)
+
+    def step(self):
+        self.total += self.k * self.x
+        self.y = self.total
+
+
+@pytest.mark.full
+def test_a_fixed_point_core_and_its_c_start_with_the_word_of_a_default(tmp_path):
+    plan = bt.fix(Accumulator(), "sine", atol=1e-2, tunable="k", ranges={"k": (0, 2)}, prove=False)
+    options = {"fixed": plan, "tunable": "k", "stimulus": {"x": "sine", "k": [0.5, 0.5, 1, 1, 1.5, 1.5]}}
+    paths = bt.export(Accumulator(), "verilog,c", tmp_path, bus="axi-lite", **options)
+    assert PASSED in bench_of(tmp_path, [path.name for path in paths])[1]
+    bits = int(re.search(r"k: UQ\d+\.(\d+), by default 0.5\n", paths[0].read_text())[1])
+    assert f".k = {2**bits // 2}u," in (tmp_path / "accumulator.c").read_text()
+    assert f"| `TUNE_K` | 1 | read, write | 0x{2**bits // 2:X} |" in paths[2].read_text()
