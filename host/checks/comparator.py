@@ -10,7 +10,7 @@ from bittrue.host.results.findings import Comparison, Mismatch, Value
 from bittrue.host.setup.job import Job
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph
-from bittrue.model.ir.ports import Array, Flags, decode_rows, encode_rows, spans
+from bittrue.model.ir.ports import Array, Flags, Port, decode_rows, element_ports, encode_rows, spans
 
 
 def comparisons(job: Job, leg: str, recording: Recording, model: Rows | None, band: Band) -> list[Comparison]:
@@ -21,7 +21,8 @@ def comparisons(job: Job, leg: str, recording: Recording, model: Rows | None, ba
 
     def mismatch(sample: int, column: int, expected: Value, got: Value) -> Mismatch:
         names, elements = ([name for port in ports for name in port.columns] for ports in (graph.inputs, graph.outputs))
-        inputs = dict(zip(names, job.inputs(slice(sample, sample + 1)).doubles[0].tolist(), strict=True))
+        row, ports = job.inputs(slice(sample, sample + 1)).doubles[0], element_ports(graph.inputs)
+        inputs = {name: _shown(port, row, k) for k, (name, port) in enumerate(zip(names, ports, strict=True))}
         return Mismatch(sample, elements[column], expected, got, inputs)
 
     for rows in stretches(len(recording), job.width):
@@ -35,7 +36,7 @@ def comparisons(job: Job, leg: str, recording: Recording, model: Rows | None, ba
             if number not in firsts and differs.any():
                 row, offset = divmod(int(differs.argmax()), differs.shape[1])
                 column = columns.start + offset
-                values = (_value(one, row, column, number) for one in (wanted, got))
+                values = (_value(graph.outputs[number], one, row, column, number) for one in (wanted, got))
                 firsts[number] = mismatch(rows.start + row, column, *values)
 
     found = []
@@ -43,7 +44,9 @@ def comparisons(job: Job, leg: str, recording: Recording, model: Rows | None, ba
         inaccurate = None
         if first:
             sample, column = first
-            values = (Value(float(one[sample : sample + 1][0, column])) for one in (band.truth, recording.values))
+            values = (
+                Value(_shown(port, one[sample : sample + 1][0], column)) for one in (band.truth, recording.values)
+            )
             inaccurate = mismatch(sample, column, *values)
         differ = None if model is None else differing[number]
         found.append(
@@ -62,6 +65,8 @@ def _as_the_leg_gives(graph: Graph, values: Array, *, hardware: bool) -> LegOutp
 def _differences(graph: Graph, wanted: LegOutputs, got: LegOutputs) -> Iterator[tuple[slice, Flags]]:
     for number, (port, columns) in enumerate(spans(graph.outputs)):
         differs = BINARY64.to_words(got.values[:, columns]) != BINARY64.to_words(wanted.values[:, columns])
+        if port.wide:
+            differs = port.values(got.values[:, columns]) != port.values(wanted.values[:, columns])
         if got.encoded and wanted.encoded:
             if port.fixed:  # a word may have more bits than a double
                 differs = got.encoded.words[:, columns] != wanted.encoded.words[:, columns]
@@ -70,8 +75,13 @@ def _differences(graph: Graph, wanted: LegOutputs, got: LegOutputs) -> Iterator[
         yield columns, differs
 
 
-def _value(outputs: LegOutputs, row: int, column: int, port_number: int) -> Value:
-    number = float(outputs.values[row, column])
+def _shown(port: Port, row: Array, column: int) -> float | str:
+    shown: float | str = port.values(row[column : column + 1]).item() if port.discrete else float(row[column])
+    return shown
+
+
+def _value(port: Port, outputs: LegOutputs, row: int, column: int, port_number: int) -> Value:
+    number = _shown(port, outputs.values[row], column)
     if not (encoded := outputs.encoded):
         return Value(number)
     flags = tuple(flag for flag in ("saturated", "nan") if getattr(encoded, flag)[row, port_number])

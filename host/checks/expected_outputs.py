@@ -1,15 +1,18 @@
 """A run's outputs against those that its user expects."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bittrue.base.errors import InputError, unknown
-from bittrue.host.checks.tolerance import allowance, distance
+from bittrue.base.formatting import plain
+from bittrue.host.checks.tolerance import allowance, discrete_allowance, distance
 from bittrue.host.legs.model_legs import REFERENCE
 from bittrue.host.results.result import Result
 from bittrue.host.setup.options import Tolerance
+from bittrue.model.ir.ports import Flags, Port
 
 
 def outputs_and_probes(report: Result) -> list[str]:
@@ -25,16 +28,32 @@ def departures_from(expected: Mapping[str, ArrayLike], report: Result) -> Iterat
         if name not in outputs:
             raise InputError(f"expected names an {unknown('output', str(name), outputs)}")
         for leg, trace in report.traces.items():
-            got = trace[name].astype(np.float64)
+            got, port = trace[name], trace._port(name)
             shape = (report.steps, *got.shape[1:])
             if np.shape(given) not in ((), shape[1:], shape):
                 raise InputError(f"the output {name} has shape {shape}, and expected has {np.shape(given)} for it")
-            wanted = np.broadcast_to(np.asarray(given, np.float64), shape)[: trace.steps]
-            if len(beyond := np.argwhere(distance(got, wanted) > allowance(tolerance, wanted))):
+            kind = object if port.discrete else np.float64
+            got, wanted = got.astype(kind), np.broadcast_to(np.array(given, kind), shape)[: trace.steps]
+            if len(beyond := np.argwhere(_beyond(port, tolerance, got, wanted))):
                 sample, *index = at = tuple(beyond[0])
                 element = name + "".join(f"[{k}]" for k in index)
                 yield (
                     f"{leg} is not as expected in {element} at sample {sample}: "
-                    f"got {float(got[at])!r}, expected {float(wanted[at])!r}"
+                    f"got {plain(got[at])!r}, expected {plain(wanted[at])!r}"
                 )
                 break
+
+
+def _beyond(port: Port, tolerance: Tolerance, got: NDArray[Any], wanted: NDArray[Any]) -> Flags:
+    if not port.discrete:
+        return distance(got, wanted) > allowance(tolerance, wanted)
+    allowed = discrete_allowance(tolerance, port)
+
+    def is_beyond(value: Any, other: Any) -> bool:
+        other = other.item() if isinstance(other, np.generic) else other
+        if port.type.members:
+            return bool(value != other) and not allowed
+        return not abs(value - (int(other) if other % 1 == 0 else other)) <= allowed
+
+    beyond: Flags = np.vectorize(is_beyond, [bool])(got, wanted)
+    return beyond

@@ -17,7 +17,7 @@ from bittrue.model.definition.block import DEFAULT_SOLVER
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Monitor, operations_run
 from bittrue.model.ir.interpreter import Alarm
-from bittrue.model.ir.ports import Port
+from bittrue.model.ir.ports import Port, as_doubles
 from bittrue.model.tracing.solvers import runge_kutta
 
 # Shares of the tolerance. At a kink, halving the step only halves the error, and so shows only half of it.
@@ -97,7 +97,8 @@ class IntegrationCheck:
         graph, noisy = self.job.traced.graph, set[Port]()
 
         def beyond(share: float, truth: Rows, values: Rows) -> list[PortError]:
-            errors = Band(graph.outputs, truth, tolerance, share, partial_edges=False).errors(values, first)
+            band = Band(graph.outputs, truth, tolerance, share, partial_edges=False, exact_words=False)
+            errors = band.errors(values, first)
             return [error for error in errors if error.first and error.port not in noisy]
 
         if not beyond(_CLEARLY_WITHIN, self._run(factor), self._model_outputs()):
@@ -153,8 +154,9 @@ class IntegrationCheck:
         return factor * self._work() * len(self.job) <= _MOST_OPERATIONS
 
     def _finite(self, outputs: Rows) -> bool:
-        width = len(self.job.traced.graph.results)
-        return all(np.isfinite(outputs[rows][:, :width]).all() for rows in stretches(len(outputs), self.job.width))
+        graph = self.job.traced.graph
+        chunks = (outputs[rows][:, : len(graph.results)] for rows in stretches(len(outputs), self.job.width))
+        return all(np.isfinite(as_doubles(graph.outputs, chunk)).all() for chunk in chunks)
 
     def _work(self) -> int:
         """The operations in a sample."""

@@ -17,7 +17,7 @@ from bittrue.host.results.findings import Cause, OutOfRange, range_message
 from bittrue.host.results.trace import Trace
 from bittrue.host.setup.job import Job
 from bittrue.host.setup.options import Tolerance
-from bittrue.model.ir.ports import Array
+from bittrue.model.ir.ports import Array, as_doubles
 
 
 class ModelRun:
@@ -86,7 +86,7 @@ class ModelRun:
         first_seen: dict[int, list[int]] = {}
         for test in () if self.unstable else (np.isnan, np.isinf):
             for rows in stretches(len(self._job), self._job.width):
-                if len(found := np.argwhere(test(self.results[rows]))):
+                if len(found := np.argwhere(test(as_doubles(self._job.traced.watched.outputs, self.results[rows])))):
                     first_seen.setdefault(rows.start + int(found[0, 0]), []).append(int(found[0, 1]))
                     break
         return origins_of_not_finite(self._job, first_seen) if first_seen else []

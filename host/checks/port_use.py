@@ -9,10 +9,10 @@ from bittrue.base.spool import Rows, stretches
 from bittrue.host.checks.precision import through_outputs
 from bittrue.host.checks.tolerance import Band, distance
 from bittrue.host.results.findings import PortUse, format_options
-from bittrue.host.setup.format_advice import FEW_BITS, bits_used, suited_format
+from bittrue.host.setup.format_advice import FEW_BITS, bits_used, signed_for, suited_format
 from bittrue.host.setup.job import Job
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import Array, Port, spans
+from bittrue.model.ir.ports import Array, Port, as_doubles, spans
 
 _COARSE = 0.01  # of an input's peak
 
@@ -22,6 +22,7 @@ class _Activity:
     """What a port has done so far."""
 
     peak: float = 0.0
+    lowest: float = 0.0
     rounding: float = 0.0
     computed_any: bool = False
     seen_any: bool = False
@@ -40,16 +41,21 @@ class PortUses:
         for rows in stretches(len(job), job.width):
             inputs, computed, seen = job.inputs(rows), model[rows], converted[rows]
             for port, columns in spans(graph.inputs):
-                did, given = self._activity[port], inputs.given[:, columns]
+                did, given = self._activity[port], as_doubles([port], inputs.given[:, columns])
+                did.lowest = min(did.lowest, float(np.nanmin(given, initial=0.0)))
                 did.peak = max(did.peak, float(np.abs(given[np.isfinite(given)]).max(initial=0.0)))
-                did.rounding = max(did.rounding, float(distance(inputs.doubles[:, columns], given).max()))
+                if port.real:
+                    did.rounding = max(did.rounding, float(distance(inputs.doubles[:, columns], given).max()))
             for port, columns in spans(graph.outputs):
                 did = self._activity[port]
-                did.rounding = max(did.rounding, float(distance(seen[:, columns], computed[:, columns]).max()))
-                did.computed_any |= bool(computed[:, columns].any())
-                did.seen_any |= bool(seen[:, columns].any())
-                did.first = seen[0, columns] if did.first is None else did.first
-                did.moved |= not (seen[:, columns] == did.first).all()
+                before, after = (port.values(side[:, columns]) for side in (computed, seen))
+                if port.real:
+                    did.lowest = min(did.lowest, float(np.nanmin(before, initial=0.0)))
+                    did.rounding = max(did.rounding, float(distance(after, before).max()))
+                    did.computed_any |= bool(before.any())
+                    did.seen_any |= bool(after.any())
+                did.first = after[0] if did.first is None else did.first
+                did.moved |= not (after == did.first).all()
 
     def __iter__(self) -> Iterator[PortUse]:
         return (self._use(port) for port in self._activity if not port.tunable)
@@ -81,7 +87,7 @@ class PortUses:
             peak,
             fixed.width if fixed else None,
             bits_used(fixed, peak) if fixed else None,
-            suited_format(fixed, peak) if port.type is Type.FLOAT else None,
+            suited_format(signed_for(fixed, self._activity[port].lowest), peak) if port.type is Type.FLOAT else None,
         )
 
     def _few_bits(self, use: PortUse) -> str:

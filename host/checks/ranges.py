@@ -41,7 +41,7 @@ class RangeWatch:
             if port.range:
                 (low, high), numbers = port.range, port.values(values)
                 self._note(port, "range", (numbers < low) | (numbers > high), numbers, f"{low:g} to {high:g}", None)
-            if port.fixed or self._direction == "output":
+            if port.fixed or (self._direction == "output" and port.real):
                 self._note(port, "nan", np.isnan(values), values, format_, None)
         self._seen += len(rows)
 

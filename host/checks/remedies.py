@@ -14,7 +14,7 @@ from bittrue.host.setup.job import Job
 from bittrue.host.setup.options import DEFAULT_SHARE, Tolerance
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import MAX_WIDTH, Port, QFormat, spans
+from bittrue.model.ir.ports import MAX_WIDTH, Port, port_format, spans
 
 _CHAOTIC = "If the model is chaotic or unstable, any rounding grows: give --atol inf"
 
@@ -31,6 +31,10 @@ def remedies(job: Job, model: Rows, band: Band, tolerance: Tolerance, found: Seq
 def _remedies(job: Job, model: Rows, band: Band, tolerance: Tolerance) -> Iterator[str]:
     graph = job.traced.graph
     inside = {error.port.name for error in band.errors(model) if not error.first}
+    for error in band.errors(model):
+        if error.first and error.port.discrete and not error.port.type.members:
+            steps = f"if it is a quantity that may be {error.worst:g} off, give --atol {error.worst:g}"
+            yield f"the output {error.port.name} is a word, and so must equal the reference's; {steps}"
     if len(inside) < len(graph.outputs):
         yield from _before_the_outputs(job, band)
     for error in band.errors(through_outputs(job, model)):
@@ -75,9 +79,8 @@ def _rounded_inputs(job: Job) -> Sequence[tuple[Port, float]]:
 
 def _finer(port: Port, peak: float, atol: float | None) -> str:
     """A format that suits the peak, and whose step is within `atol`."""
-    suited = suited_format(port.fixed, peak)
-    if suited == "float" or not atol:
+    suited = port_format(suited_format(port.fixed, peak))
+    if not suited or not atol:
         return "float"
-    integer_bits, fraction_bits = map(int, suited[1:].split("."))
-    fraction_bits = max(fraction_bits, math.ceil(-math.log2(atol)))
-    return str(QFormat(integer_bits, fraction_bits)) if integer_bits + fraction_bits <= MAX_WIDTH else "float"
+    finer = dataclasses.replace(suited, fraction_bits=max(suited.fraction_bits, math.ceil(-math.log2(atol))))
+    return str(finer) if finer.width <= MAX_WIDTH else "float"

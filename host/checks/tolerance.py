@@ -1,5 +1,6 @@
 """Whether a run's outputs are near enough to the true ones."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.setup.options import DEFAULT_SHARE, Tolerance
-from bittrue.model.ir.ports import Array, Flags, Port, element_ports, spans
+from bittrue.model.ir.ports import Array, Flags, Port, as_doubles, element_ports, spans
 
 _REACH = 2  # samples on each side that tell an edge from an error
 _STANDS_OUT = 8  # times the error of the samples beside it
@@ -20,6 +21,20 @@ def distance(values: Array, truth: Array) -> Array:
         gap = np.abs(values - truth)
     same = (values == truth) | (np.isnan(values) & np.isnan(truth))
     return np.where(same, 0.0, np.where(np.isnan(gap), np.inf, gap))
+
+
+def port_distance(port: Port, cells: Array, truth: Array) -> Array:
+    """Zero only where two words are equal in every bit. Any two modes are 1 apart."""
+    if port.wide:
+        a, b = port.values(cells), port.values(truth)
+        return (np.maximum(a, b) - np.minimum(a, b)).view(np.uint64).astype(np.float64)
+    return (cells != truth).astype(np.float64) if port.type.members else distance(cells, truth)
+
+
+def discrete_allowance(tolerance: Tolerance, port: Port) -> float:
+    """A word may be a code, so no share of its size is allowed: only the steps that `atol` gives. A mode has none."""
+    atol = tolerance.atol or 0.0
+    return 0.0 if port.type.members and atol < math.inf else atol
 
 
 def allowance(tolerance: Tolerance, truth: Array) -> Array:
@@ -44,11 +59,16 @@ class Band:
         share: float = 1.0,
         *,
         partial_edges: bool = True,
+        exact_words: bool = True,
     ) -> None:
-        """`share` narrows it. A partial edge stops between its two levels, as a sign does at 0."""
+        """`share` narrows it. A partial edge stops between its two levels, as a sign does at 0.
+
+        Without `exact_words`, a word is judged as a quantity, as a float is.
+        """
         self._share, self._partial_edges = share, partial_edges
         self._ports, self.truth, self._tolerance = list(spans(ports)), truth, tolerance
         self._width = sum(port.size for port in ports)
+        self._discrete = [(p, columns) for p, columns in self._ports if p.discrete and (exact_words or p.type.members)]
         low, high = self._extremes(truth)
         peaks = np.maximum(np.maximum(-low, high), 0.0)
         self.peaks = {port.name: float(peaks[columns].max()) for port, columns in self._ports}
@@ -80,11 +100,15 @@ class Band:
         start, stop, _ = rows.indices(len(values))
         around = slice(max(start - _REACH, 0), min(stop + _REACH, len(values)))
         got, true = values[around][:, : self._width], self.truth[around][:, : self._width]
+        cells, (got, true) = (got, true), (self._doubles(got), self._doubles(true))
         errors = distance(got, true)
         usual = (
             self._atol + self._rtol * np.where(np.isfinite(true), abs(true), 0.0) if self._rtol.any() else self._atol
         )
         allowed = self._share * (allowance(self._tolerance, true) if self._tolerance.given else usual)
+        for port, columns in self._discrete:
+            errors[:, columns] = port_distance(port, *(side[:, columns] for side in cells))
+            allowed[..., columns] = self._share * discrete_allowance(self._tolerance, port)
         outside = errors > allowed
         moved = np.zeros_like(outside)
         if outside.any() and len(values) > _REACH:
@@ -98,6 +122,8 @@ class Band:
                         crossed[end] |= late[end] & self._reaches(self.truth, got[end], self._default)
                 steps = np.fmax(abs(true - _shifted(true, -1)), abs(true - _shifted(true, 1)))
                 moved = outside & crossed & _isolated(errors) & (errors >= _LEAST_EDGE * steps)
+            for port, columns in self._discrete:  # a double cannot tell a wide word's moved edge from an error
+                moved[:, columns] &= not port.wide
         own = slice(start - around.start, max(stop - around.start, 0))
         return errors[own], (outside & ~moved)[own], moved[own]
 
@@ -110,7 +136,13 @@ class Band:
         passes = np.zeros(values.shape, bool)
         for levels in [[*sides[0], signal, *sides[1]]] if self._partial_edges else sides:
             passes |= (np.fmin.reduce(levels) - allowed <= values) & (values <= np.fmax.reduce(levels) + allowed)
+        for _, columns in self._discrete:  # it passes through no values on its way
+            gaps = [abs(near[:, columns] - values[:, columns]) for near, _ in sides]
+            passes[:, columns] = np.fmin(*gaps) <= allowed[..., columns]
         return passes
+
+    def _doubles(self, rows: Array) -> Array:
+        return as_doubles([port for port, _ in self._ports], rows)
 
     @staticmethod
     def _ends(around: slice, count: int) -> Iterator[int]:
@@ -126,7 +158,7 @@ class Band:
     def _extremes(self, values: Rows) -> tuple[Array, Array]:
         low, high = np.full(self._width, np.inf), np.full(self._width, -np.inf)
         for rows in stretches(len(values), self._width):
-            chunk = values[rows][:, : self._width]
+            chunk = self._doubles(values[rows][:, : self._width])
             low = np.minimum(low, chunk.min(axis=0, where=np.isfinite(chunk), initial=np.inf))
             high = np.maximum(high, chunk.max(axis=0, where=np.isfinite(chunk), initial=-np.inf))
         return low, high

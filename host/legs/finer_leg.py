@@ -5,12 +5,15 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bittrue.host.legs.base import Leg, LegOutputs
 from bittrue.host.setup.job import Change, Inputs, TracedBlock
 from bittrue.model.ir.arithmetic import Meaning
 from bittrue.model.ir.graph import Graph, Integration, Node, reachable
 from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Number, Op
+from bittrue.model.ir.ports import element_ports
 from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.tracing.sample import Derivative, StateCell, States
 from bittrue.model.tracing.solvers.stepping import integrate, integrate_for_checking
@@ -43,7 +46,8 @@ class FinerLeg(Leg):
 
     def run(self, inputs: Inputs) -> LegOutputs:
         answers = self._each_sample(self._step, inputs.doubles)
-        self._look_at(abs(inputs.doubles).max(axis=0, initial=0.0).tolist())
+        quantities = [not port.discrete for port in element_ports(self._graph.inputs)]
+        self._look_at(abs(inputs.doubles[:, np.flatnonzero(quantities)]).max(axis=0, initial=0.0).tolist())
         return answers
 
     def reset(self) -> None:
@@ -61,6 +65,7 @@ class FinerLeg(Leg):
 
     def _open(self) -> None:
         fine = finer_graph(self._traced, self._refinement)
+        self._words = {register.name for register in fine.registers if register.node.type.kind == "word"}
         if self._follows:
             coarse = finer_graph(self._traced, Refinement(1))
             ties = _Ties(coarse, fine)
@@ -75,7 +80,8 @@ class FinerLeg(Leg):
         return outputs
 
     def _look_at(self, inputs: list[float]) -> None:
-        state = [value for name, value in self._models[-1].snapshot().registers.items() if "#" not in name]
+        registers = self._models[-1].snapshot().registers
+        state = [value for name, value in registers.items() if "#" not in name and name not in self._words]
         self.largest = max(self.largest, *filter(math.isfinite, map(abs, [0.0, *inputs, *state])))
 
 

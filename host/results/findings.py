@@ -11,7 +11,7 @@ _SHOWN_INPUTS = 12
 
 @dataclass(frozen=True)
 class Value:
-    number: float
+    number: float | str  # a word's is an int, and a mode's is its name
     word: int | None = None  # from hardware
     flags: tuple[str, ...] = ()
 
@@ -25,7 +25,7 @@ class Mismatch:
     element: str
     expected: Value
     got: Value
-    inputs: Mapping[str, float]
+    inputs: Mapping[str, float | str]
 
 
 @dataclass(frozen=True)

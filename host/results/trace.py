@@ -94,6 +94,9 @@ class Trace(Mapping[str, NDArray[Any]]):
             a.tobytes() == b.tobytes() for (_, a), (_, b) in zip(self._chunks(), other._chunks(), strict=True)
         )
 
+    def _port(self, name: str) -> Port:
+        return self._columns[name][0]
+
     def _with_inputs(self, inputs: Rows) -> "Trace":
         other = copy.copy(self)
         other._parts = inputs, *self._parts[1:]

@@ -17,6 +17,7 @@ from bittrue.model.ir.ports import (
     MAX_WIDTH,
     Port,
     QFormat,
+    as_doubles,
     decode_rows,
     encode_rows,
     number_rows,
@@ -36,9 +37,17 @@ def is_auto(format_: object) -> bool:
 
 
 def bits_used(fixed: QFormat, peak: float) -> int:
-    """With the sign."""
+    """With any sign."""
     steps = round(min(peak, 2.0**MAX_WIDTH) / fixed.resolution)
-    return min(steps.bit_length() + 1, fixed.width) if steps else 0
+    return min(steps.bit_length() + fixed.signed, fixed.width) if steps else 0
+
+
+def signed_for(fixed: QFormat | None, lowest: float) -> QFormat | None:
+    """With a sign in place of one bit, if it has none and the values need one."""
+    if not fixed or fixed.signed or lowest >= -fixed.resolution / 2:
+        return fixed
+    integer_bits = max(fixed.integer_bits, 1)
+    return QFormat(integer_bits, fixed.width - integer_bits)
 
 
 def suited_format(fixed: QFormat | None, peak: float) -> str:
@@ -47,20 +56,25 @@ def suited_format(fixed: QFormat | None, peak: float) -> str:
     if peak == 0:
         return str(fixed)
     if peak < 2.0**MAX_WIDTH:
-        integer_bits = max(math.frexp(_HEADROOM * peak)[1] + 1, 1)
+        integer_bits = max(math.frexp(_HEADROOM * peak)[1], 0) + fixed.signed
         for width in (fixed.width, *range(fixed.width // 8 * 8 + 8, MAX_WIDTH + 1, 8)):
-            found = QFormat(integer_bits, width - integer_bits)
+            found = QFormat(integer_bits, width - integer_bits, fixed.signed)
             if integer_bits <= width and bits_used(found, peak) >= min(_FEWEST_CHOSEN, fixed.width - 2):
                 return str(found)
     return "float"
 
 
+def _widened(ends: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The least and the greatest of each column. A NaN stays, and only `float` holds it."""
+    return np.array([np.minimum(ends[0], rows.min(axis=0)), np.maximum(ends[1], rows.max(axis=0))])
+
+
 def chosen_formats(graph: Graph, samples: Rows, wanted: Mapping[str, str]) -> dict[str, str]:
     """For the float ports whose format is `auto`. The model runs on the inputs as their new formats round them."""
 
-    def choose(ports: Sequence[Port], peaks: np.ndarray) -> dict[str, str]:
+    def choose(ports: Sequence[Port], ends: np.ndarray) -> dict[str, str]:
         return {
-            port.name: suited_format(port.fixed, float(peaks[columns].max()))
+            port.name: suited_format(signed_for(port.fixed, ends[0, columns].min()), float(abs(ends[:, columns]).max()))
             for port, columns in spans(ports)
             if port.type is Type.FLOAT and not port.tunable and is_auto(wanted.get(port.name, wanted.get(EVERY_PORT)))
         }
@@ -69,19 +83,19 @@ def chosen_formats(graph: Graph, samples: Rows, wanted: Mapping[str, str]) -> di
     for name in sorted(wanted.keys() - {EVERY_PORT, *floats}):
         raise InputError(f"a format is given for an {unknown('float port', name, floats)}")
     width = len(graph.arguments) + len(graph.results)
-    peaks = np.zeros(len(graph.arguments))
+    ends = np.zeros((2, len(graph.arguments)))
     for rows in stretches(len(samples), width):
-        peaks = np.maximum(peaks, np.abs(samples[rows]).max(axis=0))  # a NaN stays, and only `float` holds it
-    chosen = choose(graph.inputs, peaks)
+        ends = _widened(ends, as_doubles(graph.inputs, samples[rows]))
+    chosen = choose(graph.inputs, ends)
     inputs = [
         dataclasses.replace(p, fixed=port_format(chosen[p.name])) if p.name in chosen else p for p in graph.inputs
     ]
-    model, peaks = Interpreter(graph), np.zeros(len(graph.results))
+    model, ends = Interpreter(graph), np.zeros((2, len(graph.results)))
     with Progress("choosing formats", len(samples)) as progress:
-        for rows in stretches(len(samples) if choose(graph.outputs, peaks) else 0, width):
+        for rows in stretches(len(samples) if choose(graph.outputs, ends) else 0, width):
             words = encode_rows(inputs, samples[rows], graph.fmt).words
             rounded = decode_rows(inputs, words, graph.fmt, into=graph.fmt)
             results = np.array([model.step(row) for row in number_rows(inputs, rounded)], np.float64)
-            peaks = np.maximum(peaks, np.abs(results).max(axis=0))
+            ends = _widened(ends, results)
             progress.reached(rows.stop)
-    return chosen | choose(graph.outputs, peaks)
+    return chosen | choose(graph.outputs, ends)

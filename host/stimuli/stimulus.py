@@ -1,8 +1,9 @@
 """From whatever a user gives as a stimulus to a table of input samples."""
 
+import enum
 import numbers
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from bittrue.base.errors import InputError, unknown
 from bittrue.base.files import PathLike
-from bittrue.base.spool import Rows, stretches
+from bittrue.base.spool import Rows
 from bittrue.host.stimuli.files.base import StimulusFile
 from bittrue.host.stimuli.files.headings import NO_TIME, Wanted, names_time
 from bittrue.host.stimuli.files.opening import file_and_sheet, open_stimulus
@@ -19,9 +20,10 @@ from bittrue.host.stimuli.spelling import split_call, split_list, wave_of
 from bittrue.host.stimuli.timing import RESAMPLING, RESAMPLING_ADVICE, EvenGrid, Resampled, Times
 from bittrue.host.stimuli.tuned_values import TunedValues, default_cells
 from bittrue.host.stimuli.waves import DEFAULT_STEPS, KINDS, RANDOM, Wave
+from bittrue.host.stimuli.whole_numbers import check_whole, exact_cells
 from bittrue.model.definition.block import Block, Stimulus, default_steps, input_names, parameter_values
 from bittrue.model.ir.graph import Graph
-from bittrue.model.ir.ops import INT_MAX, INT_MIN, Type
+from bittrue.model.ir.ops import INT_MAX
 from bittrue.model.ir.ports import Array, Port
 from bittrue.model.signals.user_code import pointing_at_the_user
 from bittrue.model.tracing.plan import Plan
@@ -139,7 +141,7 @@ class OpenedStimulus:
         self._check_dt(graph.dt)
         entries = self._entries(graph)
         tables = self._file_tables([port for port in graph.inputs if not port.tunable or port in in_file])
-        tables |= {port: _table(port, entry) for port, entry in entries.items() if _is_given_outright(entry)}
+        tables |= {port: _table(port, entry) for port, entry in entries.items() if _is_given_outright(port, entry)}
         notes = list(self._file.conversions if self._file else ())
         if self._resample:
             grid = EvenGrid.over([times.unrounded() for times in self._timelines], graph.dt)
@@ -198,7 +200,7 @@ class OpenedStimulus:
             raise InputError(f"{port.name} has no times, and those of the other inputs differ")
         times = times or self._timelines[0]
         self._common_length({port: table}, times)
-        return Resampled(table, times.unrounded(), grid, linear=self._resample == "linear" and port.type is Type.FLOAT)
+        return Resampled(table, times.unrounded(), grid, linear=self._resample == "linear" and port.real)
 
     def _open(self, path: Path, time: Any, tunables: Sequence[str] = ()) -> StimulusFile:
         if not os.path.exists(path) and not (path.suffix and path.suffix[1].isalpha()) and len(path.parts) == 1:
@@ -227,9 +229,9 @@ class OpenedStimulus:
             own = self._own(graph)
             if overrides.keys() - tunables and (left := [port.name for port in ports if port.name not in own]):
                 self.warnings.append(f"no stimulus is given for {', '.join(left)}, so random numbers stand in")
-            base = dict.fromkeys((port.name for port in ports), RANDOM) | own
+            base = dict.fromkeys((port.name for port in ports), _Kind(RANDOM)) | own
         elif isinstance(base, str):
-            base = dict.fromkeys((port.name for port in ports), base)
+            base = dict.fromkeys((port.name for port in ports), _Kind(base))
         # A trace is a valid stimulus, so its other columns pass.
         others = {TIME, *(port.name for port in graph.outputs)}
         check_names({name: entry for name, entry in base.items() if name not in others}, graph.inputs, self._block)
@@ -251,7 +253,7 @@ class OpenedStimulus:
         tables = file.values(names)
         for port, table in tables.items():
             heading = ",".join(names[port])
-            _check_whole(port, table, lambda sample, name=heading: f"{file.place(sample, name)}: ")  # type: ignore[misc]
+            check_whole(port, table, lambda sample, name=heading: f"{file.place(sample, name)}: ")  # type: ignore[misc]
         self.warnings += file.warnings
         return tables
 
@@ -307,7 +309,13 @@ def _column_name(entry: Any) -> str | None:
     return arguments.strip() if name == COLUMN and arguments else None
 
 
-def _is_given_outright(entry: Any) -> bool:
+class _Kind(str):
+    """A generated kind for all inputs, even for a mode that has a member of that name."""
+
+
+def _is_given_outright(port: Port, entry: Any) -> bool:
+    if port.type.members and isinstance(entry, str) and not isinstance(entry, _Kind):
+        return isinstance(entry, enum.Enum) or entry in dict(port.type.members) or not is_kind(entry)
     return not isinstance(entry, str) and not callable(entry)
 
 
@@ -345,7 +353,8 @@ def _times_of(entry: Any) -> Times:
 
 def _table(port: Port, entry: Any) -> Array:
     """A row for each sample, or a single dimension for a value that is held."""
-    values = _numbers(entry, port.name)
+    exact = exact_cells(port, entry) if port.wide or port.type.members else None
+    values = _numbers(entry, port.name) if exact is None else exact
     table: Array
     if values.shape in ((), port.shape):
         table = np.broadcast_to(values, port.shape).reshape(port.size)
@@ -354,20 +363,5 @@ def _table(port: Port, entry: Any) -> Array:
     else:
         wanted = ", ".join(map(str, ("samples", *port.shape)))
         raise InputError(f"input {port.name} needs an array of shape ({wanted}), and was given {values.shape}")
-    _check_whole(port, table)
+    check_whole(port, table)
     return table
-
-
-def _check_whole(port: Port, table: Rows, place: Callable[[int], str] = lambda sample: "") -> None:
-    if port.type is Type.FLOAT:
-        return
-    low, high = (0, 1) if port.type is Type.BOOL else (INT_MIN, INT_MAX)
-    rows = table[:][None] if _is_held(table) else table
-    for stretch in stretches(len(rows), port.size):
-        values = rows[stretch]
-        for row, column in np.argwhere(np.clip(np.rint(values), low, high) != values)[:1]:
-            sample = stretch.start + row
-            raise InputError(
-                f"{place(sample)}input {port.name} takes whole numbers from {low} to {high}, "
-                f"and is {values[row, column]:g}{'' if _is_held(table) else f' at sample {sample}'}"
-            )

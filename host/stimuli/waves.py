@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bittrue.base.errors import InputError, unknown
+from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import Array, Port
+from bittrue.model.ir.ports import Array, Port, QFormat
 
 DEFAULT_STEPS = 60
 RANDOM = "random"
@@ -64,19 +65,23 @@ class Wave:
     def generate(self, port: Port, samples: range, steps: int, dt: float, seed: int) -> Array:
         """A row for each of these samples of a run of `steps`. A bool port is true where the wave is above 0."""
         amplitude = self.arguments.get("amplitude")
-        if self.kind == RANDOM and port.range and not self.arguments:
-            low, high = port.range
+        if self.kind == RANDOM and port.discrete and not self.arguments and not port.range:
+            return _any_values(port, samples, seed)
+        if self.kind == RANDOM:
+            low, high = _random_range(port.fixed) if amplitude is None else (-amplitude, amplitude)
+            low, high = port.range if port.range and not self.arguments else (low, high)
             values = low + (high - low) * _uniform(port, samples, seed, 1)[0]
-        elif self.kind == RANDOM:
-            largest = 2.0 ** (port.fixed.integer_bits - 1) - port.fixed.resolution if port.fixed else _RANDOM_SPAN
-            span = min(_RANDOM_SPAN, largest) if amplitude is None else amplitude
-            values = -span + 2.0 * span * _uniform(port, samples, seed, 1)[0]
         else:
             values = self._shape(port, samples, steps, dt, seed) * (1.0 if amplitude is None else amplitude)
         values = np.broadcast_to(values + self.arguments.get("offset", 0.0), (len(samples), port.size))
         if port.type is Type.BOOL:
             return np.where(values > 0, 1.0, 0.0)
-        return np.rint(values) + 0.0 if port.type is Type.INT else values
+        if port.type.members:
+            return _members_at(port, np.rint(values))
+        if port.discrete:  # it saturates, as an ADC does
+            words = QFormat(port.type.bits, 0, port.type.signed).encode(values)[0]
+            return port.decode(words, BINARY64, into=BINARY64)
+        return values if port.real else np.rint(values) + 0.0
 
     def _shape(self, port: Port, samples: range, steps: int, dt: float, seed: int) -> Array:
         given = self.arguments.get
@@ -107,7 +112,32 @@ class Wave:
         return shape
 
 
+def _random_range(fixed: QFormat | None) -> tuple[float, float]:
+    if not fixed:
+        return -_RANDOM_SPAN, _RANDOM_SPAN
+    high = min(_RANDOM_SPAN, fixed.word.high * fixed.resolution)
+    return -high if fixed.signed else 0.0, high
+
+
+def _members_at(port: Port, positions: Array) -> Array:
+    values = np.array([value for _, value in port.type.members], np.float64)
+    return values[np.clip(positions, 0, len(values) - 1).astype(np.intp)]
+
+
+def _any_values(port: Port, samples: range, seed: int) -> Array:
+    """Each value of a word, or each member of a mode, is as likely as any other."""
+    if port.type.members:
+        return _members_at(port, np.floor(len(port.type.members) * _uniform(port, samples, seed, 1)[0]))
+    words = _bits(port, samples, seed, 1).random_raw((len(samples), port.size))
+    return port.decode(words, BINARY64, into=BINARY64)
+
+
+def _bits(port: Port, samples: range, seed: int, each: int) -> np.random.PCG64:
+    """Seeded by name, so that the other ports do not change them."""
+    return np.random.PCG64([seed, zlib.crc32(port.name.encode())]).advance(samples.start * port.size * each)
+
+
 def _uniform(port: Port, samples: range, seed: int, each: int) -> Array:
-    """`each` tables of numbers from 0 to 1. Seeded by name, so that the other ports do not change them."""
-    bits = np.random.PCG64([seed, zlib.crc32(port.name.encode())]).advance(samples.start * port.size * each)
-    return np.moveaxis(np.random.Generator(bits).random((len(samples), port.size, each)), 2, 0)
+    """`each` tables of numbers from 0 to 1."""
+    numbers = np.random.Generator(_bits(port, samples, seed, each)).random((len(samples), port.size, each))
+    return np.moveaxis(numbers, 2, 0)

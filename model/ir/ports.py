@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bittrue.base.errors import InputError
 from bittrue.model.ir.floats import BINARY64, FloatFormat
+from bittrue.model.ir.members import members_of
 from bittrue.model.ir.ops import Number, Type
 
 Array = NDArray[np.float64]
@@ -23,13 +24,13 @@ Flags = NDArray[np.bool_]
 
 MAX_WIDTH = 64
 _DOUBLE_DIGITS = 53
-DTYPES: dict[Type, type] = {Type.FLOAT: np.float64, Type.INT: np.int32, Type.BOOL: np.bool_}
+_DTYPES: dict[Type, type] = {Type.FLOAT: np.float64, Type.INT: np.int32, Type.BOOL: np.bool_}
 
 
 def dtype_of(type_: Type) -> np.dtype[Any]:
     """The narrowest NumPy type that holds it."""
-    if type_ in DTYPES:
-        return np.dtype(DTYPES[type_])
+    if type_ in _DTYPES:
+        return np.dtype(_DTYPES[type_])
     size = next(size for size in (1, 2, 4, 8) if type_.bits <= 8 * size)
     return np.dtype(f"{'i' if type_.signed else 'u'}{size}")
 
@@ -183,17 +184,29 @@ class Port:
     @property
     def dtype(self) -> np.dtype[Any]:
         """Of its values, as users see them."""
-        return dtype_of(Type.FLOAT if self.fixed else self.type)
+        return np.dtype(object) if self.type.members else dtype_of(Type.FLOAT if self.fixed else self.type)
+
+    @property
+    def real(self) -> bool:
+        """Whether users see floats in it."""
+        return self.type is Type.FLOAT or self.fixed is not None
+
+    @property
+    def discrete(self) -> bool:
+        """Whether users see a word or a mode in it, of which one value is no nearer right than another."""
+        return self.type.kind in ("word", "mode") and not self.fixed
 
     def values(self, cells: Array) -> NDArray[Any]:
         """What users see in its cells."""
+        if self.type.members:
+            return members_of(self.type, cells)
         return cells.view(self.dtype) if self.wide else cells.astype(self.dtype, copy=False)
 
     def numbers(self, cells: Array) -> NDArray[Any]:
         """What the graph sees in its cells."""
         if self.fixed and self.raw:
             return _extended(self.fixed.encode(cells)[0], self.type).astype(dtype_of(self.type))
-        return self.values(cells)
+        return cells.astype(dtype_of(self.type)) if self.type.members else self.values(cells)
 
     def cells(self, numbers: ArrayLike) -> Array:
         """The cells for the graph's numbers."""

@@ -25,10 +25,11 @@ from bittrue.model.definition.parameters import parameters_of
 from bittrue.model.ir.graph import Integration, Memory
 from bittrue.model.ir.ops import INT_MAX, Type
 from bittrue.model.ir.ports import DEFAULT_FORMAT, Port, element_names, port_format
+from bittrue.model.signals.dtypes import type_of_dtype
 from bittrue.model.signals.integers import are_plain_integers
 from bittrue.model.signals.limits import MAX_DELAY, check_shape
 from bittrue.model.signals.loops import starting_value
-from bittrue.model.signals.signal import Signal, type_of_dtype, type_of_signal
+from bittrue.model.signals.signal import Signal, type_of_signal
 from bittrue.model.signals.tuned import structural
 from bittrue.model.tracing.tunables import Tuning
 

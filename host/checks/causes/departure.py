@@ -5,7 +5,7 @@ what it shows counts only if it still gives the very same wrong output.
 """
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -18,10 +18,9 @@ from bittrue.host.legs.model_legs import MODEL, ModelLeg
 from bittrue.host.legs.recording import record
 from bittrue.host.results.findings import Cause, Mismatch
 from bittrue.host.setup.job import Job, TracedBlock
-from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Node
-from bittrue.model.ir.ops import Op, Type
-from bittrue.model.ir.ports import Array, Flags
+from bittrue.model.ir.ops import Op
+from bittrue.model.ir.ports import Array, Flags, Port, element_ports
 from bittrue.model.ir.snapshot import resumed
 
 MOST_IN_SOFTWARE, MOST_IN_HARDWARE = 3000, 500  # values exposed
@@ -73,13 +72,15 @@ class _Search:
         with contextlib.closing(self._reopen(traced)) as leg:
             log.info("%s: running again with %d intermediate values exposed", self._name, len(values))
             got = record(self._name, leg, job).values[filling:]
-        if _differs(got[-1:, self._column], np.array([self._mismatch.got.number])).any():
+        ports = element_ports(graph.outputs)
+        again, before = ports[self._column].values(got[-1:, self._column]).item(), self._mismatch.got.number
+        if again != before if ports[self._column].discrete else repr(float(again)) != repr(before):
             return None
         expected = record(MODEL, ModelLeg(traced), job).values[filling:]
         # A memory holds anything until it is written, so a read counts only through the choice that takes it.
         values = [node for node in values if node.op is not Op.LOAD]
         order = [columns[node] for node in values]
-        wrong = _differs(got[:, order], expected[:, order])
+        wrong = _differs([ports[k] for k in order], got[:, order], expected[:, order])
         if not wrong.any():
             message = (
                 f"{self._name} computes all that {self._mismatch.element} depends on as the model does, so the fault "
@@ -94,8 +95,9 @@ class _Search:
             if one.op is Op.MUL and one not in columns:
                 factors = [value(arg) for arg in one.args]
                 return None if None in factors else _Product(factors)
-            kind = {Type.FLOAT: float, Type.INT: int, Type.BOOL: bool}[one.type]
-            return one.detail if one.op is Op.CONST else kind(row[columns[one]]) if one in columns else None
+            if one.op is Op.CONST or one not in columns:
+                return one.detail if one.op is Op.CONST else None
+            return Port("", (), one.type).values(row[[columns[one]]]).item()
 
         operands = [value(arg) for arg in node.args]
         closing = f": got {value(node, got)!r}, expected {value(node)!r}"
@@ -112,5 +114,8 @@ class _Product(list[object]):
         return f"({' * '.join(map(repr, self))})"
 
 
-def _differs(a: Array, b: Array) -> Flags:
-    return np.not_equal(BINARY64.to_words(a), BINARY64.to_words(b))
+def _differs(ports: Sequence[Port], a: Array, b: Array) -> Flags:
+    """There is a port for each column."""
+    are_nans = np.isnan(a) & np.isnan(b) & np.array([not port.wide for port in ports], bool)
+    differs: Flags = (a.view(np.uint64) != b.view(np.uint64)) & ~are_nans
+    return differs

@@ -48,7 +48,7 @@ class Exposed:
         """With each value's column among the results."""
         graph, values = self._graph, list(values)
         taken = {port.name for port in (*graph.inputs, *graph.outputs)}
-        for type_ in TYPE_OF_NUMBER.values():
+        for type_ in dict.fromkeys([*TYPE_OF_NUMBER.values(), *(node.type for node in values)]):
             if nodes := [node for node in values if node.type is type_]:
                 name = f"exposed_{type_.kind}"
                 while name in taken:

@@ -21,8 +21,7 @@ from bittrue.host.reports.plot_data import PlotData
 from bittrue.host.results.result import Result
 from bittrue.host.setup.options import Tolerance
 from bittrue.model.ir.floats import BINARY64
-from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import Array, Flags, Port, spans
+from bittrue.model.ir.ports import Array, Flags, Port, as_doubles, spans
 
 MOST_ELEMENTS = 64  # of one port
 _FEWEST_BUCKETS, _MOST_BUCKETS = 200, 4000
@@ -104,7 +103,7 @@ class Curves:
         width = sum(port.size for port in ports)
         low, high = np.full(width, np.inf), np.full(width, -np.inf)
         for rows in stretches(len(values) if any(p.size > MOST_ELEMENTS or p.tunable for p in ports) else 0, width):
-            chunk = np.nan_to_num(values[rows], nan=np.inf, posinf=np.inf, neginf=-np.inf)
+            chunk = np.nan_to_num(as_doubles(ports, values[rows]), nan=np.inf, posinf=np.inf, neginf=-np.inf)
             low, high = np.minimum(low, chunk.min(axis=0)), np.maximum(high, chunk.max(axis=0))
         swings = np.nan_to_num(distance(high, low))
         for port, columns in spans(ports):
@@ -121,6 +120,9 @@ class Curves:
     ) -> None:
         """`own` is the model's or the stimulus's. A leg may have fewer samples."""
         flags = self._flags(signal, own, legs, outside)
+        if signal.port.wide:  # the flags have told what the nearest doubles cannot
+            own = signal.port.values(own).astype(np.float64)
+            legs = {name: signal.port.values(values).astype(np.float64) for name, values in legs.items()}
         keep = np.full(own.shape, self.bucket == 1)
         if self.bucket > 1:
             distinct = list({values.tobytes(): values for values in (own, *legs.values()) if len(values)}.values())
@@ -162,7 +164,10 @@ class Curves:
         def flag(which: Flag, where: Flags) -> None:
             flags[: len(where)][where] |= np.uint8(which)
 
-        flag(Flag.NOT_FINITE, ~np.isfinite(own))
+        def words(cells: Array) -> NDArray[Any]:
+            return port.values(cells) if port.wide else BINARY64.to_words(cells)
+
+        flag(Flag.NOT_FINITE, ~np.isfinite(own) & port.real)
         converted = own
         if plot_data.through_ports and signal.role != "probe":
             encoded = port.encode(own, plot_data.fmt)
@@ -170,9 +175,9 @@ class Curves:
             flag(Flag.SATURATED, encoded.saturated)
         for name, values in legs.items():
             expected = converted if name in plot_data.hardware else own
-            flag(Flag.NOT_FINITE, ~np.isfinite(values))
+            flag(Flag.NOT_FINITE, ~np.isfinite(values) & port.real)
             if name != REFERENCE or name in self._differing:  # its inputs are not rounded, as the model's may be
-                flag(Flag.MISMATCH, BINARY64.to_words(values) != BINARY64.to_words(expected[: len(values)]))
+                flag(Flag.MISMATCH, words(values) != words(expected[: len(values)]))
         for where in outside:
             flag(Flag.INACCURATE, where)
         return flags
@@ -188,18 +193,18 @@ class Curves:
         for position, name in sources:
             curves.setdefault(tuple(self._number(one[position]) for one in joined), []).append(name)
         fixed = port.fixed if self._plot_data.through_ports else None
-        end = fixed and 2.0 ** (fixed.integer_bits - 1)
         columns = port.columns
         return {
             "name": port.name,
             "role": signal.role,
             "unit": port.unit,
-            "format": port.format if fixed else port.type.kind,
+            "format": port.format if fixed or port.raw else str(port.type),
             "description": port.description,
             "size": port.size,
-            "whole": port.type is not Type.FLOAT,
-            "step": fixed.resolution if fixed else None if port.type is Type.FLOAT else 1,
-            "limits": [-end, end - fixed.resolution] if fixed and end else [],
+            "whole": not port.real,
+            "step": fixed.resolution if fixed else None if port.real else 1,
+            "limits": [end * fixed.resolution for end in (fixed.word.low, fixed.word.high)] if fixed else [],
+            "members": [[value, name] for name, value in port.type.members],
             "elements": [
                 {"name": columns[k], "samples": self._number(one[0]), "flags": self._number(one[1]), "raised": flags}
                 for k, one, flags in zip(signal.elements, joined, raised, strict=True)

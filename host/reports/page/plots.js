@@ -132,7 +132,9 @@ class Chart {
     [pen.strokeStyle, pen.fillStyle, pen.lineWidth] = [colourOf("--line"), colourOf("--soft"), 1];
     pen.beginPath();
     [pen.textAlign, pen.textBaseline] = ["right", "middle"];
-    for (const [value, label] of ticks(this.low, this.high, Math.max((bottom - TOP) / 22, 4.5))) {
+    const members = this.canvas.className ? [] : this.plot.port.members.filter(([value]) => value >= this.low && value <= this.high);
+    const most = Math.max((bottom - TOP) / 22, 4.5), every = Math.ceil(members.length / (2 * most));
+    for (const [value, label] of members.length ? members.filter((_, k) => k % every === 0) : ticks(this.low, this.high, most)) {
       const y = Math.round(this.y(value)) + 0.5;
       pen.moveTo(LEFT, y);
       pen.lineTo(right, y);
@@ -299,6 +301,12 @@ class Plot {
     this.charts[1]?.draw(lines("errors", 1), tolerances, []);
   }
 
+  /** A mode goes by its name. Of a long word, the page holds only the nearest double. */
+  text(value) {
+    const member = this.port.members.find(([own]) => own === value);
+    return member ? member[1] : this.port.whole && !Number.isSafeInteger(value) ? `about ${value.toPrecision(15)}` : value;
+  }
+
   point(chart, x, y, anchor = null) {
     this.readout.hidden = x === null || anchor !== null || !chart.pen;
     if (this.readout.hidden) return this.charts.forEach(one => one.overlay(x === null ? null : anchor, x));
@@ -314,7 +322,7 @@ class Plot {
     }
     const { element, k } = best, sample = element.samples[k], at = chart.x(sample);
     const rows = curves.flatMap(({ legs }, c) => k < element.values[c].length
-      ? `${legs.join(", ")}: ${element.values[c][k]}${c ? ` (${+element.errors[c][k].toPrecision(3)}${this.port.step ? " steps" : ""})` : ""}` : []);
+      ? `${legs.join(", ")}: ${this.text(element.values[c][k])}${c ? ` (${+element.errors[c][k].toPrecision(3)}${this.port.step ? " steps" : ""})` : ""}` : []);
     const raised = MARKS.filter(mark => element.flags[k] & mark.flag).map(mark => mark.title);
     this.readout.textContent = [`${element.name} at sample ${grouped(sample)}, ${seconds(sample)}`, ...rows, ...raised].join("\n");
     const left = x > chart.width / 2 ? x - this.readout.offsetWidth - 12 : x + 12;

@@ -184,7 +184,9 @@ class StimulusFile(abc.ABC):
 
     def _converted(self, heading: str, unit: str, port: Port) -> Conversion:
         subject = f"{self.name}: {self.headings.noun} {heading!r} is in {unit}"
-        if not unit or unit == port.type.kind or (not port.unit and units.is_pure_number(unit)):
+        if unit in dict(port.type.members):
+            raise InputError(f"{subject}, or else that is its first sample; give the file a column of times")
+        if not unit or unit in (port.type.kind, str(port.type)) or (not port.unit and units.is_pure_number(unit)):
             return Conversion()
         if not port.unit:
             if unit.lower() in ("%", "percent", "ppm", "\N{PER MILLE SIGN}"):
@@ -206,6 +208,8 @@ class StimulusFile(abc.ABC):
             raise InputError(f"{subject}, and must be in {port.unit}: {error}{advice}") from None
         if units.is_gauge(unit) and not units.is_gauge(port.unit):
             self.warnings.append(f"{subject}, so {port.name} gets a gauge pressure: no atmosphere is added")
+        if found != Conversion() and (port.wide or port.type.members):
+            raise InputError(f"{subject}, and must be in {port.unit}, since a {port.type} is not converted")
         if found != Conversion():
             self.conversions.append(f"{subject}, and is converted to {port.unit}")
         return found

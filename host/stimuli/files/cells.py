@@ -10,7 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from bittrue.model.ir.ports import Array
+from bittrue.base.errors import InputError
+from bittrue.host.stimuli.whole_numbers import member_value, wide_integer
+from bittrue.model.ir.ops import Type
+from bittrue.model.ir.ports import Array, Port
 
 _NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
 _NOT_PLAIN = re.compile(r"[^-+0-9eE.,\s]")
@@ -81,6 +84,14 @@ class Numbers:
         texts = (_tidy(cell) for cell in self._all_cells() if isinstance(cell, str) and "." in cell)
         return any(_proven_mark(text) == "," for text in texts)
 
+    def reader(self, port: Port) -> Callable[[Sequence[Any]], Array]:
+        """It gives the port's cells for those of a column."""
+        if port.wide:
+            return lambda cells: port.cells(_each(functools.partial(self._wide, port), cells))
+        if port.type.members:
+            return functools.partial(each, functools.partial(self._member, port))
+        return self._conditions if port.type is Type.BOOL else self.column
+
     def column(self, cells: Sequence[Any]) -> Array:
         with contextlib.suppress(ValueError, TypeError):
             if not _NOT_PLAIN.search(text := "".join(cells)):
@@ -94,7 +105,7 @@ class Numbers:
         first = decimal.Decimal(self._numeral(origin))
         return each(lambda cell: float(decimal.Decimal(self._numeral(cell)) - first), cells)
 
-    def conditions(self, cells: Sequence[Any]) -> Array:
+    def _conditions(self, cells: Sequence[Any]) -> Array:
         try:
             return self.column(cells)
         except BadCell:
@@ -107,6 +118,18 @@ class Numbers:
         if word.isalpha() and not is_number(word):
             raise BadCell(f"{word[:40]!r} is neither true nor false; write 1 or 0")
         return self._number(cell)
+
+    def _wide(self, port: Port, cell: Any) -> int:
+        numeral = self._numeral(cell)
+        exact = decimal.Decimal(numeral) if isinstance(numeral, str) else numeral
+        # A spreadsheet, or a program that holds floats, writes a long integer as 1.84467E+19.
+        is_rounded = isinstance(exact, decimal.Decimal) and (not exact.is_finite() or "e" in str(numeral).lower())
+        return wide_integer(port, float(exact) if is_rounded else exact)
+
+    def _member(self, port: Port, cell: Any) -> float:
+        name = str(cell).strip().removeprefix("'")
+        is_value = name not in dict(port.type.members) and (is_number(cell) or not name)
+        return member_value(port, self._number(cell) if is_value else name)
 
     def _number(self, cell: Any) -> float:
         return float(self._numeral(cell))
@@ -138,10 +161,14 @@ class Numbers:
 
 
 def each(read: Callable[[Any], Any], cells: Sequence[Any]) -> Array:
+    return np.array(_each(read, cells), float)
+
+
+def _each(read: Callable[[Any], Any], cells: Sequence[Any]) -> list[Any]:
     values: list[Any] = []
     for k, cell in enumerate(cells):
         try:
             values.append(read(cell))
-        except BadCell as bad:
+        except (BadCell, InputError) as bad:
             raise BadCell(bad.args[0], k) from None
-    return np.array(values, float)
+    return values

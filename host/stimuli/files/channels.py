@@ -16,6 +16,7 @@ from bittrue.base.spool import Rows
 from bittrue.host.stimuli.files.base import StimulusFile, TimeValues, reading, stated_rate_doubt
 from bittrue.host.stimuli.files.headings import Headings, Wanted, count_known, split_unit
 from bittrue.host.stimuli.timing import Times
+from bittrue.host.stimuli.whole_numbers import exact_cells
 from bittrue.model.ir.ports import Array, Port
 
 _INDEXED = re.compile(r"(.+?)((?:\[[0-9:, ]+\])+)")
@@ -180,6 +181,8 @@ class ChannelFile(StimulusFile):
 
     def _time_values(self, column: int, unit: str) -> TimeValues:
         values = self._array(column)
+        if values.dtype.kind == "U":
+            raise self._not_numbers(column)
         if not values.size or values.size not in (*values.shape, 1):
             raise InputError(f"{self.name}: the times {self.headings.texts[column]!r} have shape {values.shape}")
         values = values.ravel()
@@ -205,7 +208,7 @@ class ChannelFile(StimulusFile):
                 values = self._channels[k].load()
             if isinstance(values, InputError):
                 raise InputError(f"{self.name}: {self.headings.texts[k]!r} cannot be read: {values}")
-            if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiubmM":
+            if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiubmMU":
                 raise self._not_numbers(k)
             self._loaded[k] = values
         return self._loaded[k]
@@ -213,11 +216,19 @@ class ChannelFile(StimulusFile):
     def _not_numbers(self, k: int) -> InputError:
         return InputError(f"{self.name}: {self.headings.texts[k]!r} is not an array of real numbers")
 
+    def _cells(self, k: int, port: Port) -> Array:
+        values = self._array(k)
+        if values.dtype.kind in "mM" or (values.dtype.kind == "U" and not port.type.members):
+            raise self._not_numbers(k)
+        try:
+            exact = exact_cells(port, values) if port.wide or port.type.members else None
+        except InputError as error:
+            raise InputError(f"{self.name}, {self.headings.noun} {self.headings.texts[k]!r}: {error}") from None
+        return values.astype(float, copy=False) if exact is None else exact
+
     def _by_sample(self, k: int, port: Port) -> Array:
         """Samples come first, or else last, as Simulink logs a matrix. Lengths of 1 do not count."""
-        if self._array(k).dtype.kind in "mM":
-            raise self._not_numbers(k)
-        values, name = self._array(k).astype(float, copy=False), self.headings.texts[k]
+        values, name = self._cells(k, port), self.headings.texts[k]
         steps = len(self._times[k].seconds) if k in self._times else self.steps
         own, given = (tuple(n for n in shape if n != 1) for shape in (port.shape, values.shape))
         is_logged = self._channels[k].times is not None or k in self._from_file

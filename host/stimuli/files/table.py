@@ -19,7 +19,6 @@ from bittrue.host.stimuli.files.headings import Wanted, count_known, loosely, sp
 from bittrue.host.stimuli.files.layout import Layout, is_value, starts_as_comment
 from bittrue.host.stimuli.files.time_names import DATES, MONTHS_AND_YEARS, unit_named
 from bittrue.host.stimuli.timing import Times
-from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Port, element_names
 
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|mean)\s*:?", re.IGNORECASE)
@@ -52,7 +51,7 @@ class TableFile(StimulusFile):
         spools = {port: Spool(port.size) for port in names}
         for rows in self._chunks():
             for port, spool in spools.items():
-                read = numbers.conditions if port.type is Type.BOOL else numbers.column
+                read = numbers.reader(port)
                 spool.append(np.column_stack([convert(self._read(rows, k, read)) for k, convert in readers[port]]))
         return dict(spools)
 
