@@ -43,6 +43,7 @@ class Group(NamedTuple):
     count: int  # of words
     encoding: list[str]
     decoding: list[str]
+    alarms: list[str]  # members that are true when the outputs cannot be trusted
 
 
 class CDriver:
@@ -106,7 +107,8 @@ class CDriver:
                 decoding += [] if k % WORD_BITS else [f"flags = {self._call('take_bits', f'{WORD_BITS}U')};"]
                 decoding.append(f"values->{name}{flag} = (flags & 0x{1 << k % WORD_BITS:X}U) != 0U;")
         first = f"{self._macro}_REG_{registers[0][0].name}"
-        return Group(members, first, len(self._map.span(kind)), encoding, decoding)
+        alarms = [name for name, (_, port) in zip(names, registers, strict=True) if port.alarm]
+        return Group(members, first, len(self._map.span(kind)), encoding, decoding, alarms)
 
     def _is_reserved(self, name: str) -> bool:
         system = name in c_names.KEYWORDS | c_names.MACROS or c_names.FAMILIES.fullmatch(name)

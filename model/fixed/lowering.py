@@ -110,7 +110,7 @@ class _Lowering:
             registers.append(Register(_FLAG_STATE, False, before, builder.apply(Op.OR, before, raised)))
             taken = {port.name.lower() for port in (*sheet.graph.inputs, *outputs)}
             name = next(name for name in (FLAG, *(f"{FLAG}{k}" for k in range(2, len(taken) + 3))) if name not in taken)
-            outputs.append(Port(name, type=Type.BOOL, description=_FLAG_TEXT, tolerance=(math.inf, 0.0)))
+            outputs.append(Port(name, type=Type.BOOL, description=_FLAG_TEXT, tolerance=(math.inf, 0.0), alarm=True))
             results.append(registers[-1].update)
         graph = dataclasses.replace(
             sheet.graph,

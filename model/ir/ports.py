@@ -142,6 +142,7 @@ class Port:
     default: tuple[Number, ...] | None = None  # a tunable's elements
     range: tuple[float, float] | None = None  # of an input, where it is declared
     tolerance: tuple[float, float] | None = None  # an output's atol and rtol, from a fixed-point plan
+    alarm: bool = False  # a Boolean output that says that the others cannot be trusted
 
     @property
     def tunable(self) -> bool:

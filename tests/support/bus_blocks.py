@@ -38,3 +38,16 @@ class Tally(bt.Block):
         self.count += 1
         self.y = self.n + self.first + self.second
         self.steps = self.count
+
+
+class Accumulator(bt.Block):
+    """Nothing bounds its state, so in fixed point that can overflow."""
+
+    k: float = 0.5
+    x = bt.Input(format="Q2.14", range=(-1, 1))
+    y = bt.Output()
+    total = bt.State(0.0)
+
+    def step(self):
+        self.total += self.k * self.x
+        self.y = self.total

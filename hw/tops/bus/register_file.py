@@ -73,9 +73,8 @@ class RegisterFile(wiring.Component):
         m = Module()
         port, held, tunables = self.port, self._map.span(*_HELD), self._map.span(Kind.TUNABLE)
         index_bits = (held.stop - 1).bit_length()
-        m.submodules.copies = copies = memory.Memory(
-            shape=WORD_BITS, depth=2 << index_bits, init=self._image(index_bits)
-        )
+        image = self._image(index_bits)
+        m.submodules.copies = copies = memory.Memory(shape=WORD_BITS, depth=2 << index_bits, init=image)
         old, new = copies.read_port(), copies.write_port()
 
         reading, merging, storing = bits_named("reading merging storing")  # the stages of a word; one at a time
@@ -103,22 +102,20 @@ class RegisterFile(wiring.Component):
 
         is_held, is_control, is_status = bits_named("is_held is_control is_status")
         m.d.comb += [old.addr.eq(Cat(index, copying & ~saving)), old.en.eq(~new.en)]  # so no collision needs logic
-        results = self._map.span(Kind.RESULT)
-        in_results = _within(address, results)
         with m.If(reading):
             m.d.sync += is_held.eq(_within(address, held))
             m.d.sync += is_control.eq(_within(address, self._map.span(Kind.CONTROL)))
             m.d.sync += is_status.eq(_within(address, self._map.span(Kind.STATUS)))
-            m.d.sync += live.eq(Mux(~write & ~copying, self._live_word(address, in_results), 0))
+            m.d.sync += live.eq(Mux(~write & ~copying, self._live_word(address), 0))
             with m.If(~_within(address, range(held.stop))):
                 m.d.sync += kept.eq(0)
 
         refusal = is_control & self.busy & ~given[RESET.position] & (given[START.position] | given[RUN.position])
         m.d.sync += [self.commands.eq(0), self.clears.eq(0), self.refused.eq(0)]
         with m.If(merging):
-            m.d.sync += word.eq(
-                Cat(Mux(keep, old.data.word_select(k, 8), 0) for k, keep in enumerate(kept)) | given | live
-            )
+            # Each part is zero where it has no say, so that a bit takes one LUT.
+            copy = Cat(Mux(keep, old.data.word_select(k, 8), 0) for k, keep in enumerate(kept))
+            m.d.sync += word.eq(copy | given | live)
             readable = _within(address, range(self._map.word_count))
             m.d.sync += port.error.eq(Mux(write, ~(is_held | is_control | is_status) | refusal, ~readable))
             m.d.sync += self.refused.eq(refusal)
@@ -129,14 +126,13 @@ class RegisterFile(wiring.Component):
                 m.d.sync += self.clears.eq(given)
 
         m.d.comb += [port.done.eq(storing & ~copying), port.read_data.eq(word)]
-        m.d.comb += [
-            new.addr.eq(Cat(index, saving)),
-            new.data.eq(word),
-            new.en.eq(storing & is_held & (write | copying)),
-        ]
-        for number, target in self._held_words(m):
-            with m.If(new.en & (index == number)):
-                m.d.sync += target.eq(word)
+        m.d.comb += [new.addr.eq(Cat(index, saving)), new.data.eq(word)]
+        m.d.comb += new.en.eq(storing & is_held & (write | copying))
+        targets = list(self._held_words(m))
+        with m.If(new.en):
+            for number, target in targets:
+                with m.If(index == number):
+                    m.d.sync += target.eq(word)
         with m.If(storing & copying):
             with m.If(index != held.stop - 1):
                 m.d.sync += [reading.eq(1), index.eq(index + 1)]
@@ -165,7 +161,7 @@ class RegisterFile(wiring.Component):
             words = (one[low : low + WORD_BITS] for one in elements for low in range(0, register.width, WORD_BITS))
             yield from zip(register.indices, words, strict=True)
 
-    def _live_word(self, address: Value, in_results: Value) -> Value:
+    def _live_word(self, address: Value) -> Value:
         """Zero at any other address."""
         if not self._map.steps:
             return Const(0)
@@ -173,6 +169,7 @@ class RegisterFile(wiring.Component):
         first, bits = self._map.span(Kind.RESULT).start, (len(words) - 1).bit_length()
         by_low_bits = {(first + k) % 2**bits: word for k, word in enumerate(words)}
         result = choose(address, [by_low_bits.get(k, Const(0)) for k in range(2**bits)])
+        in_results = _within(address, self._map.span(Kind.RESULT))
         return Mux(in_results, result, 0) | Mux(_within(address, self._map.span(Kind.STATUS)), self.status, 0)
 
     def _words_of(self, register: Register) -> Iterator[Value]:

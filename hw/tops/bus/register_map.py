@@ -57,7 +57,7 @@ COMMANDS = (START, APPLY, COMMIT, RUN, STOP, RESET)
 DONE = Bit("DONE", 0, "The outputs and flags hold one step's result, and stand still until this is cleared.")
 OVERRUN = Bit("OVERRUN", 1, "A step could not start when its period was due, or a START or RUN was refused.")
 MISSED = Bit("MISSED", 2, "A queued result was replaced by a newer one.")
-FLAGGED = Bit("FLAGGED", 3, "An output saturated or was NaN in some step, whether or not its result was read.")
+FLAGGED = Bit("FLAGGED", 3, "In some step, read or not, an output was NaN, or it or a fixed-point word saturated.")
 EVENTS = (DONE, OVERRUN, MISSED, FLAGGED)  # these latch until a 1 is written to them, and can interrupt
 
 BUSY = Bit("BUSY", 8, "A step is waiting or under way, or the core is RUNNING.")

@@ -89,7 +89,8 @@ class RegisterTop(BusTop):
         m.d.comb += [file.status.eq(controller.status), file.busy.eq(controller.status[BUSY.position])]
         m.d.comb += [file.pause.eq(controller.asked), self.irq.eq(controller.irq)]
         m.d.comb += [core.in_valid.eq(controller.start), controller.ready.eq(core.in_ready), core.out_ready.eq(1)]
-        m.d.comb += [controller.finish.eq(core.out_valid), controller.flagged.eq(Cat(self._flags()).any())]
+        alarms = [self._of(port) for port in self.design.outputs if port.alarm]
+        m.d.comb += [controller.finish.eq(core.out_valid), controller.flagged.eq(Cat(self._flags(), alarms).any())]
 
         for register, port in registers.ports(Kind.INPUT):
             applied = Signal.like(file.of(register), name=f"{register.name.lower()}_applied", reset_less=True)

@@ -13,7 +13,7 @@ from bittrue.codegen.driver.c_driver import CDriver
 from bittrue.hw.tops.bus.register_map import register_map
 from bittrue.model.ir.floats import BINARY32, BINARY64
 from bittrue.model.tracing.tracer import trace
-from support.bus_blocks import Tally
+from support.bus_blocks import Accumulator, Tally
 from support.bus_rig import BIT, Rig
 from support.every_port import EveryPort
 from support.hdl_tools import run
@@ -94,6 +94,20 @@ class InMemory(Driver):
     def bytes_of(self, name):
         span = self.map[name].indices
         return memoryview(self.memory).cast("B")[4 * span.start : 4 * span.stop]
+
+
+class OnGateware(Driver):
+    def __init__(self, folder, rig):
+        super().__init__(folder)
+        self.errors = []
+
+        def access(_, offset, value=None):
+            if (answer := rig.run(lambda ctx: rig.transfer(ctx, offset, value))) is None:
+                self.errors.append(offset)
+            return answer or 0
+
+        self._hooks = READER(access), WRITER(access)
+        assert self("open_hooks", *self._hooks, None) == OK
 
 
 @pytest.fixture(scope="module")
@@ -181,15 +195,8 @@ def test_a_core_that_never_finishes_times_out(core):
 
 def test_it_drives_the_gateware_through_hooks(tmp_path):
     write_driver(tmp_path, Tally())
-    core, rig, errors = Driver(tmp_path), Rig(Tally(), tunable="all"), []
-
-    def access(_, offset, value=None):
-        if (answer := rig.run(lambda ctx: rig.transfer(ctx, offset, value))) is None:
-            errors.append(offset)
-        return answer or 0
-
-    hooks, n, out, status = (READER(access), WRITER(access)), (c.c_int32 * 1)(100), (c.c_int32 * 4)(), c.c_uint32()
-    assert core("open_hooks", *hooks, None) == OK
+    core = OnGateware(tmp_path, rig := Rig(Tally(), tunable="all"))
+    n, out, status = (c.c_int32 * 1)(100), (c.c_int32 * 4)(), c.c_uint32()
     assert (core("step", n, out), out[0], out[2]) == (OK, 103, 1) and core("read", out) == NO_RESULT
     assert core("set_tunables", (c.c_int32 * 2)(-10, -200)) == OK
     assert (core("step", n, out), out[0], out[2]) == (OK, -110, 2)
@@ -205,7 +212,19 @@ def test_it_drives_the_gateware_through_hooks(tmp_path):
     assert (core("read_newest", out), out[2]) == (OK, 7)
     assert (core("status", c.byref(status)), status.value) == (OK, BIT["MISSED"])
     assert core("clear", BIT["MISSED"]) == core("reset") == OK
-    assert (core("step", n, out), out[0], out[2]) == (OK, -110, 1) and not errors
+    assert (core("step", n, out), out[0], out[2]) == (OK, -110, 1) and not core.errors
+
+
+@pytest.mark.full
+def test_an_overflow_inside_a_fixed_point_core_is_flagged(tmp_path):
+    plan = bt.fix(Accumulator(), "sine", atol=1e-2, prove=False)
+    bt.export(Accumulator(), "verilog", tmp_path, bus="wishbone", fixed=plan, name="core", steps=1)
+    core = OnGateware(tmp_path, rig := Rig(Accumulator(), fixed=plan))
+    given, out = (c.c_double * 1)(1.0), (c.c_double * 2)()
+    assert (core("step", given, out), out[0], rig["STATUS"]) == (OK, 0.5, 0)
+    assert core("run", given, rig["MIN_PERIOD"]) == OK
+    rig.wait(200 * rig["MIN_PERIOD"])
+    assert core("read_newest", out) == FLAGGED and rig["STATUS"] & BIT["FLAGGED"] and not rig["SATURATED"]
 
 
 @pytest.mark.full

@@ -13,7 +13,7 @@ from bittrue.host.setup.options import CompileOptions
 from bittrue.hw.tops.bus.kinds import BUSES
 from bittrue.hw.tops.bus.register_map import register_map
 from support import hdl_tools as tools
-from support.bus_blocks import Scaler, Tally
+from support.bus_blocks import Accumulator, Scaler, Tally
 from support.every_port import EveryPort
 
 SAMPLES = 6
@@ -117,17 +117,6 @@ def test_a_bus_is_refused_where_it_has_no_place(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-class Accumulator(bt.Block):
-    k: float = 0.5
-    x = bt.Input(format="Q2.14", range=(-1, 1))
-    y = bt.Output()
-    total = bt.State(0.0)
-
-    def step(self):
-        self.total += self.k * self.x
-        self.y = self.total
-
-
 @pytest.mark.full
 def test_a_fixed_point_core_and_its_c_start_with_the_word_of_a_default(tmp_path):
     plan = bt.fix(Accumulator(), "sine", atol=1e-2, tunable="k", ranges={"k": (0, 2)}, prove=False)
@@ -137,3 +126,29 @@ def test_a_fixed_point_core_and_its_c_start_with_the_word_of_a_default(tmp_path)
     bits = int(re.search(r"k: UQ\d+\.(\d+), by default 0.5\n", paths[0].read_text())[1])
     assert f".k = {2**bits // 2}u," in (tmp_path / "accumulator.c").read_text()
     assert f"| `TUNE_K` | 1 | read, write | 0x{2**bits // 2:X} |" in paths[2].read_text()
+
+
+def _wide_step(self):
+    for k in range(34):
+        setattr(self, f"y{k}", self.x[k] * self.gains[k])
+
+
+Wide = type(
+    "Wide",
+    (bt.Block,),
+    {
+        "__annotations__": {"gains": tuple},
+        "gains": tuple(float(k) for k in range(34)),
+        "x": bt.Input(shape=(600,), format="Q8.32"),
+        **{f"y{k}": bt.Output(format="Q6.3") for k in range(34)},
+        "step": _wide_step,
+    },
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bus", BUSES)
+def test_more_than_a_page_of_registers_and_more_than_a_word_of_flags(tmp_path, bus):
+    names = tools.export(tmp_path, Wide(), "verilog", bus=bus, tunable="all", stimulus={"x": np.ones((2, 600))})
+    assert "PASSED: 2 samples" in bench_of(tmp_path, names)[1]
+    assert tools.run(tmp_path, "gcc", "-Wall", "-Wextra", "-c", "wide_driver.c") == ""
