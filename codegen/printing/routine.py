@@ -136,11 +136,14 @@ class Routine(abc.ABC):
             return self.constant(node)
         return self._operation(node) if node in self.inlined else self.name(node)
 
+    def argument(self, node: Node, arg: Node) -> str:
+        is_mask = node.op in BITWISE and arg.op is Op.CONST and arg.detail > 9
+        return self.constant(arg, hexadecimal=True) if is_mask else self.expression(arg)
+
     def operand_of(self, node: Node, position: int) -> str:
         """An operator's operand, in brackets where the language or a reader needs them."""
         arg = node.args[position]
-        is_mask = node.op in BITWISE and arg.op is Op.CONST and arg.detail > 9
-        text, inner = self.constant(arg, hexadecimal=True) if is_mask else self.expression(arg), self.rank(arg)
+        text, inner = self.argument(node, arg), self.rank(arg)
         outer = UNARY if node.op in self.PREFIX else self.RANKS.get(node.op, UNARY)
         holds = inner > outer or (inner == outer and position == 0 and outer not in (COMPARISON, UNARY))
         signs_meet = text.startswith("-") and position == 1 and outer > COMPARISON

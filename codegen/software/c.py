@@ -50,7 +50,7 @@ class CRoutine(BraceRoutine):
             self._factors.add(arg)
         text = super().operand_of(node, position)
         if node.op in SHIFTS and position == 1:
-            return f"{arg.detail}u" if arg.op is Op.CONST else self.module.cast("uint32_t", text)
+            return f"{arg.detail}u" if arg.op is Op.CONST and not arg.name else self.module.cast("uint32_t", text)
         if node.op in SHIFTS and arg.op is Op.CONST:  # a literal has the width of an int, which may be 16 bits
             return self.module.cast(self.module.type_name(arg.type), text)
         if node.op is Op.IMUL and may_wrap(node) and node.type.bits < 32:  # or else both become signed ints
@@ -76,6 +76,8 @@ class CRoutine(BraceRoutine):
     def call(self, node: Node) -> str:
         if node.op in (Op.TO_FLOAT, Op.CAST):
             return self.module.cast(self.module.type_name(node.type), self.operand_of(node, 0))
+        if node.op in BITWISE:
+            return f"{self.callee(node)}({', '.join(self.argument(node, arg) for arg in node.args)})"
         return super().call(node)
 
     def callee(self, node: Node) -> str:

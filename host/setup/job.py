@@ -146,8 +146,6 @@ class TracedBlock:
     @functools.cached_property
     def with_names(self) -> "TracedBlock":
         """As the software targets export it, with names for the constants that come from parameters."""
-        if self.plan:
-            return self  # its constants are no longer the block's
         return self.with_graph(with_named_constants(self.graph, trace_parameters(self.block, self.graph)))
 
     @property

@@ -66,6 +66,18 @@ def test_a_tunable_leaves_the_other_parameters_their_names(tmp_path):
     assert "KI_TIMES_DT * error" in step
 
 
+def test_fixed_point_constants_say_their_scale_and_the_code_has_no_float(tmp_path):
+    block, stimulus = Pi(kp=2.3), {"setpoint": np.sin(np.arange(50.0)), "measured": 0.0}
+    plan = bt.fix(block, stimulus, atol=1e-3, ranges={"setpoint": (-1, 1), "measured": (-1, 1)})
+    paths = bt.export(block, "c", tmp_path, stimulus=stimulus, fixed=plan)
+    header, text, bench = (path.read_text() for path in paths)
+    found = {name: int(word) / 2 ** int(bits) for name, bits, word in re.findall(r" (\w+)_Q(\d+) = (-?\d+)", text)}
+    assert found == pytest.approx({"KP": 2.3, "KI_TIMES_DT": 0.05, "LIMIT": 10, "MINUS_LIMIT": -10}, rel=0.01)
+    assert "Q8.24 (value = word x 2^-24), V" in header
+    assert not re.search(r"\b(double|float|math\.h|pragma|lm)\b", header + text + bench)
+    assert run_bench("c", paths) == "PASSED: 50 samples"
+
+
 class Awkward(bt.Block):
     """Its parameters decide structure, have no literal, or have names that a language keeps."""
 

@@ -60,6 +60,12 @@ class _Maker:
         third, half = (builder.constant(type_.high // k, type_) for k in (3, 2))
         limited = apply(Op.SELECT, third, a, apply(Op.ILT, third, a))
         values += [apply(Op.IADD, limited, half), apply(Op.IADD, limited, high)]  # one can wrap, and one cannot
+        few = builder.constant(type_.bits // 2)
+        lower_half = apply(Op.IXOR, a, builder.constant(type_.wrap(2**few.detail - 1), type_))
+        top = builder.cast(apply(Op.SHR, lower_half, few), Type.word(64, type_.signed))
+        small = apply(Op.SELECT, lower_half, zero, apply(Op.ILE, top, builder.constant(0, top.type)))
+        room = type_.high - (2**few.detail - 1)  # above the greatest that `small` can be
+        values += [apply(Op.IADD, small, builder.constant(type_.wrap(room + k), type_)) for k in (0, 1)]
         values += [builder.cast(other, type_) for other in self.arguments[1::2] if other.type is not type_]
 
         slot = apply(Op.IAND, count, builder.constant(3))

@@ -79,7 +79,22 @@ class Bounds:
         lesser, greater = condition.args if holds else reversed(condition.args)
         gap = int((condition.op is Op.ILT) == holds)
         (a, b), (c, d) = (facts.get(node) or self._of(node) for node in (lesser, greater))
-        return {lesser: (a, min(b, d - gap)), greater: (max(c, a + gap), d)}
+        return self._traced_back(lesser, a, min(b, d - gap), facts) | self._traced_back(
+            greater, max(c, a + gap), d, facts
+        )
+
+    def _traced_back(self, node: Node, low: int, high: int, facts: Mapping[Node, Interval]) -> dict[Node, Interval]:
+        """Fixed point often compares only a value's top bits."""
+        found = {node: (low, high)}
+        if node.op is Op.CAST and fits(self._of(node.args[0]), node.type):
+            shift = 0
+        elif node.op is Op.SHR and node.args[1].op is Op.CONST:
+            shift = node.args[1].detail
+        else:
+            return found
+        least, greatest = facts.get(node.args[0]) or self._of(node.args[0])
+        low, high = max(least, low << shift), min(greatest, ((high + 1) << shift) - 1)
+        return found | self._traced_back(node.args[0], low, high, facts)
 
 
 def _of_operation(node: Node, a: int, b: int, c: int, d: int) -> Interval | None:

@@ -10,6 +10,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from typing import NamedTuple
 
 from bittrue.codegen.printing.naming import Describer
 from bittrue.codegen.printing.passes.copying import Copier
@@ -24,7 +25,16 @@ _LONGEST_FORMULA, _DEEPEST_FORMULA = 72, 6
 _MOST_LISTED = 4
 # Simplifying turns these into each other.
 _ALIKE = {Op.SUB: Op.ADD, Op.ISUB: Op.IADD}
+# The operations of a block in fixed point, and those that they stand for.
+_LOWERED = {Op.IADD: Op.ADD, Op.ISUB: Op.ADD, Op.IMUL: Op.MUL, Op.ILT: Op.LT, Op.ILE: Op.LE, Op.SELECT: Op.SELECT}
+_LEAST_ROUNDED = 16  # a smaller word could be almost any number, rounded
 _PRODUCTS = (Op.MUL, Op.DIV, Op.IMUL)
+
+
+class Origin(NamedTuple):
+    name: str
+    value: Number
+    formula: str
 
 
 def with_named_constants(graph: Graph, parameters: Graph | None) -> Graph:
@@ -38,9 +48,22 @@ def _is_dt(constant: Node, reader: Node, dt: float) -> bool:
     return bool(re.search(r"\bdt\b", linecache.getline(*reader.source)))
 
 
-def _place(reader: Node, op: Op, value: Number) -> Hashable:
+def _line(reader: Node, op: Op) -> tuple[object, ...]:
+    return reader.source, getattr(reader.source, "part", ()), _ALIKE.get(op, op)
+
+
+def _place(reader: Node, op: Op, value: Number) -> tuple[object, ...]:
     file = reader.source.file if reader.source else None
     return file, getattr(reader.source, "part", ()), _ALIKE.get(op, op), type(value), abs(value)
+
+
+def _fraction_bits(word: int, value: float) -> int | None:
+    """With how many the word stands for the value, but for its sign. A power of two could stand for anything."""
+    size = abs(word)
+    if size.bit_count() < 2 or (size + 1).bit_count() < 2 or not 0 < abs(value) < math.inf:
+        return None
+    bits = round(math.log2(size) - math.log2(abs(value)))
+    return bits if abs(math.ldexp(abs(value), bits) - size) <= (0.5 if size >= _LEAST_ROUNDED else 0) else None
 
 
 def _label(node: Node) -> Hashable:
@@ -66,7 +89,8 @@ class _Origins:
                 fixed[node] = None
         values = evaluator(list(self._leaves), list(fixed), BINARY64, {})(defaults)
         self._values = dict(zip(fixed, values, strict=True))
-        self._uses: dict[Hashable, list[tuple[Node, Node]]] = defaultdict(list)
+        self._uses: dict[object, list[tuple[Node, Node]]] = defaultdict(list)
+        self._lines: dict[object, list[Node]] = defaultdict(list)  # the floats that each operation of a line uses
         for reader in nodes:
             for arg in (arg for arg in reader.args if arg in fixed):
                 if arg.op is Op.CONST and reader in fixed and _is_dt(arg, reader, own.dt):
@@ -82,33 +106,47 @@ class _Origins:
     def _note_use(self, reader: Node, arg: Node) -> None:
         value = self._value(arg)
         self._uses[_place(reader, reader.op, value)].append((reader, arg))
+        if arg.type is Type.FLOAT:
+            self._lines[_line(reader, reader.op)].append(arg)
         if reader.op is Op.DIV and arg is reader.args[1] and abs(math.frexp(value)[0]) == 0.5:
             self._uses[_place(reader, Op.MUL, 1 / value)].append((reader, arg))
 
-    def of(self, constant: Node, reader: Node) -> tuple[str, Number, str] | None:
-        """The name, the value and the origin of the constant or of its negative."""
+    def of(self, constant: Node, reader: Node) -> Origin | None:
+        """That of the constant, or of its negative."""
         uses = self._uses.get(_place(reader, reader.op, constant.detail), [])
         # Library code may take another line for a signal than for a number.
         uses = [(other, arg) for other, arg in uses if other.source == reader.source] or uses
         if len({_unsigned(arg) for _, arg in uses}) > 1:
             labels = {_label(arg) for arg in reader.args if arg.op is not Op.CONST}
             uses = [(other, arg) for other, arg in uses if labels <= set(map(_label, other.args))]
-        found = {_unsigned(arg) for _, arg in uses}
-        if len(found) != 1 or (node := found.pop()).op is Op.CONST:
+        origin = self._only({_unsigned(arg) for _, arg in uses})
+        if origin and abs(origin.value) != abs(constant.detail):
+            return Origin(f"inverse_{origin.name}", 1 / origin.value, f"1 / {_bracketed(origin.formula)}")
+        return origin
+
+    def of_word(self, constant: Node, reader: Node) -> Origin | None:
+        """Likewise, in a block that is lowered to fixed point."""
+        floats = self._lines.get(_line(reader, _LOWERED[reader.op]), []) if reader.op in _LOWERED else []
+        scales = {_unsigned(arg): _fraction_bits(constant.detail, self._values[arg]) for arg in floats}
+        bits = {node: count for node, count in scales.items() if count is not None}
+        if not (origin := self._only(set(bits))):
             return None
-        value, sources = self._value(node), list(dict.fromkeys(self._parameters(node)))
+        (count,) = bits.values()
+        word = abs(constant.detail) if origin.value > 0 else -abs(constant.detail)
+        name = f"{origin.name}_q{count}" if count >= 0 else f"{origin.name}_over_{2**-count}"
+        return Origin(name, word, f"{_bracketed(origin.formula)} * 2^{count}")
+
+    def _only(self, nodes: set[Node]) -> Origin | None:
+        if len(nodes) != 1 or (node := nodes.pop()).op is Op.CONST:
+            return None
         formula = self._formula(node, _DEEPEST_FORMULA)
-        if is_parameter := formula in self._parameter_names:
-            name = formula
-        else:
-            name = node.name or self._describer.phrase(node, 3) or f"from_{self._describer.subject(node)}"
-        if abs(value) != abs(constant.detail):
-            name, value, formula = f"inverse_{name}", 1 / value, f"1 / {_bracketed(formula)}"
-        elif is_parameter:
-            formula = f"the parameter {formula}"
+        if formula in self._parameter_names:
+            return Origin(formula, self._value(node), formula)
         if len(formula) > _LONGEST_FORMULA or "$" in formula:
-            formula = f"computed from {', '.join(sources[:_MOST_LISTED])}{' and more' * (len(sources) > _MOST_LISTED)}"
-        return name, value, formula
+            sources = list(dict.fromkeys(self._parameters(node)))
+            formula = f"f({', '.join(sources[:_MOST_LISTED])}{', ...' * (len(sources) > _MOST_LISTED)})"
+        name = node.name or self._describer.phrase(node, 3) or f"from_{self._describer.subject(node)}"
+        return Origin(name, self._value(node), formula)
 
     def _parameters(self, node: Node) -> Iterator[str]:
         return (self._leaves[one].partition("[")[0] for one in reachable([node]) if one.op is Op.INPUT)
@@ -133,7 +171,7 @@ class _Origins:
 
 
 def _bracketed(formula: str) -> str:
-    return f"({formula})" if " " in formula else formula
+    return f"({formula})" if " " in formula and not formula.startswith("f(") else formula
 
 
 def _unsigned(node: Node) -> Node:
@@ -144,6 +182,7 @@ class _Namer(Copier):
     def __init__(self, graph: Graph, origins: _Origins | None) -> None:
         super().__init__()
         self._dt, self._origins = graph.dt, origins
+        self._lowered = any(port.raw for port in (*graph.inputs, *graph.outputs))
         self._made: dict[Hashable, Node] = {}
 
     def node(self, old: Node, args: tuple[Node, ...]) -> Node:
@@ -151,16 +190,21 @@ class _Namer(Copier):
         return self.like(old, tuple(self._named(arg, old) or new for arg, new in pairs))
 
     def _named(self, constant: Node, reader: Node) -> Node | None:
-        if constant.op is not Op.CONST or constant.type not in (Type.FLOAT, Type.INT) or math.isnan(constant.detail):
+        if constant.op is not Op.CONST or not (origin := self._origin(constant, reader)):
             return None
-        found = self._origins.of(constant, reader) if self._origins else None
-        if not found and _is_dt(constant, reader, self._dt):
-            found = "dt", constant.detail, "seconds from one step to the next"
-        if not found:
-            return None
-        name, value, origin = found
+        name, value, formula = origin
         if repr(value) != repr(constant.detail):
-            name, origin = f"minus_{name}", f"-{_bracketed(origin.removeprefix('the parameter '))}"
-        if (key := (name, repr(constant.detail), origin)) not in self._made:
-            self._made[key] = self.named(constant.detail, constant.type, name, origin)
+            name, formula = f"minus_{name}", f"-{_bracketed(formula)}"
+        elif name == formula:
+            formula = "seconds from one step to the next" if name == "dt" else f"the parameter {name}"
+        if (key := (name, repr(constant.detail), constant.type, formula)) not in self._made:
+            self._made[key] = self.named(constant.detail, constant.type, name, formula)
         return self._made[key]
+
+    def _origin(self, constant: Node, reader: Node) -> Origin | None:
+        if self._lowered:
+            return self._origins.of_word(constant, reader) if self._origins and constant.type.kind == "word" else None
+        if constant.type is Type.BOOL or constant.type.members or math.isnan(constant.detail):
+            return None
+        origin = self._origins.of(constant, reader) if self._origins else None
+        return origin or (Origin("dt", constant.detail, "dt") if _is_dt(constant, reader, self._dt) else None)

@@ -44,8 +44,11 @@ class _Widener(Copier):
 
     def argument(self, old: Node, leaf: Node) -> Node:
         """As in hardware, a port takes the low bits of what it is given."""
-        narrower = old.type.kind in ("int", "word") and old.type.bits < leaf.type.bits
-        return self._masked(leaf, old.type) if narrower else leaf
+        if old.type.kind not in ("int", "word") or old.type.bits == leaf.type.bits:
+            return leaf
+        masked = self._masked(leaf, old.type)
+        masked.name = f"{old.detail}_word"
+        return masked
 
     def node(self, old: Node, args: tuple[Node, ...]) -> Node:
         if old.op in (Op.ILT, Op.ILE) and args[0].type.members:  # not every language's enums have an order
@@ -76,11 +79,7 @@ class _Widener(Copier):
 
     def _masked(self, node: Node, word: Type) -> Node:
         """The value of `word` that has the node's low bits."""
-
-        def apply(op: Op, first: Node, second: int, detail: str | None = None) -> Node:
-            return self.added(op, node.type, [first, self.constant(second, node.type)], detail)
-
-        mask, offset = (1 << word.bits) - 1, -word.low
-        if not offset:
-            return apply(Op.IAND, node, mask)
-        return apply(Op.ISUB, apply(Op.IXOR, apply(Op.IAND, node, mask), offset), offset, _FITS)
+        if not word.signed:
+            return self.added(Op.IAND, node.type, [node, self.constant(word.high, node.type)])
+        spare = self.constant(node.type.bits - word.bits, self.type(Type.INT))
+        return self.added(Op.SHR, node.type, [self.added(Op.SHL, node.type, [node, spare]), spare])
