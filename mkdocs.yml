@@ -26,6 +26,7 @@ nav:
   - Start: [README.md, tutorial.md, examples.md, CHANGELOG.md]
   - How to:
       - how-to/diagrams.md
+      - how-to/words.md
       - how-to/simulink.md
       - how-to/formats.md
       - how-to/debugging.md

@@ -1,6 +1,7 @@
 import json
 import math
 import shlex
+import zlib
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import scipy.linalg
 from buck_converter import BuckConverter, Controller, PowerStage
 from kalman import Kalman
 from motor_control import Drive, Motor, MotorControl
+from words import Adc, Crc8, Crc32, Health, Lfsr
 
 import bittrue as bt
 from bittrue.model.definition.block import input_names
@@ -142,6 +144,23 @@ def test_the_legs_agree_through_a_trip_and_a_reset():
     stimulus = {"supply": 12.0, "load": 1.0, "reset": "impulse:start=3e-4"}
     fault = bt.testing.assert_agrees(block, stimulus, steps=40, loadable=True, atol=1e-6).traces["fpga"]["fault"]
     assert np.count_nonzero(np.diff(fault)) >= 2
+
+
+def test_the_crcs_give_their_standard_check_values():
+    message = b"123456789"
+    assert bt.run(Crc8(), {"byte": list(message)})["crc"][-1] == 0xF4
+    assert bt.run(Crc32(), {"byte": list(message)})["crc"].tolist() == [zlib.crc32(message[: k + 1]) for k in range(9)]
+
+
+@pytest.mark.full
+def test_the_shift_register_has_the_longest_period():
+    assert len(set(bt.run(Lfsr(), steps=65535)["noise"].tolist()) - {0}) == 65535
+
+
+def test_a_converters_frame_is_taken_apart():
+    trace = bt.run(Adc(), {"frame": [0x5400, 0x0C00, 0x7800, 0x8001]})
+    assert (trace["channel"].tolist(), trace["volts"].tolist()) == ([5, 0, 7, 0], [1.25, -1.25, -2.5, 2.5 / 2048])
+    assert trace["health"].tolist() == [Health.GOOD, Health.GOOD, Health.CLIPPED, Health.FAILED]
 
 
 def test_show_names_the_probes_and_the_parameters_of_parts(cli):

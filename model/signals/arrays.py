@@ -210,7 +210,7 @@ def matmul(left: SignalLike, right: SignalLike) -> Signal:
 
 
 def dot(left: SignalLike, right: SignalLike) -> Signal:
-    a, b = as_signal(left), as_signal(right)
+    a, b = array(left), array(right)  # as in NumPy, which takes a Python integer for an int64 here
     if b.ndim > 2:
         raise BlockError("np.dot on signals takes scalars, vectors and matrices; use @ for stacks of them")
     return matmul(a, b) if a.ndim and b.ndim else a * b

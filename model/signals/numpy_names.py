@@ -212,7 +212,7 @@ _REARRANGING = (
 )
 _ELEMENTARY = (
     "exp log log10 sin cos tan tanh hypot ceil sign floor_divide mod "
-    "arcsin:asin arccos:acos arctan:atan arctan2:atan2 rint:round float_power:pow"
+    "arcsin:asin arccos:acos arctan:atan arctan2:atan2 float_power:pow"
 )
 
 NUMPY_FUNCTIONS |= {
@@ -272,6 +272,7 @@ NUMPY_FUNCTIONS |= {
     np.square: lambda x: x * x,
     np.reciprocal: _reciprocal,
     np.divmod: lambda x, y: (elementary.floor_divide(x, y), elementary.mod(x, y)),
+    np.rint: lambda x: elementary.round(x.astype(float) if type_of_signal(x).kind == "word" else x),
     np.round: _round,
     np.around: _round,
     round: lambda x, decimals=None: _as_integer(_round)(x) if decimals is None else _round(x, decimals),

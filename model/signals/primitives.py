@@ -18,7 +18,6 @@ from bittrue.model.signals.signal import (
     SignalLike,
     data_of,
     elementwise,
-    is_python_int,
     like_arguments,
     operands_of,
     type_of_signal,
@@ -91,7 +90,7 @@ def clip(x: SignalLike, low: "SignalLike | None", high: "SignalLike | None") -> 
         low: The lower limit, or None.
         high: The upper limit, or None.
     """
-    value = Signal(data_of(x), is_python_int(x))
+    value = Signal(data_of(x))
     if int in (type(low), type(high)) and (type_ := type_of_signal(value)).kind == "word":
         # As in NumPy, a limit that the word cannot pass is none.
         low = None if type(low) is int and low <= type_.low else low

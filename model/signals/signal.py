@@ -61,7 +61,7 @@ def _operator(operation: Callable[..., Element], *, swap: bool = False) -> Calla
             if type(a) is np.ndarray or type(b) is np.ndarray:
                 return Signal(broadcast(operation, [a, b]))
         result = operation(a, b)
-        is_python = self._python and is_python_int(other) and scalars.type_of(result) is Type.INT
+        is_python = self._python and is_python_int(other) and scalars.type_of(result).kind in ("int", "bool")
         return Signal(result, is_python)
 
     return method

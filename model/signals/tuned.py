@@ -19,6 +19,7 @@ _OUR_OWN = {getattr(np, pair.split(":")[0]): pair.split(":")[-1] for pair in _OF
 _OUR_OWN |= {np.power: "pow", np.float_power: "pow", np.linalg.solve: "solve"}
 _OF_BLAS = (np.matmul, np.dot, np.linalg.norm, np.linalg.det, np.linalg.inv)
 _SUMS = (np.sum, np.mean, np.var, np.std, np.trace)
+_EXACT_ON_INTEGERS = (np.matmul, np.dot, np.sum, np.trace)
 _SUMMED_IN_ORDER = 7  # NumPy adds more terms than this in pairs
 EXACT_POWERS = (1, 2, -1, 0.5)
 
@@ -78,6 +79,8 @@ def _computed(function: Any, arguments: tuple[Any, ...], compute: Callable[[], A
         raise NotTunable("it is the length of a list here", [one for one in arguments if isinstance(one, Tuned)])
     if holds_true_signal(arguments):
         return compute()
+    if function in _EXACT_ON_INTEGERS and all(map(_is_integer, arguments[:2] if function in _OF_BLAS else [first])):
+        return _tuned(compute())
     if function in _OUR_OWN:
         if not (function is np.power and isinstance(others[0], int | float) and others[0] in EXACT_POWERS):
             _refuse("**" if function is np.power else spelled(function), f"use bt.{_OUR_OWN[function]}", arguments)
@@ -93,6 +96,10 @@ def _repeats_a_list(a: Any, b: Any) -> bool:
     return any(
         isinstance(x, list | tuple) and isinstance(n, Tuned) and n.dtype.kind != "f" and not n.shape for x, n in pairs
     )
+
+
+def _is_integer(value: Any) -> bool:
+    return Signal(data_of(value)).dtype.kind in "iub"
 
 
 def _refuse(what: str, remedy: str, arguments: tuple[Any, ...]) -> NoReturn:

@@ -79,6 +79,10 @@ ACCEPTED = {
         f"{BYTE}self.k = (self.k + 77) % 256; self.y = [b + self.k, b * (self.k // 2), b + math.floor(b) // 2, "
         "bt.loop(3, lambda i, t: t * 3 + (b >> i) + i, np.uint8(200))]",
     ),
+    "words in NumPy's functions": (
+        f"{BYTE}self.y = [np.rint(b) + 200, np.round(b) + 200, np.dot(b, 200), np.clip(self.k, b, 200) * 3, "
+        "np.clip(b, -5, 300) * 2, (self.k < 3) * 100 * b, (b < 99) * 100 * b, round(b) * 200, v[b % 3]]",
+    ),
     "arrays of words": (
         f"{BYTE}a = bt.array([1, 200, 3], np.uint8) * b; a[0] = 255; a[1:] <<= 1; a += b\n"
         "self.y = [a.sum() * 99, a @ a, a.prod(), np.cumsum(a)[2], np.diff(a)[0], a.max() + a.min(), np.argmin(a), "

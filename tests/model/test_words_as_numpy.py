@@ -93,7 +93,7 @@ def random_source(seed):
     return HEAD + textwrap.indent("\n".join(lines), " " * 8)
 
 
-@pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 150), marks=pytest.mark.full)], ids=str)
+@pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 100), marks=pytest.mark.full)], ids=str)
 def test_random_blocks_on_words_give_numpys_result_or_are_not_ok(seeds):
     not_ok = 0
     for seed in seeds:

@@ -1,6 +1,8 @@
 """Seeded random blocks, with state, loops, tables, guards, parts and edge values."""
 
+import enum
 import math
+import operator
 import random
 
 import numpy as np
@@ -23,6 +25,104 @@ class Counter(bt.Block):
         self.line.push(self.x)
         self.total = bt.clip(self.total + self.line[2], -9.0, 9.0)
         self.y = self.total
+
+
+class Gear(enum.Enum):
+    BACK = -1
+    IDLE = 0
+    HIGH = 2
+
+
+WORDS = [np.uint8, np.int8, np.int16, np.uint16, np.uint32, np.int32, np.int64, np.uint64]
+WORDS += [bt.UInt(1), bt.SInt(2), bt.UInt(12), bt.SInt(24), bt.UInt(33), bt.SInt(47), bt.UInt(63)]
+_ON_WORDS = [
+    getattr(operator, name)
+    for name in ["add", "sub", "mul", "floordiv", "mod", "and_", "or_", "xor", "lshift", "rshift"]
+]
+
+
+class RandomWords(bt.Block):
+    """Words of many widths, in ports, state, a table, a delay line and loops, with a mode and three tunables."""
+
+    seed: int = 0
+    size: int = 20
+    gain: float = 1.5
+    mask: int = 90
+    taps: object = np.array([3, 200, 77], np.uint8)
+
+    a = bt.Input(dtype=lambda self: self.word(0))
+    b = bt.Input(dtype=lambda self: self.word(1), shape=2)
+    x = bt.Input(format="UQ6.10")
+    lever = bt.Input(dtype=Gear)
+    y = bt.Numbered(bt.Output(), 4)
+    real = bt.Output(format="float")
+    level = bt.Output(format="UQ5.7")
+    gear = bt.Output()
+    held = bt.State(1, dtype=lambda self: self.word(2))
+    engaged = bt.State(Gear.IDLE)
+    line = bt.DelayLine(3, 1, dtype=lambda self: self.word(3))
+
+    def word(self, k):
+        return random.Random(4 * self.seed + k).choice(WORDS)
+
+    def step(self):
+        rng = random.Random(self.seed)
+        words = [
+            self.a,
+            *self.b,
+            self.held,
+            bt.take(self.taps, self.a.astype(bt.UInt(1))),
+            self.line[self.held.astype(bt.UInt(1))],
+        ]
+
+        def word():
+            return rng.choice(words[-3:] if rng.random() < 0.4 else words)
+
+        def like(other):
+            bits = rng.choice([rng.getrandbits(64), rng.randrange(70), 2**64 - 1])
+            return (bt.array(bits, np.uint64) if rng.random() < 0.3 else word()).astype(other.dtype)
+
+        def combined(x):
+            return rng.choice(_ON_WORDS)(x, like(x))
+
+        def looped(x):
+            other, function = like(x), rng.choice(_ON_WORDS)
+            return bt.loop(
+                rng.choice([2, 3, 9]),
+                lambda i, value: function(value, other) ^ (x >> (i & 1).astype(bt.UInt(1))).astype(x.dtype),
+                x,
+            )
+
+        makers = [
+            *[lambda: combined(word())] * 8,
+            lambda: word().astype(np.int16) * word().astype(rng.choice([np.uint8, bt.UInt(12), np.uint32])),
+            lambda: word().astype(rng.choice(WORDS)),
+            lambda: rng.choice([operator.neg, operator.invert, abs, np.bitwise_count])(word()),
+            lambda: bt.where(rng.choice([operator.lt, operator.le, operator.eq])(word(), word()), x := word(), like(x)),
+            lambda: bt.where(self.engaged == rng.choice(list(Gear)), x := word(), ~x),
+            lambda: (word() * self.gain - self.x).astype(rng.choice(WORDS)),
+            lambda: word().astype(np.uint8) ^ (self.mask * 3 & 0xFF),
+            lambda: bt.take(bt.array([rng.getrandbits(64) for _ in range(5)], np.uint64).astype(word().dtype), word()),
+            lambda: looped(word()),
+        ]
+        for _ in range(self.size):
+            words.append(rng.choice(makers)())
+        self.y = [words[-1], *(word() for _ in range(3))]
+        self.real, self.level = word().astype(float), word() * 0.125 + self.x
+        self.gear = self.engaged = bt.where(word() < word(), self.lever, self.engaged)
+        self.held = word().astype(self.word(2))
+        self.line.push(word().astype(self.word(3)))
+
+    def tuning(self, steps):
+        """A stimulus in which some of the tunables change, and their names."""
+        rng = np.random.default_rng(self.seed)
+        values = {
+            "gain": rng.normal(0, 3, steps),
+            "mask": rng.integers(-99, 99, steps),
+            "taps": rng.integers(0, 256, (steps, 3)),
+        }
+        tuned = {name: column[np.arange(steps) // 5] for name, column in values.items() if rng.random() < 0.6}
+        return {"*": "random", **tuned}, list(tuned)
 
 
 class RandomBlock(bt.Block):
