@@ -104,8 +104,8 @@ class Plan:
     unseen_samples: int = 0
     notes: tuple[str, ...] = ()
     trade: tuple[tuple[int, int, float], ...] = ()
-    _path: Path | None = field(default=None, compare=False, repr=False)  # where it was read or last saved
-    _edited: frozenset[str] = field(default=frozenset(), compare=False, repr=False)  # values with another word
+    _path: Path | None = field(default=None, init=False, compare=False, repr=False)  # where it was read or saved
+    _edited: frozenset[str] = field(default=frozenset(), init=False, compare=False, repr=False)  # words changed
 
     def _entries(self) -> Iterator[tuple[str, str, Entry]]:
         return ((table, name, entry) for table in _TABLES for name, entry in getattr(self, table).items())
@@ -135,7 +135,7 @@ class Plan:
         """
         with replacing(Path(path)) as file:
             file.write(self.to_toml())
-        object.__setattr__(self, "_path", Path(path))
+        vars(self)["_path"] = Path(path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Plan":
@@ -171,7 +171,9 @@ def _read(data: dict[str, Any], path: Path) -> Plan:
             if (seal := _seal(table, name, entry)) not in seals:
                 entries[name] = dataclasses.replace(entry, keep=True)
                 edited |= set() if any(one[:6] == seal[:6] for one in seals) else {name}
-    return dataclasses.replace(_typed(Plan, data, "the plan"), _path=path, _edited=frozenset(edited))
+    plan: Plan = _typed(Plan, data, "the plan")
+    vars(plan).update(_path=path, _edited=frozenset(edited))
+    return plan
 
 
 def _typed(kind: Any, fields: object, where: str) -> Any:

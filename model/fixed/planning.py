@@ -51,7 +51,7 @@ def _plan(graph: Graph, cells: Array, request: Request) -> Plan:
     declared = {port.name: ends for port in graph.inputs if (ends := request.ranges.get(port.name, port.range))}
     inputs, exact = _input_ranges(sheet, cells, ports, declared)
     seen, cases = extremes(sheet, cells), Cases(graph, cells)
-    own = {value for port, values in sheet.inputs() if port.name in declared for value in values}
+    own = {value for port, values in sheet.inputs() if port.name in declared for value in values if value.real}
     guards = Guards(sheet, inputs, own, seen, wary=False)
     _set_allowances(sheet, cases, ports, request)
     kept = kept_edits(request.earlier, sheet) if request.earlier else {}

@@ -48,7 +48,8 @@ def loss(had: int, kept: int) -> float:
 def has_own_precision(value: Value) -> bool:
     """Any other is exact: it has as many fraction bits as its args give it."""
     if value.kind is Kind.CONSTANT:
-        return value.real and value.detail != OPERAND and math.frexp(value.constant)[0] * _SHORT % 1 != 0
+        is_short = math.frexp(value.constant)[0] * _SHORT % 1 == 0 and not 0 < abs(value.constant) < 1 / _SHORT
+        return value.real and value.detail != OPERAND and not is_short
     return value.real and not value.is_whole and value.kind in (Kind.SUM, Kind.TABLE, Kind.FUNCTION, Kind.INPUT)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from bittrue.model.fixed.equations.sheet import FEEDBACK, OPERAND, Kind, Sheet, Value
 from bittrue.model.fixed.functions import DomainError, slopes
 from bittrue.model.fixed.proofs import intervals as iv
-from bittrue.model.fixed.proofs.fixpoint import Fixpoint, gated_states
+from bittrue.model.fixed.proofs.fixpoint import Fixpoint, linear_groups, unchanged
 from bittrue.model.fixed.proofs.peak_gain import Response
 from bittrue.model.fixed.proofs.ranges import Ranges, closed_domain
 from bittrue.model.fixed.words import Interval, Precision
@@ -42,17 +42,17 @@ class Errors(Fixpoint):
             if value.kind is Kind.STATE:
                 nominal[value.number] = value.args[0].constant
                 nominal[count + value.number] = self._rounding[value.args[0]][0]
-        self._gated = []
-        for gate, group in gated_states(sheet).items():
+        self._gated, self._updates = [], {}
+        for conditions, group in linear_groups(sheet).items():
+            self._updates |= {value: one.update for one in group for value in (one.start, *one.between)}
             states = {
-                offset + state.number: offset + update.number
-                for state, update in group.items()
+                offset + one.state.number: (offset + one.start.number, offset + one.update.number)
+                for one in group
                 for offset in (0, count)
-                if self._rounding[state] == iv.ZERO and (not gate or self._rounding[state.args[1]] == iv.ZERO)
-                if len(gate) < 2 or not precision or precision.bits[state] >= precision.bits[update]
+                if unchanged(one, precision)
             }
-            if states or not gate:
-                self._gated.append((gate, Response(2 * count, self._terms, states, nominal)))
+            if states or not conditions:
+                self._gated.append((conditions, Response(2 * count, self._terms, states, nominal)))
 
     def _note_if_linear(self, value: Value) -> None:
         number, error, precision = value.number, self._count + value.number, self._precision
@@ -70,7 +70,9 @@ class Errors(Fixpoint):
 
     def of_outputs(self, injected: Mapping[Value, Interval] | None = None) -> list[float]:
         """A bound for each element. `injected` has further errors, which are added to some values."""
-        count, self._injected = self._count, injected or {}
+        # The linear system passes over the selects round a state, so an error in one is put into the update too.
+        count, self._injected = self._count, dict(injected or {})
+        self._injected |= {self._updates[v]: extra for v, extra in self._injected.items() if v in self._updates}
         self.own = dict(self._own)
         for value, extra in self._injected.items():
             if count + value.number in self.own:
@@ -80,7 +82,7 @@ class Errors(Fixpoint):
             self.boxes, self.responses = [*self._real.boxes, *[iv.ZERO] * count], [response for _, response in gated]
             self.solve(range(count, 2 * count))
             # States that move at other times than the real ones do are no linear system.
-            in_step = [one for one in gated if all(self[condition] == iv.ZERO for condition, _ in one[0])]
+            in_step = [one for one in gated if all(self[condition] == iv.ZERO for _, condition in one[0])]
             if len(in_step) == len(gated):
                 return [iv.peak(self[value]) for value in self._sheet.results]
             gated = in_step

@@ -5,31 +5,51 @@ import bisect
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from bittrue.model.fixed.equations.sheet import Kind, Literal, Sheet, Value
+from bittrue.model.fixed.equations.sheet import Kind, Sheet, Value
 from bittrue.model.fixed.proofs.intervals import common, hull, within
 from bittrue.model.fixed.proofs.peak_gain import Response, as_arrays
-from bittrue.model.fixed.words import Interval
+from bittrue.model.fixed.words import Interval, Precision
 
 _PATIENCE = 3  # times that an end may grow before it jumps to the next threshold
 _UNBOUNDED = 2.0**62
 _TIGHTENINGS = 40
 
 
-def gated_states(sheet: Sheet) -> dict[tuple[Literal, ...], dict[Value, Value]]:
-    """The real states, with what they become, by the conditions under which they do not hold still."""
-    groups: dict[tuple[Literal, ...], dict[Value, Value]] = {(): {}}
-    for state in sheet.values:
-        if state.kind is Kind.STATE and state.real:
-            update, gate = state.args[1], []
-            while update.kind is Kind.SELECT and state in update.args[:2]:
-                moves = update.args[1] is state
-                gate.append((update.args[2], moves))
-                update = update.args[0 if moves else 1]
-            groups.setdefault(tuple(gate), {})[state] = update
+class Member(NamedTuple):
+    """A state, as a part of a linear system that runs in some samples, and may start afresh."""
+
+    state: Value
+    start: Value  # as the sample reads it: after any reset
+    update: Value  # in the samples in which it runs
+    between: list[Value]  # the selects that pass the update on
+
+
+def linear_groups(sheet: Sheet) -> dict[tuple[tuple[str, Value], ...], list[Member]]:
+    """The real states, by the conditions under which they are reset and hold still."""
+    groups: dict[tuple[tuple[str, Value], ...], list[Member]] = {(): []}
+    for state in (value for value in sheet.values if value.kind is Kind.STATE and value.real):
+        start, update, between, conditions = state, state.args[1], [], []
+        readers = sheet.readers[state]
+        if len(readers) == 1 and readers[0].kind is Kind.SELECT and set(readers[0].args[:2]) == {state.args[0], state}:
+            start = readers[0]
+            conditions.append(("reset" if start.args[1] is state else "kept", start.args[2]))
+        while update.kind is Kind.SELECT and start in update.args[:2]:
+            runs = update.args[1] is start
+            between.append(update)
+            conditions.append(("runs" if runs else "holds", update.args[2]))
+            update = update.args[0 if runs else 1]
+        groups.setdefault(tuple(conditions), []).append(Member(state, start, update, between))
     return groups
+
+
+def unchanged(member: Member, precision: Precision | None) -> bool:
+    """Whether nothing is rounded on its way round."""
+    way = [member.state, member.start, *member.between]
+    return not precision or all(precision.final_loss(value) == 0 for value in way)
 
 
 class Fixpoint(abc.ABC):

@@ -23,16 +23,22 @@ _HUGE = 1e200  # stands for infinity, which would turn a zero gain into NaN
 
 
 class Response:
-    """`states` gives the variable that each becomes. `nominal` has each source's usual value, or a state's first."""
+    """`states` gives for each the variable that it is after any reset, and the one that it becomes.
 
-    def __init__(self, count: int, terms: Terms, states: Mapping[int, int], nominal: Array) -> None:
-        mixes = _mixes(count, terms)
-        kept = _stable(mixes, states)
+    `nominal` has each source's usual value, or a state's first. A reset only starts the same responses afresh.
+    """
+
+    def __init__(self, count: int, terms: Terms, states: Mapping[int, tuple[int, int]], nominal: Array) -> None:
+        starts = {start: state for state, (start, _) in states.items() if start != state}
+        mixes = _mixes(count, terms, starts)
+        kept = _stable(mixes, {state: update for state, (_, update) in states.items()})
+        if len(kept) < len(states) and starts:
+            mixes = _mixes(count, terms, {start: state for start, state in starts.items() if state in kept})
         self.states, self._nominal = kept, nominal
         read = mixes[:, kept]
         own = np.isin(np.arange(count), kept)
         direct = sparse.csr_array(mixes.multiply(~own))
-        updates = [states[state] for state in kept]
+        updates = [states[state][1] for state in kept]
         a, b = read[updates].toarray(), direct[updates]
         self._driving = np.unique(b.indices[b.data != 0])  # the sources that reach a state
         b = b[:, self._driving].toarray()
@@ -65,11 +71,11 @@ def as_arrays(intervals: Sequence[Interval]) -> tuple[Array, Array]:
     return both[:, 0], both[:, 1]
 
 
-def _mixes(count: int, terms: Terms) -> Any:
+def _mixes(count: int, terms: Terms, aliases: Mapping[int, int]) -> Any:
     """Each variable as a combination of sources and states, within one sample: its affine form."""
     rows: list[dict[int, float]] = []
     for variable in range(count):
-        row = {variable: 1.0}
+        row = {aliases.get(variable, variable): 1.0}
         for weight, arg in terms.get(variable, ()):
             for source, gain in rows[arg].items():
                 row[source] = row.get(source, 0.0) + weight * gain

@@ -10,7 +10,7 @@ import numpy as np
 from bittrue.model.fixed.equations.sheet import FEEDBACK, MIRRORED, OPERAND, OPPOSITE, Kind, Literal, Sheet, Value
 from bittrue.model.fixed.functions import DomainError, exact_range
 from bittrue.model.fixed.proofs import intervals as iv
-from bittrue.model.fixed.proofs.fixpoint import Fixpoint, gated_states
+from bittrue.model.fixed.proofs.fixpoint import Fixpoint, linear_groups, unchanged
 from bittrue.model.fixed.proofs.peak_gain import Response
 from bittrue.model.fixed.words import ANY, Interval, Precision, down, nearest, up
 from bittrue.model.ir.arithmetic import OPERATIONS
@@ -103,19 +103,15 @@ class Ranges(Fixpoint):
             elif value.kind in (Kind.STATE, Kind.CONSTANT):
                 nominal[number] = self[value][0]
         self.responses = []
-        for gate, group in gated_states(self._sheet).items():
-            states = {s.number: update.number for s, update in group.items() if self._is_plain(s, update)}
-            if states or not gate:
+        for conditions, group in linear_groups(self._sheet).items():
+            members = [
+                one
+                for one in group
+                if unchanged(one, precision) and self.limits.keys().isdisjoint([*one[:2], *one.between])
+            ]
+            states = {one.state.number: (one.start.number, one.update.number) for one in members}
+            if states or not conditions:
                 self.responses.append(Response(len(self._values), terms, states, nominal))
-
-    def _is_plain(self, state: Value, update: Value) -> bool:
-        """Whether it takes its update unchanged."""
-        between = [state]
-        while between[-1] is not update:
-            last = between[-1]
-            between.append(state.args[1] if last is state else last.args[last.args[0] is state])
-        bits = self._bits[update.number]
-        return all(one not in self.limits and self._bits[one.number] >= bits for one in between[:-1])
 
     def step(self, variable: int) -> Interval:
         value = self._values[variable]

@@ -16,7 +16,7 @@ from bittrue.model.ir.floats import BINARY64
 
 DSP_IN_LUTS = 100
 TOO_WIDE = 1e10  # LUTs, for each bit past what a word has
-_WIDEST = 62
+_WIDEST, _FINEST = 62, 200  # bits in all, and after the point
 _FEW_DIGITS = 3  # a constant with no more signed digits is shifts and adds
 _A_REGISTER_BIT = 0.15  # LUTs; also what keeps a bit that changes nothing from staying
 _STEPS = (-1, 1, -2, 2, -3, -5, 4, -9)
@@ -139,11 +139,17 @@ class Pricing:
             bias += spread / 2
         return bias, spread, relative
 
+    def _fewest(self, value: Value) -> int:
+        """Fraction bits. A tiny value that does not matter may round to nothing."""
+        return min(1 - self.whole_bits[value], 8)
+
     def first_word(self, value: Value, weight: float, relative_weight: float) -> Word:
         """About where one more bit costs what it saves, if an error of 1 is worth `weight` LUTs."""
 
         def bits(worth: float, of: Value) -> int:
-            return min(max(math.ceil(math.log2(max(worth, 1e-300))), 2 - self.whole_bits[of]), 46 - self.whole_bits[of])
+            return min(
+                max(math.ceil(math.log2(max(worth, 1e-300))), self._fewest(of) + 1), 46 - self.whole_bits[of], _FINEST
+            )
 
         if value.kind is Kind.GAIN:
             significant = min(max(math.ceil(math.log2(max(relative_weight, 2.0))), 1), 30)
@@ -173,8 +179,8 @@ class Pricing:
                         tried.add(found)
                         yield word._replace(coefficient_bits=count)
             return
-        top = min(most.get(value, 200), 52 - self.whole_bits[value])
-        least = min(1 - self.whole_bits[value], word.fraction_bits)
+        top = min(most.get(value, _FINEST), 52 - self.whole_bits[value])
+        least = min(self._fewest(value), word.fraction_bits)
         if value.kind is not Kind.SUM:
             steps = _STEPS[:4] if value.kind is Kind.FUNCTION else _STEPS
             yield from (Word(word.fraction_bits + step) for step in steps if least <= word.fraction_bits + step <= top)
@@ -188,5 +194,5 @@ class Pricing:
                 (whole, whole),
                 *moves[: None if nearest == word.nearest else 6],
             ]:
-                if least <= (new_bits := min(new_bits, new_terms, top)) and new_terms < 200:
+                if least <= (new_bits := min(new_bits, new_terms, top)) and new_terms <= _FINEST:
                     yield Word(new_bits, (new_terms,), nearest=nearest)

@@ -117,8 +117,7 @@ def observed_gains(
         size = iv.peak(seen[value]) or peaks[value] or 1.0
         if value.loops and value in deciding:
             gain[:, others] += np.array([1 / size, 1 / size, 1.0]) / share
-        if not gain.any():
-            gain[:, -1] += _UNSEEN * np.array([1 / size, 1 / size, 1.0]) / share
+        gain[:, -1] = np.where(gain.any(axis=1), 0.0, _UNSEEN * np.array([1 / size, 1 / size, 1.0]) / share)
     return found
 
 
