@@ -1,5 +1,6 @@
 """Names for the values that no variable of the user's holds."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -146,6 +147,7 @@ class Describer:
             if node.op in _WITH_ZERO and any(arg.op is Op.CONST and arg.detail == 0 for arg in node.args):
                 partial = _WITH_ZERO[node.op].split()[-1 if operands[0] is node.args[1] else 0]
             text = (whole if len(names) == len(node.args) else partial).format(*names)
+        text = re.sub(r"^(shifted_|scaled_|offset_|masked_)\1", r"\1", text)
         return text if len(text) <= _LONGEST else None
 
     def _known(self, node: Node, depth: int) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from bittrue.base.identifiers import Namer, snake_case, words
+from bittrue.base.identifiers import Namer, ascii_name, snake_case, words
 from bittrue.codegen.printing.fields import Enum, Field
 from bittrue.codegen.printing.module import Files
 from bittrue.codegen.printing.passes.widening import may_wrap
@@ -139,7 +139,9 @@ class C(BraceModule):
     def name_enum(self, mode: Type) -> Enum:
         name = f"{self.stem}_{snake_case(mode.name)}"
         name = self.namer.claim(f"{name}_mode" if snake_case(mode.name) in _OWN_ENDINGS else name)
-        return Enum(name, {value: self.namer.claim(f"{name}_{member}".upper()) for member, value in mode.members})
+        return Enum(
+            name, {value: self.namer.claim(f"{name}_{ascii_name(member)}".upper()) for member, value in mode.members}
+        )
 
     def member(self, enum: Enum, value: int) -> str:
         return enum.members[value]

@@ -156,7 +156,7 @@ class Python(Module):
 
     TEMPLATES = "python"
     ROUTINE = _Routine
-    RESERVED = frozenset(keyword.kwlist) | words("self math ctypes enum abs float int bool range")
+    RESERVED = frozenset(keyword.kwlist) | words("self math ctypes abs float int bool range")
     TYPES: ClassVar[Mapping[str, str]] = {"binary64": "float", "binary32": "float", "int": "int", "bool": "bool"}
     INPUT, OUTPUT, state_prefix = "", "", "self."
     TUNABLE, REMARK = "_", "# {}"

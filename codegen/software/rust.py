@@ -33,6 +33,7 @@ _METHODS = {
     Op.IMUL: "wrapping_mul",
 }
 _CASTS = (Op.TO_INT, Op.TO_FLOAT, Op.CAST)
+_NO_MODULE = words("bool core lib main std i8 i16 i64 u8 u16 u32 u64")
 _LARGEST_ON_THE_STACK = 4096  # entries of a delay line
 
 
@@ -161,8 +162,7 @@ def _array(shape: Index, values: Sequence[str]) -> list[str]:
 class Rust(BraceModule):
     TEMPLATES = "rust"
     RESERVED = _KEYWORDS | words(
-        """Default Err Inputs None NOT_A_NUMBER Ok Option Outputs Parameters Some Vec exponent_of power_of_two
-        f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 usize"""
+        "Default Err Inputs None NOT_A_NUMBER Ok Outputs Parameters Some Vec exponent_of f32 f64 i32 power_of_two usize"
     )
     OWN_VARIABLES = words("inputs outputs parameters")
     TYPES: ClassVar[Mapping[str, str]] = {"binary64": "f64", "binary32": "f32", "int": "i32", "bool": "bool"}
@@ -171,7 +171,7 @@ class Rust(BraceModule):
 
     def __init__(self, graph: Graph) -> None:
         name = snake_case(graph.name)
-        self.stem = f"{name}_block" if self.is_reserved(name) or name in words("bool core lib main std") else name
+        self.stem = f"{name}_block" if self.is_reserved(name) or name in _NO_MODULE else name
         self._routines: list[_Routine] = []
         super().__init__(graph)
 

@@ -157,7 +157,7 @@ class _Origins:
             return self._leaves.get(node) or repr(node.detail)
         if not depth:
             return "$"
-        if node.op in (Op.CHECK, Op.TO_FLOAT):
+        if node.op in (Op.CHECK, Op.TO_FLOAT, Op.CAST):
             return self._formula(node.args[0], depth)
         texts = [self._formula(arg, depth - 1) for arg in node.args]
         if node.op in OPERATIONS and (sign := OPERATIONS[node.op].sign):
