@@ -67,7 +67,7 @@ class Routine(abc.ABC):
         self._describer, self._cites = describer, True
         lines = self.block(self._lay_out(graph.results, graph.roots[len(graph.results) :], wary=False))
         lines += self.publish(outputs, graph.results)
-        if graph.writes or graph.registers:
+        if graph.writes or any(register.update is not register.node for register in graph.registers):
             lines.append(self.remark("the state for the next sample"))
         for write in graph.writes:
             entry = self.entry(write.memory, self.index_of(write.index))

@@ -183,7 +183,7 @@ RULES: dict[Op, Callable[..., Node | None]] = {
     Op.INE: lambda builder, a, b: builder.constant(False) if a is b else None,
     Op.AND: _with_identity(True, absorbing=False),
     Op.OR: _with_identity(False, absorbing=True),
-    Op.XOR: _with_identity(False),
+    Op.XOR: lambda builder, a, b: builder.constant(False) if a is b else _with_identity(False)(builder, a, b),
     Op.NOT: lambda _, a: a.args[0] if a.op is Op.NOT else None,
     Op.SELECT: _select,
 }

@@ -2,6 +2,7 @@
 
 import functools
 import warnings
+from collections.abc import Collection
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.substeps import DefaultSolver
 from bittrue.model.tracing.tracer import trace_plan
 from bittrue.model.tracing.tunable_choice import with_tunables
-from bittrue.model.tracing.tunables import ALL, Signals
+from bittrue.model.tracing.tunables import ALL, Blocks, Signals
 
 _MOST_ELEMENTS = 64  # a larger array is a table, whose entries need no names
 _MOST_NODES = 100_000  # in all attempts: each parameter that decides structure costs one more
@@ -36,13 +37,23 @@ def trace_parameters(block: Block, own: Graph) -> Graph | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             blocks = Plan(block, own.dt).blocks
-            tables = [
-                ".".join((*path, name))
-                for path, part in blocks.items()
-                for name, value in parameter_values(part).items()
-                if isinstance(value, np.ndarray | tuple) and np.size(np.array(value, object)) > _MOST_ELEMENTS
-            ]
             names = [ALL, *(port.name for port in own.inputs if port.tunable)]
-            return with_tunables(names, lambda some, but: Signals(some, BINARY64, blocks, [*but, *tables]), attempt)[0]
+            return with_tunables(names, functools.partial(_signals, blocks), attempt)[0]
     except (BittrueError, _TooCostly):
         return None
+
+
+def _signals(blocks: Blocks, names: Collection[str], refused: Collection[str]) -> Signals:
+    """It leaves out tables too, and in all parts of one class the parameter that any of them has refused."""
+    kinds, but = {}, set(refused)
+    for path, part in blocks.items():
+        for name, value in parameter_values(part).items():
+            kinds[dotted := ".".join((*path, name))] = type(part), name
+            if _size(value) > _MOST_ELEMENTS:
+                but.add(dotted)
+    structural = {kinds[name] for name in refused if name in kinds}
+    return Signals(names, BINARY64, blocks, but | {name for name, kind in kinds.items() if kind in structural})
+
+
+def _size(value: object) -> int:
+    return sum(map(_size, value)) if isinstance(value, tuple) else value.size if isinstance(value, np.ndarray) else 1

@@ -132,3 +132,23 @@ def test_a_step_reads_a_table_by_its_index(tmp_path):
     step = re.search(r"void maps_step\(.*?\n}", source.read_text(), re.DOTALL)[0]
     assert step.count("state->grid_entries[") == 4
     assert "parameters." not in step
+
+
+class Long(bt.Block):
+    """Both its step and its tuning are past Java's limit on a method."""
+
+    weights: np.ndarray = np.linspace(0.5, 1.5, 700)
+
+    x = bt.Input()
+    y = bt.Output(format="float")
+
+    def step(self):
+        value = self.x
+        for weight in self.weights:
+            value = value * 0.5 + self.x * (weight * weight + weight / 3.0)
+        self.y = value
+
+
+@pytest.mark.slow
+def test_java_cuts_a_long_tuning_into_parts():
+    verified(Long(), {"x": 1.0, "weights": [Long().weights, -Long().weights]}, on=["java"], tunable="weights")
