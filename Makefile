@@ -21,6 +21,7 @@ test-slow: system $(VENV)/.dev
 
 benchmark: system $(VENV)/.dev
 	$(BIN)/python benchmarks/against_holoso.py --python "$(PYTHON314)"
+	$(BIN)/python benchmarks/tunables.py
 
 docs: $(VENV)/.docs
 	$(BIN)/mkdocs build

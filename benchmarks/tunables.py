@@ -1,9 +1,10 @@
-"""Measures what six tunables add to a PID, and prints the manual's table. A first run takes about five minutes."""
+"""Measures what six tunables add to a PID, and rewrites the manual's table. A first run takes about five minutes."""
 
 import argparse
 
 import kernel_data as data
 import kernels
+import manual_tables
 
 import bittrue as bt
 from bittrue.boards.bare_core import bare_core
@@ -18,12 +19,12 @@ BLOCKS = {
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--cycles", action="store_true", help="leave out what needs synthesis")
+parser.add_argument("--cycles", action="store_true", help="leave out what needs synthesis, and only print")
 given = parser.parse_args()
 
-columns = ["binary32", "tunables", "cycles", "against fixed", "more after a change", "small machine"]
+columns = ["block, in binary32", "tunables", "cycles", "against fixed", "more after a change", "small machine"]
 columns += [] if given.cycles else ["LUT4", "flip-flops", "MHz"]
-print(f"| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
+rows = []
 for title, block in BLOCKS.items():
     fixed = 0
     for tunable in (None, "kp,ki,kd,n,lower,upper"):
@@ -36,4 +37,5 @@ for title, block in BLOCKS.items():
         if not given.cycles:
             facts = bare_core(traced.graph, design, traced.goal).facts
             row += [f"{facts['used']['luts']:,}", f"{facts['used']['flip_flops']:,}", f"{facts['fmax_mhz']:.1f}"]
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
+        rows.append([str(cell) for cell in row])
+manual_tables.rewrite([manual_tables.table(columns, rows)], save=not given.cycles)

@@ -6,18 +6,6 @@ import bittrue as bt
 from bittrue.host.setup.job import TracedBlock
 
 
-class Crc8(bt.Block):
-    byte = bt.Input(dtype=np.uint8)
-    check = bt.Output()
-    crc = bt.State(0, dtype=np.uint8)
-
-    def step(self):
-        crc = self.crc ^ self.byte
-        for _ in range(8):
-            crc = bt.where(crc & 0x80 != 0, (crc << 1) ^ 0x07, crc << 1)
-        self.check = self.crc = crc
-
-
 def computing(expression, dtype):
     class Operation(bt.Block):
         a, b = bt.Input(dtype=dtype), bt.Input(dtype=dtype)
@@ -44,8 +32,6 @@ EXPRESSIONS = {
     "a // b": lambda a, b: a // b,
 }
 
-if __name__ == "__main__":
-    print(f"| cycles: fast; small | {' | '.join(f'`{dtype}`' for dtype in DTYPES)} |\n{'| --- ' * 5}|")
-    for text, expression in EXPRESSIONS.items():
-        print(f"| `{text}` | {' | '.join(cycles(computing(expression, getattr(np, dtype))) for dtype in DTYPES)} |")
-    print(f"| a byte of a CRC-8, bit by bit | {cycles(Crc8())} | | | |")
+print(f"| fast; small | {' | '.join(f'`{dtype}`' for dtype in DTYPES)} |\n{'| --- ' * 5}|")
+for text, expression in EXPRESSIONS.items():
+    print(f"| `{text}` | {' | '.join(cycles(computing(expression, getattr(np, dtype))) for dtype in DTYPES)} |")

@@ -111,4 +111,4 @@ def test_six_tunables_cost_the_pid_one_cycle():
 
 
 def test_a_crc_takes_four_cycles_a_bit():
-    assert TracedBlock(import_place(f"{ROOT}/benchmarks/word_cost.py").Crc8()).design.cycles == 35
+    assert TracedBlock(import_place(f"{ROOT}/examples/words.py").Crc8()).design.cycles == 35

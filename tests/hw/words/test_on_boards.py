@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import zlib
 
 import numpy as np
@@ -116,3 +117,28 @@ def test_a_crc_is_zlibs(leg):
     report = bt.hil(Crc(), stimulus, loadable=True) if leg == "fpga" else bt.simulate(Crc(), stimulus, hdl=leg)
     assert report.ok
     assert report.traces[leg]["check"][-1] == zlib.crc32(message)
+
+
+class Mixture(bt.Block):
+    """Wide words, converted ports, floats and tunables, through one read path and one write path."""
+
+    gain: float = 1.5
+
+    level, stamp, code = bt.Input(format="UQ4.12"), bt.Input(dtype=np.uint64), bt.Input(dtype=bt.SInt(12))
+    scaled, plain, later = bt.Output(format="Q8.8"), bt.Output(format="float"), bt.Output()
+
+    def step(self):
+        self.scaled = self.plain = self.level * self.gain
+        self.later = self.stamp + self.code.astype(np.uint64)
+
+
+@pytest.mark.parametrize("float_name", ["binary32", "binary64"])
+@pytest.mark.parametrize("leg", ["fpga", pytest.param("verilog", marks=FULL)])
+def test_every_kind_of_port_in_one_block(leg, float_name):
+    stamps, codes = np.array([2**64 - 1, 2**32, 2**63 + 5], np.uint64), np.array([1, -1, -2048])
+    stimulus = {"level": [0.25, 15.5, 8], "stamp": stamps, "code": codes, "gain": [2, 2, -3]}
+    run = functools.partial(bt.hil, loadable=True) if leg == "fpga" else bt.simulate
+    report = run(Mixture(), stimulus, float=float_name, tunable="gain")
+    assert report.ok
+    assert report.traces[leg]["later"].tolist() == (stamps + codes.astype(np.uint64)).tolist()
+    assert report.traces[leg]["scaled"].tolist() == [0.5, 31, -24]
