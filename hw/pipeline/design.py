@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from bittrue.hw.design import Design
 from bittrue.hw.link.stepper import Stepper
-from bittrue.hw.pipeline.circuit.circuit import Circuit, Store
-from bittrue.hw.pipeline.circuit.nets import Kind, Net
+from bittrue.hw.pipeline.circuit.circuit import Store
+from bittrue.hw.pipeline.circuit.nets import BITWISE, Kind, Net
 from bittrue.hw.pipeline.circuit.translation import circuit_of
 from bittrue.hw.pipeline.engine import Engine, draining_cycles
 from bittrue.hw.pipeline.fabric import ECP5_FABRIC, Fabric
@@ -83,8 +83,8 @@ def pipeline_of(graph: Graph, goal: str = BALANCED, fabric: Fabric = ECP5_FABRIC
     delays = Delays(fabric, circuit.nets)
     placement, loop = fastest(circuit, delays)
     spare_cycles = _USABLE * graph.dt * 1e9 / (delays.budget + fabric.register) if goal == AREA else 0.0
-    if shared := _shared(circuit, delays, spare_cycles):
-        placement, loop = shared, []
+    if shared := _shared(placement, spare_cycles):
+        placement, loop = shared, loop if shared.feedback == shared.interval else []
     has_tunables = any(port.tunable for port in graph.inputs)
     return PipelineDesign(
         fmt=graph.fmt,
@@ -103,15 +103,14 @@ def pipeline_of(graph: Graph, goal: str = BALANCED, fabric: Fabric = ECP5_FABRIC
     )
 
 
-def _shared(circuit: Circuit, delays: Delays, spare_cycles: float) -> Placement | None:
+def _shared(unshared: Placement, spare_cycles: float) -> Placement | None:
     """The fewest multipliers that keep the interval within `spare_cycles`; or else the chip's, if it has too few."""
-    products = len(shareable(circuit))
-    tuned = sum(net.kind is Kind.PRODUCT for net in circuit.nets) - products
-    on_chip = max(delays.fabric.multipliers - tuned, 1)
+    products = len(shareable(unshared.circuit))
+    on_chip = max(unshared.delays.fabric.multipliers - (unshared.multipliers - products), 1)
     for count in (count for count in range(1, min(products, on_chip + 1)) if products / count <= spare_cycles):
-        if (placement := with_multipliers(circuit, delays, count)).interval <= spare_cycles:
+        if (placement := with_multipliers(unshared, count)).interval <= spare_cycles:
             return placement
-    return with_multipliers(circuit, delays, on_chip) if products > on_chip else None
+    return with_multipliers(unshared, on_chip) if products > on_chip else None
 
 
 def _unit_of(net: Net) -> str | None:
@@ -124,7 +123,11 @@ def _luts(net: Net) -> int:
     if net.kind is Kind.ADD:
         return 0 if is_concatenation(net) else max(net.bits - chain_start(net), 0)
     if net.kind in (Kind.AT_LEAST, Kind.EQUAL):
-        return net.args[0].width // 3
+        return net.args[0].width // 3 if net.detail != 0 else 0
+    if net.kind is Kind.SELECT and any(arg.kind is Kind.STATE for arg in net.args[:2]):
+        return 1  # as a rule it is the register's enable
+    if net.kind in BITWISE and net.args[1].constant:
+        return 0
     is_free = not net.args or net.kind in (Kind.SHIFT, Kind.WRAP, Kind.PRODUCT) or is_in_ram(net)
     return 0 if is_free else net.bits
 

@@ -34,7 +34,8 @@ class Circuit:
 
 def circuit_from(inputs: list[Net], results: list[Net], widths: Iterable[int]) -> Circuit:
     """`widths` are those of the results' ports."""
-    live, stores, pending = set(), {}, list(results)
+    stores: dict[Store, None] = {}
+    live, pending = set(), list(results)
     while pending:
         if (net := pending.pop()) not in live:
             live.add(net)

@@ -109,7 +109,7 @@ class Arithmetic(Netlist):
     def _with_cases_merged(self, total: Sum) -> tuple[list[Term], int]:
         """Terms that a few Booleans decide become one, which takes the constant too."""
         merged: list[Term] = []
-        others = []
+        others: list[Term] = []
         for net, coefficient in total.terms.items():
             is_cases = net.kind is Kind.CASES or (net.boolean and coefficient.bit_count() > 1)
             (merged if is_cases and deciders([net, *dict(merged)]) else others).append((net, coefficient))

@@ -35,6 +35,11 @@ class Placement:
         return max([self.last_stage, *map(self.written, self.circuit.stores)])
 
     @property
+    def feedback(self) -> int:
+        """The most stages from the first in which a store is read through that in which it is written."""
+        return max([1, *(self.written(store) + 1 - self.readable.get(store, 1) for store in self.circuit.stores)])
+
+    @property
     def settling(self) -> int:
         """The stages of the work that follows from the tunables."""
         return max((self.timings[net].stage for net in self.circuit.nets if net.tuned), default=0)

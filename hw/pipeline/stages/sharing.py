@@ -6,6 +6,7 @@ interval, so two samples never meet in it, however far apart they start.
 
 import math
 from collections import defaultdict
+from collections.abc import Collection
 
 from bittrue.hw.pipeline.circuit.circuit import Circuit
 from bittrue.hw.pipeline.circuit.nets import LUT_INPUTS, Kind, Net
@@ -23,24 +24,30 @@ def factors(product: Net, fabric: Fabric) -> list[Net]:
     return sorted(product.args, key=lambda net: net.signed_width <= fabric.factor_bits[1])
 
 
-def with_multipliers(circuit: Circuit, delays: Delays, count: int) -> Placement:
+def with_multipliers(unshared: Placement, count: int) -> Placement:
     """Each product takes the first free multiplier, and those with the most work after them choose first."""
-    placement, fabric = Placement(circuit, delays), delays.fabric
+    circuit, fabric = unshared.circuit, unshared.delays.fabric
+    placement = Placement(circuit, unshared.delays, readable=unshared.readable)
     units: list[dict[int, Net]] = [{} for _ in range(count)]  # by the stage in which each takes its operands
-    most = math.ceil(len(shareable(circuit)) / count) + 1
+    left = len(shareable(circuit))
+    most = math.ceil(left / count) + 1
     setup = fabric.lut * math.ceil(math.log(2 * most, LUT_INPUTS))
-    for net in _longest_first(circuit, delays):
+    for net in _longest_first(circuit, unshared.delays):
         if net.kind is not Kind.PRODUCT or net.tuned:
             placement.place(net)
             continue
-        earliest = placement.sampled(net.args, setup)
-        slots = [(_free(unit, earliest), _new_operands(unit, net), len(unit), k) for k, unit in enumerate(units)]
-        stage, *_, k = min(slot for slot in slots if slot[2] < most)
-        units[k][stage] = net
+        earliest, is_short = placement.sampled(net.args, setup), left > units.count({})
+        slots = [
+            # While they are short, an empty one is kept for a product that no other can take as soon.
+            (stage, _span([stage, *unit]) > unshared.interval, bool(unit) != is_short, _mux_bits(unit, net), k)
+            for k, unit in enumerate(units)
+            if len(unit) < most and (stage := _free(unit, earliest))
+        ]
+        stage, *_, k = min(slots)
+        units[k][stage], left = net, left - 1
         placement.timings[net] = Timing(stage + 1, fabric.multiplier, fabric.multiplier)
     placement.shared = [list(unit.values()) for unit in units if len(unit) > 1]
-    spans = [max(unit) - min(unit) + 1 for unit in units if unit]
-    placement.interval = max([*spans, *map(placement.written, circuit.stores)])
+    placement.interval = max([*(_span(unit) for unit in units if unit), placement.feedback])
     return placement
 
 
@@ -50,10 +57,18 @@ def _free(unit: dict[int, Net], stage: int) -> int:
     return stage
 
 
-def _new_operands(unit: dict[int, Net], product: Net) -> int:
-    """The inputs that its multiplexers would gain. Constants share theirs."""
-    taken = {(side, arg.constant or arg) for other in unit.values() for side, arg in enumerate(other.args)}
-    return sum((side, arg.constant or arg) not in taken for side, arg in enumerate(product.args)) if unit else 0
+def _span(stages: Collection[int]) -> int:
+    return max(stages) - min(stages) + 1
+
+
+def _mux_bits(unit: dict[int, Net], product: Net) -> int:
+    """About what its multiplexers would gain. Constants share theirs."""
+    bits = 0
+    for side, arg in enumerate(product.args):
+        others = [other.args[side] for other in unit.values()]
+        if others and arg not in others and not (arg.constant and any(other.constant for other in others)):
+            bits += max(net.width for net in (arg, *others))
+    return bits
 
 
 def _longest_first(circuit: Circuit, delays: Delays) -> list[Net]:
