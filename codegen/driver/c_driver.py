@@ -40,7 +40,7 @@ class Group(NamedTuple):
 
     members: list[str]
     first: str  # the macro of its first address
-    count: int  # of words
+    length: int  # in words
     encoding: list[str]
     decoding: list[str]
     alarms: list[str]  # members that are true when the outputs cannot be trusted
@@ -90,7 +90,9 @@ class CDriver:
         if not registers:
             return None
         flags = tuple(f"_{flag}" for flag in FLAGS) if kind is Kind.RESULT else ()
-        namer, names, members, encoding, decoding = Namer(self._is_reserved, ignore_case=False), [], [], [], []
+        namer, names, members = Namer(self._is_reserved, ignore_case=False), [], []
+        encoding: list[str] = []
+        decoding: list[str] = []
         for _, port in registers:
             names.append(name := namer.claim(port.name, flags))
             span = f"{port.range[0]!r} to {port.range[1]!r}" if port.range else ""

@@ -50,11 +50,13 @@ class Master:
     async def set(self, name, value):
         assert await self.write(AT[name], value.to_bytes(4, "little"))
 
-    async def scatter(self, name, data):
+    async def scatter(self, name, data, after_each=None):
         """In pieces of any length, and in any order."""
         cuts = [0, *sorted(random.sample(range(1, len(data)), 3)), len(data)]
         for start, stop in random.sample(list(itertools.pairwise(cuts)), 4):
             assert await self.write(AT[name] + start, data[start:stop])
+            if after_each:
+                await after_each()
 
     async def tune(self, gains):
         await self.scatter("TUNE_GAIN_LO", struct.pack("<dd", *gains))
@@ -176,17 +178,22 @@ async def registers_tear_nothing_while_the_core_runs_freely(dut):
     await master.tune(gains := some(2))
     await master.set("PERIOD", await master.get("MIN_PERIOD"))
     await master.set("CONTROL", BIT["RUN"])
-    x, last, allowed = 0.0, -1, {gains[1]}
-    for _ in range(2 * ROUNDS):
+    times, allowed = [], {gains[1]}
+
+    async def look():
+        await master.set("STATUS", BIT["DONE"])
+        y, _, time, *_ = await master.outputs()
+        assert y in allowed
+        times.append(TIMES.index(time))
+
+    for _ in range(ROUNDS):
         (x,), gains = some(1), some(2)
-        await master.scatter("IN_X_LO", struct.pack("<d", x))
-        await master.scatter("TUNE_GAIN_LO", struct.pack("<dd", *gains))
+        await master.scatter("IN_X_LO", struct.pack("<d", x), after_each=look)
+        await master.scatter("TUNE_GAIN_LO", struct.pack("<dd", *gains), after_each=look)
         await master.set("CONTROL", BIT["APPLY"] | BIT["COMMIT"])
         allowed.add(gains[0] * x + gains[1])
-        y, _, time, *_ = await master.outputs()
-        assert y in allowed and TIMES.index(time) > last
-        last = TIMES.index(time)
-        await master.set("STATUS", BIT["DONE"])
+    assert times == sorted(set(times))
+    await ClockCycles(master.clock, 3 * await master.get("PERIOD"))
     await master.set("CONTROL", BIT["STOP"])
     while (status := await master.get("STATUS")) & BIT["BUSY"]:
         pass

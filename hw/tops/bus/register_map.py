@@ -161,7 +161,7 @@ def is_signed(port: Port) -> bool:
 
 def extended(word: int, width: int, bits: int, *, signed: bool) -> int:
     """A word of `width` bits in `bits` of them."""
-    return (word - (2**width if signed and word >> (width - 1) else 0)) % 2**bits
+    return (word - (1 << width if signed and word >> (width - 1) else 0)) % (1 << bits)
 
 
 def split(number: int, count: int) -> list[int]:

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from bittrue.host.setup.options import CompileOptions
 from bittrue.hw.tops.bus.kinds import BUSES
 from bittrue.hw.tops.bus.register_map import register_map
 from support import hdl_tools as tools
+from support.blocks import ROOT
 from support.bus_blocks import Accumulator, Scaler, Tally
 from support.every_port import EveryPort
 
@@ -152,3 +154,12 @@ def test_more_than_a_page_of_registers_and_more_than_a_word_of_flags(tmp_path, b
     names = tools.export(tmp_path, Wide(), "verilog", bus=bus, tunable="all", stimulus={"x": np.ones((2, 600))})
     assert "PASSED: 2 samples" in bench_of(tmp_path, names)[1]
     assert tools.run(tmp_path, "gcc", "-Wall", "-Wextra", "-c", "wide_driver.c") == ""
+
+
+@pytest.mark.slow
+def test_axi_lite_adds_at_most_400_luts_to_a_pid_with_six_tunables(cli, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    command = ["build", f"{ROOT}/benchmarks/kernels.py:Pid", "--core-only", "--json", "--float", "binary32"]
+    command += ["--format", "float", "--tunable", "kp,ki,kd,n,lower,upper"]
+    plain, on_bus = (json.loads(cli(*command, *bus).out) for bus in ([], ["--bus", "axi-lite"]))
+    assert 0 < on_bus["luts"] - plain["luts"] <= 400
