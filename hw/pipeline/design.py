@@ -15,7 +15,7 @@ from bittrue.hw.pipeline.stages.delays import Delays, chain_start, is_concatenat
 from bittrue.hw.pipeline.stages.feedback import fastest
 from bittrue.hw.pipeline.stages.placement import Placement
 from bittrue.hw.pipeline.stages.sharing import shareable, with_multipliers
-from bittrue.hw.schedule.goals import AREA, BALANCED
+from bittrue.hw.schedule.goals import AREA, BALANCED, SPEED
 from bittrue.hw.schedule.profile import Profile, UnitProfile
 from bittrue.model.ir.fingerprint import fingerprint
 from bittrue.model.ir.graph import Graph, SourceLine
@@ -83,7 +83,7 @@ def pipeline_of(graph: Graph, goal: str = BALANCED, fabric: Fabric = ECP5_FABRIC
     delays = Delays(fabric, circuit.nets)
     placement, loop = fastest(circuit, delays)
     spare_cycles = _USABLE * graph.dt * 1e9 / (delays.budget + fabric.register) if goal == AREA else 0.0
-    if shared := _shared(placement, spare_cycles):
+    if goal != SPEED and (shared := _shared(placement, spare_cycles)):
         placement, loop = shared, loop if shared.feedback == shared.interval else []
     has_tunables = any(port.tunable for port in graph.inputs)
     return PipelineDesign(

@@ -189,15 +189,17 @@ class Netlist:
         low = max(min(corners), 0) if a is b else min(corners)
         return self.operation(Kind.PRODUCT, _ordered(a, b), None, low, max(corners))
 
-    def at_least(self, a: Net, least: int) -> Net:
+    def at_least(self, a: Net, least: int, depth: int = 2) -> Net:
         if not a.low < least <= a.high:
             return self.constant(int(least <= a.low))
         if a.boolean:
             return a
         if a.kind is Kind.SHIFT and a.detail > 0:
-            return self.at_least(a.args[0], -(-least >> a.detail))
-        if a.kind is Kind.SELECT and any(side.constant for side in a.args[:2]):  # so both ends of a clip work at once
-            return self.select(self.at_least(a.args[0], least), self.at_least(a.args[1], least), a.args[2])
+            return self.at_least(a.args[0], -(-least >> a.detail), depth)
+        if depth and a.kind is Kind.SELECT and any(side.constant for side in a.args[:2]):
+            # So both ends of a clip are tested at once.
+            if_true, if_false = (self.at_least(side, least, depth - 1) for side in a.args[:2])
+            return self.select(if_true, if_false, a.args[2])
         return self.operation(Kind.AT_LEAST, (a,), least, 0, 1)
 
     def equal(self, a: Net, b: Net) -> Net:
@@ -230,6 +232,8 @@ class Netlist:
     def select(self, if_true: Net, if_false: Net, condition: Net) -> Net:
         if condition.constant or if_true is if_false:
             return if_true if condition.low else if_false
+        if (if_true.low, if_false.high) == (1, 0) and if_true.boolean and if_false.boolean:
+            return condition
         if opposite := _inverted(condition):
             return self.select(if_false, if_true, opposite)
         true_low, false_high = if_true.low, if_false.high

@@ -24,13 +24,10 @@ _LOGIC = {Op.AND: Kind.AND, Op.IAND: Kind.AND, Op.OR: Kind.OR, Op.IOR: Kind.OR, 
 def refusal(graph: Graph) -> str | None:
     """Why the pipeline cannot run a graph."""
     floats = [f"its port {port.name} is a float" for port in (*graph.inputs, *graph.outputs) if port.type is Type.FLOAT]
-    for node in reachable(unwatched(graph).roots) if not floats else ():
-        if node.type is Type.FLOAT and node.source:
-            floats.append(f"it computes a float at {node.source.file}:{node.source.line}")
-        elif node.op is Op.STATE and node.type is Type.FLOAT:
-            floats.append(f"its state {node.detail} is a float")
-        elif node.op is Op.TO_INT:
-            floats.append("it computes with floats")
+    if not floats:
+        nodes = [node for node in reachable(inlined(unwatched(graph)).roots) if node.type is Type.FLOAT]
+        floats = [f"it computes a float at {node.source.file}:{node.source.line}" for node in nodes if node.source]
+        floats += ["it computes with floats"] if nodes else []
     if floats:
         return (
             f"the pipeline machine has integers only, and cannot run {graph.name}: {floats[0]}. "

@@ -106,10 +106,11 @@ def test_the_goal_of_area_shares_multipliers_as_far_as_dt_allows(dt, multipliers
     assert design.interval == 1 or design.interval / design.mhz < dt * 1e6
 
 
-def test_a_chip_with_few_multipliers_shares_them_for_any_goal():
+def test_a_chip_with_few_multipliers_shares_them_unless_the_goal_is_speed():
     graph = fir([94373 + 1234 * k for k in range(8)])
-    design = checked(graph, "speed", dataclasses.replace(ECP5_FABRIC, multipliers=4))
+    design = checked(graph, "balanced", small := dataclasses.replace(ECP5_FABRIC, multipliers=4))
     assert (design.multipliers, design.interval) == (4, 2)
+    assert pipeline_of(graph, "speed", small).multipliers == 8
 
 
 def test_a_block_with_no_inputs_runs():

@@ -9,13 +9,16 @@ import pytest
 import bittrue as bt
 from bittrue.boards.building import BuildRequest
 from bittrue.codegen.hdl.files import hdl_files
+from bittrue.host.setup.block_loading import import_place
 from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.options import CompileOptions
+from bittrue.hw.gateware import machine_of
 from bittrue.hw.pipeline.design import pipeline_of
 from bittrue.hw.tops.bus.kinds import BUSES
 from bittrue.model.ir.ports import cell_rows
 from bittrue.model.ir.rewrite import pruned
 from support import hdl_tools as tools
+from support.blocks import ROOT
 from support.pipeline_bench import RandomGraph, any_value, check_engine
 
 NAME = f"{__file__}:Leaky"
@@ -57,6 +60,26 @@ def test_a_loop_is_written_out():
     traced = TracedBlock(Crc(), CompileOptions(machine="pipeline"))
     check_engine(traced.graph, traced.design)
     assert traced.design.interval <= 3 and not traced.design.multipliers
+
+
+def in_fixed_point(name):
+    block = getattr(import_place(f"{ROOT}/benchmarks/rtl/blocks.py"), name)()
+    return TracedBlock(block, CompileOptions(fixed=bt.fix(block, "random", steps=300, atol=2e-3, prove=False)))
+
+
+def test_fixed_point_runs_on_the_pipeline_unless_another_machine_is_named():
+    traced = in_fixed_point("Biquad")
+    assert machine_of(traced.design) == traced.gateware().machine == "pipeline"
+    check_engine(traced.graph, traced.design)
+    assert traced.again(machine="fast").gateware().machine == "fast"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("name", "interval"), [("Pid", 3), ("Fir32", 1), ("Buck", 2)])
+def test_the_benchmarks_kernels_agree_with_their_models(name, interval):
+    traced = in_fixed_point(name)
+    check_engine(traced.graph, traced.design)
+    assert traced.design.interval <= interval
 
 
 def test_show_gives_the_latency_the_interval_and_the_loop(cli):
