@@ -95,7 +95,7 @@ def compare(
         dt=graph.dt,
         float_format=FIXED_POINT if job.traced.plan else graph.fmt.name,
         formats={
-            port.name: port.format if job.through_ports or port.raw else port.type.kind
+            port.name: port.format if job.through_ports or port.raw else str(port.type)
             for port in (*graph.inputs, *graph.outputs)
         },
         legs={name: leg.facts() | shorter.get(name, {}) for name, leg in legs.items()},

@@ -214,7 +214,7 @@ def _reformatted(
         if name not in types:
             raise InputError(f"a format is given for an {unknown('port', name, types)}")
         if types[name] is not Type.FLOAT:
-            raise InputError(f"{name} is {types[name].kind}, and only a float port takes a format")
+            raise InputError(f"{name} is {types[name]}, and only a float port takes a format")
 
     def reformat(port: Port) -> Port:
         fixed = chosen.get(port.name, chosen.get(EVERY_PORT, port.fixed))

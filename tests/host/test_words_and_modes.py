@@ -259,3 +259,23 @@ def test_expected_words_and_modes_are_exact():
 def test_an_unsigned_port_gets_a_sign_only_if_it_needs_one(given, chosen):
     traced, *_ = prepare(block(lambda x: x, format="UQ4.12"), {"x": given}, RunOptions({"format": "auto"}))
     assert traced.graph.inputs[0].format == chosen
+
+
+def test_a_tunable_word_keeps_its_type_and_every_bit():
+    class Keyed(bt.Block):
+        key: object = np.uint64(2**64 - 1)
+        x, y = bt.Input(dtype=np.uint8), bt.Output()
+
+        def step(self):
+            self.y = self.key + self.x
+
+    with bt.connect(Keyed(), target="python", tunable="key") as dut:
+        assert dut.step(x=2) == {"y": 1}
+        dut.set(key=2**63 + 1)
+        assert dut.step(x=2) == {"y": 2**63 + 3}
+        assert dut.report().ok
+
+
+def test_a_word_that_simulink_would_round_is_not_exported(tmp_path):
+    with pytest.raises(bt.InputError, match="uint64, which Simulink's doubles cannot carry"):
+        bt.export(Long(), "simulink", tmp_path)
