@@ -27,7 +27,7 @@ def port_distance(port: Port, cells: Array, truth: Array) -> Array:
     """Zero only where two words are equal in every bit. Any two modes are 1 apart."""
     if port.wide:
         a, b = port.values(cells), port.values(truth)
-        return (np.maximum(a, b) - np.minimum(a, b)).view(np.uint64).astype(np.float64)
+        return np.asarray((np.maximum(a, b) - np.minimum(a, b)).view(np.uint64), np.float64)
     return (cells != truth).astype(np.float64) if port.type.members else distance(cells, truth)
 
 

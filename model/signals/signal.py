@@ -45,7 +45,8 @@ def _operator(operation: Callable[..., Element], *, swap: bool = False) -> Calla
     is_sum, on_floats = operation in (scalars.add, scalars.subtract), scalars.ON_PLAIN_FLOATS.get(operation)
 
     def method(self: "Signal", other: SignalLike) -> "Signal":
-        a, b = self._data, other._data if type(other) is Signal else other
+        a: Data = self._data
+        b: Data = other._data if type(other) is Signal else other
         if on_floats and type(a) is float and type(b) is float:  # most of the reference's work
             return Signal(on_floats(b, a) if swap else on_floats(a, b))
         if type(a) in _NUMBERS and (type(b) is float or (type(b) in _NUMBERS and INT_MIN <= b <= INT_MAX)):
