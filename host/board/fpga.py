@@ -63,7 +63,7 @@ class SampleStream:
         self._tuned = tunables[-1].copy()
         steps, tunings = rows[:, : self._step_size], np.insert(rows[:, self._step_size :], 0, Command.TUNE, axis=1)
         sent = np.hstack([np.broadcast_to(changed[:, None], tunings.shape), np.ones(steps.shape, bool)])
-        return np.hstack([tunings, steps])[sent]
+        return np.extract(sent, np.hstack([tunings, steps]))
 
     def _unpack(self, replies: NDArray[np.uint8]) -> Encoded:
         ports, flags_at = len(self._graph.outputs), self._reply_size - flag_bytes(self._graph.outputs)

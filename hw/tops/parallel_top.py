@@ -107,6 +107,7 @@ class ParallelTop(wiring.Component):
 
 
 def default_words(port: Port, fmt: FloatFormat) -> Words:
+    assert port.default is not None
     return port.encode(port.cells(port.default) if port.wide else np.array(port.default, np.float64), fmt).words
 
 

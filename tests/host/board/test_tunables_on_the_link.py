@@ -57,3 +57,15 @@ def test_a_noisy_line_and_an_earlier_host_leave_no_wrong_value(lab, machine):
     assert report.ok
     assert report.legs["fpga"]["retries"] > 5
     assert bt.hil(Pi(kp=0.25), port="tty", tunable="all", steps=20).ok
+
+
+@pytest.mark.parametrize("loadable", [True, pytest.param(False, marks=pytest.mark.full)])
+def test_set_and_reset_between_samples(loadable):
+    with bt.connect(Pi(ki=0.0), tunable="all", loadable=loadable) as dut:
+        commands = [dut.step(setpoint=1, measured=0)["command"]]
+        dut.set(kp=5.0)
+        commands.append(dut.step(setpoint=1, measured=0)["command"])
+        dut.reset()
+        commands.append(dut.step(setpoint=1, measured=0)["command"])
+        report = dut.report()
+    assert (commands, report.ok, report.legs["fpga"]["loadable"]) == ([2, 5, 5], True, loadable)

@@ -142,3 +142,12 @@ def test_every_kind_of_port_in_one_block(leg, float_name):
     assert report.ok
     assert report.traces[leg]["later"].tolist() == (stamps + codes.astype(np.uint64)).tolist()
     assert report.traces[leg]["scaled"].tolist() == [0.5, 31, -24]
+
+
+@FULL
+def test_a_block_in_fixed_point_on_both_machines():
+    stimulus = {"setpoint": np.sin(np.arange(30.0)), "measured": 0.25, "kp": np.repeat([2.0, 0.5, 3.0], 10)}
+    options = {"dt": 0.01, "tunable": "kp"}
+    plan = bt.fix(Pi(), stimulus, atol=1e-3, ranges={"setpoint": (-1, 1), "measured": (-1, 1), "kp": (0, 4)}, **options)
+    assert bt.simulate(Pi(), stimulus, fixed=plan, machine="fast", **options).ok
+    assert bt.hil(Pi(), stimulus, fixed=plan, loadable=True, **options).ok
