@@ -56,7 +56,7 @@ def fix(
     settled = {name: format_ for name, format_ in formats.items() if not is_auto(format_)}
     options.compile = dataclasses.replace(options.compile, format=settled)
     traced, samples, notes = prepare(block, stimulus, options, ranges)
-    graph = (traced.again(format=None) if settled else traced).graph
+    graph = traced.equations
     request = request_of(graph, formats, options.board.board, atol, rtol, ranges, prove=bool(prove), earlier=earlier)
     plan = make_plan(graph, samples[:], request)
     if path:

@@ -25,10 +25,11 @@ from bittrue.hw.pipeline.fabric import ECP5_FABRIC
 from bittrue.hw.schedule.goals import FAST, PIPELINE, SMALL, goal_of
 from bittrue.model.definition.block import Block, timing_of
 from bittrue.model.ir.floats import BINARY64
-from bittrue.model.ir.graph import Graph
-from bittrue.model.ir.ops import Type
+from bittrue.model.ir.graph import Graph, reachable
+from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import Array, Words, decode_rows, encode_rows, spans
 from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.signals.lookup import IN_REAL_NUMBERS
 from bittrue.model.tracing.parameter_trace import trace_parameters
 from bittrue.model.tracing.tracer import run_period, trace
 
@@ -69,12 +70,25 @@ class TracedBlock:
         for note in self.notes if warns else ():
             warnings.warn(note, BittrueWarning, stacklevel=4)
 
+    @functools.cached_property
+    def equations(self) -> Graph:
+        """What is lowered to fixed point: the graph in real numbers, with the ports as the block declares them."""
+        has_tables = any(node.op is Op.TABLE for node in reachable(self.graph.roots))
+        if not has_tables and not self.options.formats:
+            return self.graph
+        token = IN_REAL_NUMBERS.set(True)
+        try:
+            tunable = frozenset(port.name for port in self.graph.inputs if port.tunable)
+            return trace(self.block, self.graph.dt, BINARY64, {}, tunable).graph
+        finally:
+            IN_REAL_NUMBERS.reset(token)
+
     def lower(self, plan: "Plan") -> None:
         """Makes its graphs those of the block in fixed point."""
         from bittrue.model.fixed.applying import applied, with_promises
 
         check_formats(plan, self.graph, self.options.formats)
-        lowered, checked = applied(plan, self.graph)
+        lowered, checked = applied(plan, self.equations)
         floating = self._floating = copy.copy(self)
         floating.options = dataclasses.replace(self.options, fixed=None, format=None)
         floating.graph, floating.watched = with_promises(self.graph, plan), with_promises(self.watched, plan)
@@ -85,7 +99,7 @@ class TracedBlock:
         from bittrue.model.fixed.planning import make_plan
 
         request = request_of(self.graph, self.options.formats, board, tolerance.atol, tolerance.rtol)
-        self.lower(make_plan(self.graph, samples[:], request))
+        self.lower(make_plan(self.equations, samples[:], request))
 
     @property
     def floating(self) -> "TracedBlock":

@@ -12,7 +12,7 @@ from bittrue.model.fixed import value as fx
 from bittrue.model.fixed.equations.sheet import MIRRORED, OPERAND, Kind, Sheet, Value, exponent_of
 from bittrue.model.fixed.functions import DomainError, approximate
 from bittrue.model.fixed.proofs import intervals as iv
-from bittrue.model.fixed.proofs.ranges import Ranges
+from bittrue.model.fixed.proofs.ranges import Ranges, closed_domain
 from bittrue.model.fixed.value import Fixed, TooWide
 from bittrue.model.fixed.words import Interval, Levels, Precision, exact_bits, nearest
 from bittrue.model.ir.builder import Builder
@@ -26,7 +26,7 @@ from bittrue.model.ir.rewrite import pruned
 FLAG = "overflow"
 _FLAG_STATE, _FLAG_TEXT = "#overflow", "a word has saturated since the last reset"
 _SMALL_MOVE = 1 / 64  # of its range: a state that never moves by more saturates by holding still, which is free
-_LEEWAY = 4  # steps by which rounding may take an operand past its limit with no flag
+_LEEWAY = 4  # steps by which rounding may take an operand past the end of its function's domain with no flag
 
 
 def lowered(
@@ -171,7 +171,10 @@ class _Lowering:
         if value not in self._ranges.limits or value in self._quiet:
             return self._builder.constant(False)
         low, high = self._ends(value, self._ranges.limits[value])
-        below, above = fx.outside(self._builder, x, low - leeway * (low <= 0), high + leeway * (high >= 0))
+        edges = closed_domain(self._sheet, value) if leeway else iv.EVERYTHING
+        low -= leeway * (edges[0] == self._ranges.limits[value][0])
+        high += leeway * (edges[1] == self._ranges.limits[value][1])
+        below, above = fx.outside(self._builder, x, low, high)
         passed = self._builder.apply(Op.OR, below, above)
         self._alarms.append((passed, value, _check(value, self._ranges.limits[value])))
         return passed
@@ -301,8 +304,15 @@ class _Lowering:
                 entries = [round(math.ldexp(nearest(x, bits), bits)) if value.real else x for x in value.detail]
                 name = value.name.partition("~")[0] or "table"
                 return fx.looked_up(builder, name, entries, self._index(args[0], len(entries)), bits)
+            case Kind.SUM if self._follows_a_clip(value):
+                # Rounding keeps the order, so it may come first, and then only the top bits tell what is clipped.
+                clip = value.args[0]
+                x, low, high = (
+                    fx.rounded(builder, self._sum(value, {clip: self._made[one]}), bits) for one in clip.args
+                )
+                return fx.saturated(builder, x, low.low, max(low.low, high.low))
             case Kind.SUM:
-                return self._sum(value)
+                return self._sum(value, self._made)
             case Kind.GAIN | Kind.PRODUCT:
                 args = [fx.rounded(builder, arg, precision.operand_bits(value, k)) for k, arg in enumerate(args)]
                 if value.kind is Kind.GAIN:
@@ -346,6 +356,10 @@ class _Lowering:
 
     def _whole(self, x: Fixed, how: str) -> Fixed:
         builder = self._builder
+        if how == "fraction":
+            top = (1 << max(x.fraction_bits, 0)) - 1
+            low_bits = builder.cast(x.node, fx.word_for(0, top))
+            return Fixed(low_bits, x.fraction_bits, 0, top) if top else fx.integer(builder, 0)
         if x.fraction_bits <= 0 or how == "floor":
             return fx.rounded(builder, x, 0)
         negative = fx.less(builder, x, fx.integer(builder, 0, x.fraction_bits))
@@ -367,10 +381,19 @@ class _Lowering:
             node = builder.apply(op, builder.cast(args[0].node, word), builder.cast(args[1].node, second))
         return Fixed(node, 0, word.low, word.high)
 
-    def _sum(self, value: Value) -> Fixed:
+    def _follows_a_clip(self, value: Value) -> bool:
+        """Whether it only rounds a clip, whose comparisons nothing shares."""
+        clip, readers = value.args[0] if value.weights == (1.0,) else value, self._sheet.readers
+        if clip.kind is not Kind.CLIP or len(readers[clip]) > 1 or clip in self._ranges.limits:
+            return False
+        return not self._precision.final_loss(clip) and all(
+            one.kind is not Kind.COMPARE for one in readers[clip.args[0]]
+        )
+
+    def _sum(self, value: Value, made: Mapping[Value, Fixed]) -> Fixed:
         """The smallest terms are added first, which keeps the adders narrow."""
         builder, bits, order = self._builder, self._precision.words[value].operands[0], itertools.count()
-        terms = [(weight > 0, fx.scaled(self._made[arg], exponent_of(weight))) for weight, arg in value.terms]
+        terms = [(weight > 0, fx.scaled(made[arg], exponent_of(weight))) for weight, arg in value.terms]
         terms += [(True, self._level(levels, bits)) for levels in self._precision.levels(value)]
         cut = [(plus, fx.rounded(builder, x, min(bits, x.fraction_bits))) for plus, x in terms if x.low or x.high]
         heap = [(iv.peak(x.interval), next(order), plus, x) for plus, x in cut]

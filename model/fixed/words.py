@@ -108,6 +108,8 @@ class Precision:
                 return self.operand_bits(value, 0) + self.coefficient(value)[1]
             case Kind.PRODUCT:
                 return self.operand_bits(value, 0) + self.operand_bits(value, 1)
+            case Kind.WHOLE if value.detail == "fraction":
+                return max(self.bits[value.args[0]], 0)
             case Kind.CONSTANT if value.real and not has_own_precision(value):
                 return exact_bits(value.constant)
         if value.passed:
@@ -143,6 +145,11 @@ class Precision:
             low, high = (low - lost, high) if weight > 0 else (low, high + lost)
         return low, high
 
+    def gains_bias(self, total: Value) -> float:
+        """What the gains among a sum's terms add on average, by cutting their operands."""
+        gains = [(weight, term) for weight, term in total.terms if term.kind is Kind.GAIN]
+        return -sum(weight * self.factor(gain) * self.operand_loss(gain, 0) for weight, gain in gains) / 2
+
     def levels(self, total: Value) -> list[Levels]:
         """A sum adds one from each of these. The first includes its constant."""
         word, switches = self.words[total], total.switches
@@ -150,7 +157,7 @@ class Precision:
         for start in range(0, max(len(switches), 1), SWITCHES_AT_ONCE):
             some = switches[start : start + SWITCHES_AT_ONCE]
             base = 0.0 if start else total.constant
-            bias = -sum(self.cuts(total)) / 2 if word.nearest and not start else 0.0
+            bias = -sum(self.cuts(total)) / 2 - self.gains_bias(total) if word.nearest and not start else 0.0
             exact = [math.fsum((base, *on)) for on in itertools.product(*((0.0, weight) for weight, _ in some))]
             found.append(Levels([switch for _, switch in some], exact, [nearest(x + bias, bits) for x in exact]))
         return found

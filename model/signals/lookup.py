@@ -1,6 +1,7 @@
 """Linear interpolation in tables of one and two dimensions."""
 
 import functools
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from bittrue.model.ir.ports import Array
 from bittrue.model.signals import scalars
 from bittrue.model.signals.arrays import pick, take
 from bittrue.model.signals.functions import inlined
-from bittrue.model.signals.primitives import checked, clip, look_up, minimum, where
+from bittrue.model.signals.primitives import checked, clip, floor, look_up, minimum, where
 from bittrue.model.signals.signal import (
     Signal,
     SignalLike,
@@ -34,6 +35,10 @@ _IN_ORDER = Check(
     "tunable breakpoints",
     "keep them finite and rising",
 )
+
+
+# While it is set, tables are traced in forms that are cheap in fixed point: equal in real numbers, but not in floats.
+IN_REAL_NUMBERS: ContextVar[bool] = ContextVar("in_real_numbers", default=False)
 
 
 def _entry(table: Any, index: Signal, name: str) -> Signal:
@@ -92,6 +97,19 @@ class _Axis:
 
     def point(self, cell: Signal) -> Signal:
         return _entry(self.points, cell, "breakpoints")
+
+    def is_counted(self, x: Signal, extrapolate: bool) -> bool:
+        """Whether `counted` serves: in real numbers, an even grid needs no search."""
+        if not IN_REAL_NUMBERS.get() or self._tunable or extrapolate or not isinstance(data_of(x), Node):
+            return False
+        return len(self.points) > 2 and bool(np.ptp(self.widths) <= 2.0**-44 * max(abs(self.first), abs(self.last)))
+
+    def counted(self, x: Signal) -> tuple[Signal, Signal]:
+        """The last breakpoint that is not above x, or else the first, and the fraction of the way to the next."""
+        intervals = len(self.widths)
+        position = clip((x - self.first) * (intervals / (self.last - self.first)), 0.0, float(intervals))
+        whole = floor(position)
+        return whole.astype(int), position - whole
 
     def locate(self, x: Signal, extrapolate: bool) -> tuple[Signal, Signal]:
         """An interval, and the fraction of the way along it."""
@@ -159,6 +177,11 @@ def interp(x: SignalLike, points: SignalLike, values: SignalLike, *, extrapolate
 
     def one(at: Signal) -> Signal:
         at = at.astype(float)
+        if not isinstance(table, Signal) and axis.is_counted(at, extrapolate):
+            cell, fraction = axis.counted(at)
+            return look_up(np.diff(table, append=table[-1]), cell, f"{name}_rises") * fraction + look_up(
+                table, cell, name
+            )
         cell, point = axis.search(at)
         offset = (at if extrapolate else axis.clipped(at)) - point
         if has_slopes:
@@ -197,6 +220,9 @@ def interp2(
     flat, name = table.ravel(), name_in_users_code(values, "values")
 
     def one(at_x: Signal, at_y: Signal) -> Signal:
+        if IN_REAL_NUMBERS.get() and not isinstance(table, Signal):
+            found = _by_rises(table, name, [(rows, at_x.astype(float)), (columns, at_y.astype(float))], extrapolate)
+            return rows.checked(columns.checked(found))
         row, down = rows.locate(at_x.astype(float), extrapolate)
         column, across = columns.locate(at_y.astype(float), extrapolate)
         # A table of row starts spares the hardware an integer multiplier.
@@ -216,3 +242,15 @@ def interp2(
 
     answer: Signal = like_arguments(inlined(one)(as_signal(x), y), x, y, x_points, y_points, values)
     return answer
+
+
+def _by_rises(table: Array, name: str, axes: list[tuple[_Axis, Signal]], extrapolate: bool) -> Signal:
+    """Bilinear interpolation from a corner's value and its differences, which are short numbers at one index."""
+    (row, down), (column, across) = (
+        axis.counted(at) if axis.is_counted(at, extrapolate) else axis.locate(at, extrapolate) for axis, at in axes
+    )
+    corner = row * table.shape[1] + column
+    below = np.diff(table, axis=0, append=table[-1:])
+    beside, twist = (np.diff(one, axis=1, append=one[:, -1:]) for one in (table, below))
+    start, falls, rises, twists = (look_up(one.ravel(), corner, name) for one in (table, below, beside, twist))
+    return start + down * falls + across * (rises + down * twists)

@@ -1,15 +1,17 @@
 """Reads a float graph into a sheet, folding each chain of linear operations into one combination."""
 
+import functools
 import math
 import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 from typing import Any
 
-from bittrue.model.fixed.equations.forms import Form, Maker
+from bittrue.model.fixed.equations.forms import NEAR, Form, Maker
 from bittrue.model.fixed.equations.sheet import MIRRORED, OPERAND, OUTPUT, Kind, Sheet, Value, ancestors
 from bittrue.model.fixed.functions import meaning
-from bittrue.model.ir.graph import Graph, Node, Refusal, reachable
+from bittrue.model.ir.graph import Graph, Node, Refusal, SourceLine, reachable
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import element_ports
 
@@ -34,7 +36,19 @@ _RELATION_OF = {
 _ONE = Form({}, 1.0)
 
 
+@functools.lru_cache(maxsize=1024)
+def _users(source: SourceLine | None) -> SourceLine | None:
+    """Work that bittrue adds to a block, such as its integration, has the line that started the tracing."""
+    return None if source and Path(source.file).is_relative_to(Path(__file__).parents[3] / "host") else source
+
+
+def _is_fraction(node: Node) -> bool:
+    return node.op is Op.SUB and node.args[1].op is Op.FLOOR and node.args[1].args[0] is node.args[0]
+
+
 def _is_linear(node: Node) -> bool:
+    if _is_fraction(node):
+        return False
     if node.op is Op.MUL:
         return any(arg.op is Op.CONST for arg in node.args)
     return node.op in (Op.ADD, Op.SUB, Op.NEG) or (node.op is Op.DIV and node.args[1].op is Op.CONST)
@@ -79,6 +93,8 @@ class _Folder:
         self._scales |= {register.node: scales.get(register.node, 1.0) for register in uses.graph.registers}
         self._forms: dict[Node, Form] = {}  # of floats
         self._values: dict[Node, Value] = {}  # of leaves, integers and Booleans
+        self._shortened: dict[Value, Value] = {}  # copies of states
+        self._lines: dict[Node, SourceLine | None] = {}
         self._ports = dict(zip(self._graph.arguments, element_ports(self._graph.inputs), strict=True))
         self._memories = {
             memory: self._maker.new(Kind.MEMORY, memory.type, detail=memory, name=memory.name)
@@ -88,15 +104,17 @@ class _Folder:
     def sheet(self) -> Sheet:
         graph, maker = self._graph, self._maker
         for node in self._uses.nodes:
-            maker.source = node.source or maker.source
+            self._lines[node] = _users(node.source) or next(filter(None, map(self._lines.get, node.args[::-1])), None)
+            maker.source = self._lines[node] or maker.source
             self._read(node)
         for register in graph.registers:
             state, scale = self._values[register.node], self._scales[register.node]
-            maker.source = state.source = register.update.source
+            maker.source = state.source = self._lines[register.update]
             initial = register.initial * scale if state.real else register.initial
             if not math.isfinite(initial):
                 raise Refusal(f"the state {register.name} starts at {initial}, which no word holds", state.source)
-            state.args = maker.shared(Kind.CONSTANT, state.type, constant=initial), self._held(register.update, scale)
+            update = self._held(register.update, scale)
+            state.args = maker.shared(Kind.CONSTANT, state.type, constant=initial), self._shortened.get(update, update)
         writes = [(write.memory, self._held(write.index), self._held(write.value)) for write in graph.writes]
         for memory, value in self._memories.items():
             written = tuple(entry for into, _, entry in writes if into == memory)
@@ -116,7 +134,7 @@ class _Folder:
     def _output(self, node: Node) -> Value:
         if node.type is not Type.FLOAT:
             return self._values[node]
-        self._maker.source = node.source
+        self._maker.source = self._lines[node]
         made = self._maker.sum(self._forms[node], OUTPUT)  # each element has a word of its own, and so a copy
         return self._maker.new(Kind.SUM, args=made.args, weights=made.weights, constant=made.constant, detail=OUTPUT)
 
@@ -130,7 +148,7 @@ class _Folder:
                 if carry not in self._values:  # no trip reads it
                     self._read(carry)
                 self._values[carry].args = self._held(initial), self._held(update)
-                self._values[carry].source = update.source
+                self._values[carry].source = self._lines[update]
         elif node.op in (Op.INPUT, Op.STATE, Op.CARRY, Op.INDEX):
             scale, detail = self._scales[node] if node.op is Op.STATE else 1.0, self._ports.get(node, node.detail)
             name = node.detail if isinstance(node.detail, str) else node.name or ""
@@ -154,20 +172,25 @@ class _Folder:
             scale = self._scales.get(node, 1.0)
             if form.alone and not _is_linear(node):
                 return form
-            states = self._own_states(node, form)
-            return Form({self._maker.sum(form.times(scale), feeds_back=states): 1 / scale})
+            return Form({self._fed_back(node, form.times(scale)): 1 / scale})
         if len(form.terms) > 1 and (node in uses.loose or node in self._computed):
             return Form({self._maker.sum(form.times(1 / form.factor)): form.factor})
         return form
 
-    def _own_states(self, node: Node, form: Form) -> list[Value]:
-        states = [self._values[state] for state in self._uses.updated.get(node, ()) if state in self._values]
-        later = [self._values.get(state) for old in states for state in self._later(old)]
-        return [value for value in (*states, *later) if value is not None and value in form.terms]
-
-    def _later(self, state: Value) -> list[Node]:
-        """The states that are this one, a sample later."""
-        return [r.node for r in self._graph.registers if self._values.get(r.update) is state]
+    def _fed_back(self, node: Node, form: Form) -> Value:
+        """The sum for a node that may become the states in it."""
+        states = [self._values[one] for one in self._uses.updated.get(node, ()) if self._values.get(one) in form.terms]
+        for state in states[:1]:
+            copies = (self._values.get(r.node) for r in self._graph.registers if self._values.get(r.update) is state)
+            later = [one for one in copies if one in form.terms]
+            if later and abs(sum(form.terms[one] for one in (state, *later)) - 1) < NEAR:
+                # With poles near 1, the state passes through whole, and the products take a shorter copy. What the
+                # copy lacks then cancels at low frequencies, where the loop would magnify it.
+                short = self._shortened[state] = self._maker.new(Kind.SUM, args=(state,), weights=(1.0,))
+                form = Form(form.terms | {state: 1.0, short: form.terms[state] - 1}, form.constant)
+                states = [short]
+            states += later
+        return self._maker.sum(form, feeds_back=states)
 
     def _operand(self, form: Form) -> tuple[Value, float]:
         """A value, and the factor by which it gives the form."""
@@ -180,6 +203,8 @@ class _Folder:
                 return Form({}, node.detail)
             case Op.ADD:
                 return forms[0].plus(forms[1])
+            case Op.SUB if _is_fraction(node):
+                return Form({maker.shared(Kind.WHOLE, args=(maker.held(forms[0]),), detail="fraction"): 1.0})
             case Op.SUB:
                 return forms[0].plus(forms[1].times(-1.0))
             case Op.NEG:
@@ -194,7 +219,7 @@ class _Folder:
             case Op.ABS:
                 return self._size(forms[0])
             case Op.FLOOR:
-                return Form({maker.shared(Kind.WHOLE, args=(maker.sum(forms[0]),), detail="floor"): 1.0})
+                return Form({maker.shared(Kind.WHOLE, args=(maker.held(forms[0]),), detail="floor"): 1.0})
             case Op.SQRT:
                 return self._function("sqrt", *forms)
             case Op.CALL:
@@ -298,7 +323,7 @@ class _Folder:
         if node.op in (Op.LOAD, Op.RESULT):
             return self._fetched(node)
         if node.op is Op.TO_INT:
-            return maker.shared(Kind.WHOLE, node.type, (maker.sum(self._forms[node.args[0]]),), detail="trunc")
+            return maker.shared(Kind.WHOLE, node.type, (self._held(node.args[0]),), detail="trunc")
         args = tuple(self._values[arg] for arg in node.args)
         if node.op is Op.CONST:
             return maker.shared(Kind.CONSTANT, node.type, constant=node.detail)

@@ -9,7 +9,7 @@ from bittrue.model.ir.graph import SourceLine
 from bittrue.model.ir.ops import Type
 
 _NOISE = 2.0**-46  # coefficients that differ by less, relatively, are taken as equal
-_NEAR = 1 / 8  # a state's coefficient that is this near 1 or 2 becomes a shift and a small gain
+NEAR = 1 / 8  # a state's coefficient that is this near 1 or 2 becomes a shift and a small gain
 _SMALL_TABLE = 64  # entries, of a table that is worth a copy to save a product
 
 
@@ -110,7 +110,7 @@ class Maker:
         numbers = {value: c for value, c in form.terms.items() if value.type is not Type.BOOL}
         for state in feeds_back:
             c = numbers.get(state, 0.0)
-            if round(abs(c)) in (1, 2) and 0 < abs(c - round(c)) < _NEAR:
+            if round(abs(c)) in (1, 2) and 0 < abs(c - round(c)) < NEAR:
                 weights[state], numbers[state] = float(round(c)), c - round(c)
         subtract = False
         for group in _groups(numbers.items()):

@@ -36,7 +36,7 @@ def sheet_of(graph: Graph) -> Sheet:
         consider(frozenset(uses.optional), scales)
     for node in uses.optional[: tries // 2]:
         consider(computed ^ {node}, scales)
-    for register in uses.graph.registers:
+    for register in (one for one in uses.graph.registers if one.update.op not in (Op.STATE, Op.INPUT)):
         for scale in list(dict.fromkeys(_scales_that_may_help(best, register.name))):
             if (tries := tries - 2) > 0:
                 consider(computed, scales | {register.node: scale})
@@ -65,7 +65,7 @@ def _cost(sheet: Sheet) -> float:
 def _scales_that_may_help(sheet: Sheet, name: str) -> Iterator[float]:
     """Those that would turn a gain after the state, or one before it, into a wire."""
     state = next((value for value in sheet.values if value.kind is Kind.STATE and value.detail == name), None)
-    if state is None or not state.real or "#" in name or state.args[1].kind in (Kind.STATE, Kind.INPUT):
+    if state is None or not state.real or "#" in name:
         return
     after = [state, *(reader for reader in sheet.readers[state] if reader.kind in (Kind.PRODUCT, Kind.SUM))]
     yield from (abs(r.weights[0]) for value in after for r in sheet.readers[value] if r.kind is Kind.GAIN)

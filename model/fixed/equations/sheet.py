@@ -33,7 +33,7 @@ class Kind(enum.Enum):
     MAXIMUM = enum.auto()
     CLIP = enum.auto()  # (value, low, high), with constant limits in order
     ABS = enum.auto()
-    WHOLE = enum.auto()  # `detail` is "floor" or "trunc"
+    WHOLE = enum.auto()  # `detail` is "floor", "trunc", or "fraction" for what the floor drops
     COMPARE = enum.auto()  # `detail` is a key of RELATIONS. With one arg, it is compared with `constant`
     LOGIC = enum.auto()  # `detail` is the graph's operation on Booleans
     INTEGER = enum.auto()  # `detail` is the graph's operation on integers
@@ -71,7 +71,7 @@ class Value:
     @property
     def is_whole(self) -> bool:
         """Whether it rounds a real number to a whole one."""
-        return self.kind is Kind.WHOLE or (self.kind is Kind.FUNCTION and self.detail in ("round", "floor_divide"))
+        return self.kind in (Kind.WHOLE, Kind.FUNCTION) and self.detail in ("floor", "trunc", "round", "floor_divide")
 
     @property
     def terms(self) -> list[tuple[float, "Value"]]:

@@ -167,6 +167,8 @@ class Ranges(Fixpoint):
                 return iv.clamped(args[0], (args[1][0], max(args[1][0], args[2][1])))
             case Kind.ABS:
                 return iv.absolute(args[0])
+            case Kind.WHOLE if value.detail == "fraction":
+                return 0.0, math.nextafter(1.0, 0.0) if bits < 53 else 1.0
             case Kind.WHOLE:
                 low, high = (_WHOLE[value.detail](end) if math.isfinite(end) else end for end in args[0])
                 return (low, high) if value.real else iv.clamped((low, high), _type_range(value.type))
@@ -254,7 +256,8 @@ class Ranges(Fixpoint):
         """Facts of which one set holds whenever all the literals do."""
         for settings in _settings(tuple(sorted(literals, key=lambda literal: literal[0].number))):
             case = dict(facts)
-            if all(self._assume(atom, truth, case) for atom, truth in settings):
+            twice = settings * min(len(settings), 2)  # what one comparison says may sharpen an earlier one
+            if all(self._assume(atom, truth, case) for atom, truth in twice):
                 yield case
 
     def _assume(self, atom: Value, truth: bool, facts: Facts) -> bool:
@@ -286,7 +289,7 @@ class Ranges(Fixpoint):
         """Notes that the value is in the box, and what that says of its args."""
         old, bits = facts.get(value, self[value]), self._bits[value.number]
         low, high = iv.common(old, (up(box[0], bits), down(box[1], bits)))
-        if low > high or (low, high) == old:
+        if low > high or ((low, high) == old and value not in facts):
             return low <= high
         facts[value] = low, high
         if not depth or value in self.limits:
@@ -298,7 +301,9 @@ class Ranges(Fixpoint):
                 rest = iv.minus((low, high), self.own[value.number])
                 for other_weight, other in zip(value.weights, value.args, strict=True):
                     if other is not arg:
-                        rest = iv.minus(rest, iv.shifted(facts.get(other, self[other]), other_weight))
+                        rest = iv.minus(
+                            rest, iv.shifted(self._under(other, facts, _MOST_NESTED + 1, _DEEPEST - 2), other_weight)
+                        )
                 if not self._narrow(arg, iv.shifted(rest, 1 / weight), facts, depth - 1):
                     return False
         if value.kind is Kind.GAIN and (

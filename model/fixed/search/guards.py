@@ -3,11 +3,11 @@
 import math
 from collections.abc import Collection, Mapping
 
-from bittrue.model.fixed.equations.sheet import FEEDBACK, OPERAND, Kind, Sheet, Value, ancestors
+from bittrue.model.fixed.equations.sheet import FEEDBACK, OPERAND, Kind, Sheet, Value, ancestors, exponent_of
 from bittrue.model.fixed.functions import DomainError, exact_range
 from bittrue.model.fixed.proofs import intervals as iv
 from bittrue.model.fixed.proofs.ranges import Ranges, closed_domain
-from bittrue.model.fixed.words import Interval
+from bittrue.model.fixed.words import Interval, down, up
 from bittrue.model.ir.graph import Refusal
 from bittrue.model.signals.user_code import describe
 
@@ -162,6 +162,9 @@ class Guards:
         low, high = self._seen[operand]
         pad = share * max(high - low, iv.peak((low, high)) / 2) * (operand.kind is Kind.SUM)
         ends = max(low - pad, low / 4 if low > 0 else -math.inf), min(high + pad, high / 4 if high < 0 else math.inf)
+        if pad:  # short limits are told by the top bits alone
+            bits = [-exponent_of(min(pad, abs(end) or pad)) for end in ends]
+            ends = down(ends[0], bits[0]), math.nextafter(up(ends[1], bits[1]), -math.inf)
         return iv.common(ends, iv.hull(closed_domain(self._sheet, operand), (low, high)))
 
     def _check_finite(self, value: Value) -> None:

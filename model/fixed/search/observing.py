@@ -228,6 +228,8 @@ class _InFloats:
                 return self._apply(Op.MUL, *map(self._real, args))
             case Kind.FUNCTION:
                 return self._function(value, args)
+            case Kind.WHOLE if value.detail == "fraction":
+                return self._apply(Op.SUB, args[0], self._apply(Op.FLOOR, args[0]))
             case Kind.WHOLE:
                 return self._apply(Op.FLOOR if value.real else Op.TO_INT, *args)
             case Kind.COMPARE:
@@ -260,7 +262,7 @@ class _InFloats:
         if value.kind is Kind.PRODUCT:
             return [self._real(arg) for arg in args[::-1]]
         if value.kind is not Kind.FUNCTION or value.is_whole:
-            return []
+            return [1.0] * (value.kind is Kind.WHOLE and not value.is_whole)
         if value.detail == "mod":
             return [1.0, self._apply(Op.DIV, self._apply(Op.SUB, true, args[0]), args[1])]
         slopes: list[Node | float] = []

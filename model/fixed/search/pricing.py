@@ -17,7 +17,7 @@ from bittrue.model.ir.floats import BINARY64
 DSP_IN_LUTS = 100
 TOO_WIDE = 1e10  # LUTs, for each bit past what a word has
 _WIDEST, _FINEST = 62, 200  # bits in all, and after the point
-_FEW_DIGITS = 3  # a constant with no more signed digits is shifts and adds
+_FEW_ADDERS = 44  # LUTs, up to which a product by a constant is shifts and adds
 _A_REGISTER_BIT = 0.15  # LUTs; also what keeps a bit that changes nothing from staying
 _STEPS = (-1, 1, -2, 2, -3, -5, 4, -9)
 
@@ -63,7 +63,7 @@ class Pricing:
             case Kind.GAIN:
                 whole, operand = precision.coefficient(value)[0], self._operand(value, precision, 0)
                 adders = Logic(max(signed_digits(whole) - 1, 0) * (operand + 2))
-                if signed_digits(whole) <= _FEW_DIGITS or not self._dsp_width:
+                if signed_digits(whole) <= 2 or adders.luts <= _FEW_ADDERS or not self._dsp_width:
                     return adders
                 return self._product(operand, abs(whole).bit_length() + 1)
             case Kind.PRODUCT:
@@ -85,7 +85,12 @@ class Pricing:
             for weight, term in value.terms
             if term.kind is not Kind.GAIN or precision.coefficient(term)[0]
         ]
+        result_bits = precision.bits[value]
         for levels in precision.levels(value):
+            # Half a step is the carry into another adder, if there is one, and if one term alone is cut.
+            is_carry = levels.rounded == [2.0 ** -(result_bits + 1)] and len(terms) > 1
+            if is_carry and sum(fraction > result_bits for _, fraction in terms) == 1:
+                continue
             if top := max(map(abs, levels.rounded)):
                 terms.append((exponent_of(top) + 2, min(bits, max(map(exact_bits, levels.rounded)))))
         terms.sort()
@@ -93,11 +98,13 @@ class Pricing:
         for other_whole, other_fraction in terms[1:]:
             whole = min(max(whole, other_whole) + 1, max(other_whole + 1, self.whole_bits[value]))
             luts += max(min(whole, self.whole_bits[value]) + min(fraction, other_fraction), 0)
-            luts += 0.3 * abs(fraction - other_fraction)
+            luts += 0.5 * abs(fraction - other_fraction)
             fraction = max(fraction, other_fraction)
-        if precision.words[value].nearest and len(terms) > len(value.terms) > 1 and not value.constant:
-            luts *= 1 - 0.5 / (len(terms) - 1)  # often no more than a carry in
-        return luts + _A_REGISTER_BIT * bits + TOO_WIDE * max(whole + fraction - _WIDEST, 0)
+        return (
+            luts
+            + _A_REGISTER_BIT * (bits + precision.words[value].nearest / 8)
+            + TOO_WIDE * max(whole + fraction - _WIDEST, 0)
+        )
 
     def _operand(self, value: Value, precision: Precision, position: int) -> int:
         """Its width as a signed word."""
@@ -129,9 +136,12 @@ class Pricing:
         """Its error's bias, the most that it strays from that, and its coefficient's relative error."""
         low, high = precision.rounding(value)
         bias, spread, relative = abs(low + high) / 2, (high - low) / 2, 0.0
+        if value.kind is Kind.SUM:
+            return abs((low + high) / 2 + precision.gains_bias(value)), spread, 0.0
         if value.kind is Kind.GAIN:
             lost = abs(value.weights[0]) * precision.operand_loss(value, 0) / 2
-            return bias + lost, spread + lost, abs(precision.factor(value) / value.weights[0] - 1)
+            bias += 0.0 if all(reader.kind is Kind.SUM for reader in precision.sheet.readers[value]) else lost
+            return bias, spread + lost, abs(precision.factor(value) / value.weights[0] - 1)
         if value.kind is Kind.PRODUCT:
             lost = sum(precision.operand_loss(value, k) * self.peaks[value.args[1 - k]] for k in (0, 1)) / 2
             return bias + lost, spread + lost, 0.0
@@ -188,6 +198,9 @@ class Pricing:
         bits, terms = word.fraction_bits, word.operands[0]
         whole = max([exact_bits(value.constant), *(precision.term_bits(*term) for term in value.terms)])
         moves = [(bits + a * step, terms + b * step) for step in _STEPS[:6] for a, b in ((1, 1), (1, 0), (0, 1))]
+        for step in (1, 2, 4, 6):
+            if least <= bits - step <= top:
+                yield Word(bits - step, (bits - step + 1,), nearest=True)
         for nearest in (word.nearest, not word.nearest):
             for new_bits, new_terms in [
                 (bits, terms),

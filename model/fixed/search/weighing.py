@@ -90,6 +90,9 @@ def observed_gains(
             shares += [atol / peak + rtol] if peak and (atol or rtol) else []
     share, others = min([0.01, *shares]), len(sheet.graph.outputs)
     deciding = [arg for v in sheet.values if v.kind is Kind.COMPARE or v.is_whole for arg in v.args if arg.real]
+    # A number whose fraction is read too is interpolated, and so makes no jump; and a floor is whole already.
+    smooth = {value.args[0] for value in sheet.values if value.kind is Kind.WHOLE and not value.is_whole}
+    deciding = [value for value in deciding if value not in smooth and not value.is_whole]
     for value in dict.fromkeys(deciding):
         if not value.loops:
             gauges.append(Gauge(value, share * (iv.peak(seen[value]) or peaks[value] or 1.0)))
