@@ -7,9 +7,12 @@ import random
 from fractions import Fraction
 
 import mpmath
+import numpy as np
 import pytest
 
 import bittrue as bt
+from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import CompileOptions
 from bittrue.model.fixed.functions import DomainError, approximate, cost, costs, curves, exact_range, meaning, slopes
 from bittrue.model.fixed.functions.costs import Cost, Unbuilt
 from bittrue.model.fixed.functions.estimates import MARGIN
@@ -20,6 +23,7 @@ from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import reachable
 from bittrue.model.ir.ops import Op
 from bittrue.model.tracing.tracer import trace
+from support.pipeline_bench import check_engine
 
 mp = mpmath.MPContext()
 mp.prec = 160
@@ -325,3 +329,23 @@ def test_every_function_of_the_language_is_known():
 
     calls = {meaning(node) for node in reachable(trace(Everything()).graph.roots) if node.op is Op.CALL}
     assert calls == {(name, ()) for name in EXACT.keys() - {"div", "sqrt"}} | {("mod", (0.3,))}
+
+
+@pytest.mark.full
+def test_the_targets_and_the_pipeline_agree_on_every_reduction():
+    class Wide(bt.Block):
+        x, z = bt.Input(range=(-30, 30)), bt.Input(range=(0.02, 1))
+        a, b, c, d, e, f, g, h = (bt.Output() for _ in range(8))
+
+        def step(self):
+            x, z = self.x, self.z
+            self.a, self.b, self.c, self.d = bt.cos(x), x / z / 99, bt.log(z), z**0.3
+            self.e, self.f, self.g, self.h = bt.exp(x - 30), bt.acos(z), bt.atan2(z - 0.5, x), x % z
+
+    rng = np.random.default_rng(6)
+    stimulus = {"x": rng.integers(-240, 240, 100) / 8, "z": rng.integers(3, 128, 100) / 128}
+    plan = bt.fix(Wide(), stimulus, atol=2e-3, format={"x": "Q6.3", "z": "UQ1.7"})
+    report = bt.verify(Wide(), stimulus, on=["python", "c", "st"], fixed=plan, atol=2e-3)
+    assert report.ok, str(report)
+    traced = TracedBlock(Wide(), CompileOptions(fixed=plan))
+    check_engine(traced.graph, traced.design, samples=12)
