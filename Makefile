@@ -22,6 +22,7 @@ test-slow: system $(VENV)/.dev
 benchmark: system $(VENV)/.dev
 	$(BIN)/python benchmarks/against_holoso.py --python "$(PYTHON314)"
 	$(BIN)/python benchmarks/tunables.py
+	$(BIN)/python benchmarks/buses.py
 
 docs: $(VENV)/.docs
 	$(BIN)/mkdocs build

@@ -1,41 +1,38 @@
-"""Measures what each bus's top adds to the PID kernel with six tunables, and prints the manual's table.
+"""Measures what each bus's top adds to the PID kernel with six tunables, and rewrites the manual's table.
 
-One placement's clock varies by several per cent, so each top gets several seeds. A first run takes ten minutes.
+One placement's clock varies by several per cent, so the clock is the median of three. A first run takes five minutes.
 """
 
-import argparse
 import statistics
 
 import kernels
+from manual_tables import rewrite, table
 
 from bittrue.boards.out_of_context import measure
 from bittrue.codegen.hdl.bus.files import bus_source
 from bittrue.codegen.hdl.files import hdl_source
 from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.options import CompileOptions
-from bittrue.hw.tops.bus.kinds import BUSES
+from bittrue.hw.tops.bus.kinds import AXI_LITE, BUSES
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--float", default="binary32")
-parser.add_argument("--bus", nargs="+", default=BUSES)
-parser.add_argument("--seeds", type=int, default=3, help="0 measures only the size")
-given = parser.parse_args()
+SEEDS = (1, 2, 3)
+TIMED = [("binary32", None), ("binary32", AXI_LITE)]  # the others are only counted
 
-traced = TracedBlock(kernels.Pid(), CompileOptions(float=given.float, format="float", tunable="kp,ki,kd,n,lower,upper"))
-sources = {"handshake": hdl_source(traced.graph, traced.design, "verilog")}
-sources |= {f"`{bus}`": bus_source(traced.graph, traced.design, bus, "verilog")[1] for bus in given.bus}
+rows = []
+for fmt, buses in [("binary32", BUSES), ("binary64", [AXI_LITE])]:
+    traced = TracedBlock(kernels.Pid(), CompileOptions(float=fmt, format="float", tunable="kp,ki,kd,n,lower,upper"))
+    graph, design, plain_luts, plain_mhz = traced.graph, traced.design, 0, 0.0
+    for bus in (None, *buses):
+        source = bus_source(graph, design, bus, "verilog")[1] if bus else hdl_source(graph, design, "verilog")
+        flow = {"sources": {"pid.v": source}, "top": "pid", "flags": "-nowidelut"}  # as `build --core-only` has it
+        used, speed = measure(**flow, route=False).used, ["", ""]
+        plain_luts = plain_luts or used["luts"]
+        if (fmt, bus) in TIMED:
+            clocks = [measure(**flow, seed=seed).fmax_mhz for seed in SEEDS]
+            plain_mhz = plain_mhz or statistics.median(clocks)
+            speed = [", ".join(f"{mhz:.1f}" for mhz in clocks), f"{statistics.median(clocks) / plain_mhz:.2f}"]
+        size = [used["luts"], used["luts"] - plain_luts, used["flip_flops"], used["brams"]]
+        rows.append([f"`{bus}`" if bus else "handshake", fmt, *(f"{count:,}" for count in size), *speed])
 
-columns = ["top", "LUT4", "added", "flip-flops", "RAMs", *(["MHz, by seed", "median", "ratio"] if given.seeds else [])]
-print(f"| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
-plain_luts = plain_mhz = 0
-for title, source in sources.items():
-    # As `bittrue build --core-only` does.
-    flow = {"sources": {"pid.v": source}, "top": "pid", "flags": "-nowidelut"}
-    used = measure(**flow, route=False).used
-    plain_luts = plain_luts or used["luts"]
-    row = [title, f"{used['luts']:,}", f"{used['luts'] - plain_luts:,}", f"{used['flip_flops']:,}", str(used["brams"])]
-    if clocks := [measure(**flow, seed=1 + k).fmax_mhz for k in range(given.seeds)]:
-        median = statistics.median(clocks)
-        plain_mhz = plain_mhz or median
-        row += [", ".join(f"{mhz:.1f}" for mhz in clocks), f"{median:.1f}", f"{median / plain_mhz:.2f}"]
-    print(f"| {' | '.join(row)} |", flush=True)
+header = ["the PID's top", "float", "LUT4", "added", "flip-flops", "RAMs", "MHz, by seed", "ratio of medians"]
+rewrite([table(header, rows)], save=True)
