@@ -46,7 +46,7 @@ class FinerLeg(Leg):
 
     def run(self, inputs: Inputs) -> LegOutputs:
         answers = self._each_sample(self._step, inputs.doubles)
-        quantities = [not port.discrete for port in element_ports(self._graph.inputs)]
+        quantities = [not (port.discrete or port.tunable) for port in element_ports(self._graph.inputs)]
         self._look_at(abs(inputs.doubles[:, np.flatnonzero(quantities)]).max(axis=0, initial=0.0).tolist())
         return answers
 

@@ -139,7 +139,7 @@ class TracedBlock:
     def again(self, block: Block | None = None, **changes: Any) -> "TracedBlock":
         """With the same dt, and another block or other options."""
         tunable = frozenset(port.name for port in self.graph.inputs if port.tunable)
-        kept = {"dt": self.graph.dt, "tunable": tunable, "fixed": self.plan}
+        kept: dict[str, Any] = {"dt": self.graph.dt, "tunable": tunable, "fixed": self.plan}
         options = dataclasses.replace(self.options, **kept | changes)
         other = TracedBlock(self.block if block is None else block, options)
         other.left_fixed = self.left_fixed

@@ -18,7 +18,7 @@ def with_stored_tables(graph: Graph) -> Graph:
     graph = rebuilt(graph, builder)  # a copy, whose trees are then changed in place
     nodes, (entries, lookups) = reachable(graph.roots), tuned_tables(graph, derived(graph))
     for root, lookup in lookups.items():
-        address = lookup.address(lookup.index, builder.apply, builder.constant)
+        address = lookup.address(lookup.key, builder.apply, builder.constant)
         root.op, root.args, root.detail = Op.LOAD, (address,), lookup.memory
     ordered = dict.fromkeys(one for node in nodes for one in (*reachable(node.args if node in lookups else ()), node))
     for number, node in enumerate(ordered):  # each address comes before its load

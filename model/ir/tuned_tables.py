@@ -20,13 +20,13 @@ class Lookup(NamedTuple):
 
     memory: Memory
     start: int
-    index: Node
+    key: Node  # the index
     first: int
     last: int
 
     def address(self, index: Node, apply: Callable[..., Node], constant: Callable[[int], Node]) -> Node:
         """From a copy of the index. `apply` takes an operation and its operands."""
-        (low, high), address = bounds(self.index), index
+        (low, high), address = bounds(self.key), index
         if low < self.first:
             address = apply(Op.SELECT, least := constant(self.first), address, apply(Op.ILT, index, least))
         if high > self.last:

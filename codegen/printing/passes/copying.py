@@ -104,7 +104,7 @@ class _Cutter(Copier):
 
     def node(self, old: Node, args: tuple[Node, ...]) -> Node:
         if lookup := self._lookups.get(old):
-            address = lookup.address(self.new[lookup.index], self._applied, lambda n: self.constant(n, Type.INT))
+            address = lookup.address(self.new[lookup.key], self._applied, lambda n: self.constant(n, Type.INT))
             return dataclasses.replace(self.like(old, (address,)), op=Op.LOAD, detail=lookup.memory)
         return self.added(Op.INPUT, old.type, ()) if old in self._cut else self.like(old, args)
 
