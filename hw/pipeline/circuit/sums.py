@@ -9,7 +9,7 @@ from bittrue.hw.pipeline.fabric import Fabric
 
 Term = tuple[Net, int]
 
-_MULTIPLIER_LUTS = 40  # a product by a constant is shifts and adds if they take no more
+_MULTIPLIER_LUTS = 38  # a product by a constant is shifts and adds if they take no more
 _MOST_ROWS = 2  # bits of a factor that is taken bit by bit, to spare a multiplier
 
 
@@ -143,11 +143,13 @@ class Arithmetic(Netlist):
         odd, (wide, narrow) = factor // power, self._fabric.factor_bits
         if abs(odd) > 1 and deciders([net]):
             return [(self.product(net, self.constant(odd)), power)]
-        adders = len(signed_digits(odd)) - 1
+        digits = signed_digits(odd)
+        adders = len(digits) - 1
         if adders > 1 and net.width <= LUT_INPUTS:
             numbers = [k if k <= net.high else max(k - (1 << net.width), net.low) for k in range(1 << net.width)]
             return [(self.table([odd * number for number in numbers], self.wrap(net, net.width, False)), power)]
-        if adders <= 1 or adders * net.width <= _MULTIPLIER_LUTS or not self._fabric.multipliers:
+        luts = (adders + (max(digits) < 0)) * (net.width + 2)  # a sum with no positive term is taken from 0
+        if adders <= 1 or luts <= _MULTIPLIER_LUTS or not self._fabric.multipliers:
             return [(net, factor)]
         if net.signed_width > wide:
             low, high = self._halves(net, wide)
