@@ -137,6 +137,7 @@ from .model.language import maximum as maximum
 from .model.language import minimum as minimum
 from .model.language import mod as mod
 from .model.language import pow as pow
+from .model.language import require as require
 from .model.language import round as round
 from .model.language import sign as sign
 from .model.language import sin as sin

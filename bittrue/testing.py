@@ -48,6 +48,7 @@ def assert_agrees(
     from bittrue.host.checks.expected_outputs import departures_from
     from bittrue.host.commands import runner, verifying
     from bittrue.host.legs.registry import LEGS
+    from bittrue.host.results.findings import FAILED, Requirement
     from bittrue.host.setup.options import FPGA, target_names
 
     if on is None:
@@ -57,11 +58,12 @@ def assert_agrees(
     if unmet := tuple(departures_from(expected or {}, report)):  # which no command would show again
         plot_data = report._plot_data and dataclasses.replace(report._plot_data, lacking_stimulus=None)
         repeat = {**report.repeat, "command": None}
-        report = dataclasses.replace(report, unmet=unmet, repeat=repeat, _plot_data=plot_data)
+        failed = (*report.requirements, *(Requirement("expected", FAILED, message=one) for one in unmet))
+        report = dataclasses.replace(report, requirements=failed, repeat=repeat, _plot_data=plot_data)
     if report.ok:
         return report
     table, _, verdict = str(report).rpartition("\n")
-    lines = [*unmet, verdict, "", table]
+    lines = [*report.unmet, verdict, "", table]
     if report.repeat["command"]:
         lines.append(f"to repeat it: {report.repeat['command']}")
     if out is not None:

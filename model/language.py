@@ -18,11 +18,12 @@ from bittrue.model.signals.loops import loop
 from bittrue.model.signals.primitives import clip, floor, maximum, minimum, sqrt, where
 from bittrue.model.signals.signal import Signal
 from bittrue.model.tracing.monitors import warn_if
+from bittrue.model.tracing.requirements import require
 
 __all__ = [
     "Array", "Block", "DelayLine", "Diagram", "Input", "Numbered", "Output", "Probe", "Rates", "SInt", "Signal",
     "State", "Stimulus", "UInt", "Wires",
     "acos", "array", "asin", "atan", "atan2", "ceil", "clip", "cos", "exp", "eye", "floor", "hypot", "interp",
-    "interp2", "log", "log10", "loop", "maximum", "minimum", "mod", "pow", "round", "sign", "sin", "solve", "sqrt",
-    "take", "tan", "tanh", "warn_if", "where", "zeros",
+    "interp2", "log", "log10", "loop", "maximum", "minimum", "mod", "pow", "require", "round", "sign", "sin", "solve",
+    "sqrt", "take", "tan", "tanh", "warn_if", "where", "zeros",
 ]  # fmt: skip

@@ -80,6 +80,7 @@ def run(out: Path | None, as_json: bool, **options: Any) -> int:
     from bittrue.base import files
     from bittrue.host.commands import runner
     from bittrue.host.reports import own_files
+    from bittrue.host.results.findings import requirement_table
     from bittrue.host.results.result import RESULT_VERSION
 
     if out:
@@ -94,6 +95,7 @@ def run(out: Path | None, as_json: bool, **options: Any) -> int:
             own_files.remember(out)
         if as_json:
             facts = {"version": RESULT_VERSION, "ok": trace.ok, "dt": trace.dt, "warnings": trace.warnings}
+            facts["requirements"] = list(map(vars, trace.requirements))
             click.echo(to_json(facts | {"chosen_formats": trace.chosen_formats, "trace": trace}))
         elif not out and not trace.unstable:  # the warning says all that its NaNs would
             trace.to_csv(sys.stdout)
@@ -102,6 +104,8 @@ def run(out: Path | None, as_json: bool, **options: Any) -> int:
     with saving_partial(write), prints_to_stderr():
         trace = runner.run(shared.take_block(options), **options)
     write(trace)
+    for line in requirement_table(trace.requirements, trace.dt):
+        click.echo(line, err=True)
     return 0 if trace.ok else NOT_OK
 
 

@@ -75,6 +75,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 tolerance_options = _together(
     click.option("--atol", type=float, help="Absolute tolerance; inf for a chaotic model.  [default: 1 % of the peak]"),
     click.option("--rtol", type=float, help="Relative tolerance, at each sample."),
+    click.option(
+        "--require",
+        multiple=True,
+        metavar="CONDITION|FILE:CLASS",
+        help='What must hold, such as "y < 1.1", or a block whose inputs are ports of this one.',
+    ),
 )
 comparison_options = _together(
     tolerance_options,
@@ -87,6 +93,7 @@ def refuse_to_overwrite_inputs(options: dict[str, Any], *written: Path) -> None:
     block = options["block"]
     read = [block, block.rpartition(":")[0], *options["params"], *options["stimulus"]]
     read += [options.get("fixed") or ""]
+    read += [place for text in options.get("require", ()) for place in (text, text.rpartition(":")[0])]
     read += [text.rpartition(":")[0] for text in options["stimulus"]]  # a workbook, before its sheet
     for path in filter(Path.exists, written):
         if any(os.path.exists(source) and path.samefile(source) for source in read):

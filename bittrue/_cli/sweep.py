@@ -25,7 +25,9 @@ from bittrue.base.errors import InputError
 @click.option("--out", type=Path, metavar="DIR", help="Write the table here, and a journal from which to resume.")
 @click.option("--retry", is_flag=True, help="On resuming, run again the cases that ended in an error.")
 @click.option(
-    "--rank", default="worst_error", metavar="COLUMN", help="Or OUTPUT.max, .min or .final.  [default: worst_error]"
+    "--rank",
+    metavar="COLUMN",
+    help="margin, REQUIREMENT.margin, worst_error, or OUTPUT.max, .min or .final.  [default: margin, or worst_error]",
 )
 @click.option("--worst", type=int, default=5, show_default=True, metavar="N", help="How many of the worst to list.")
 @shared.json_option

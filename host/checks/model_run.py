@@ -11,6 +11,7 @@ from bittrue.host.checks.causes.wording import cause_of
 from bittrue.host.checks.integration import IntegrationCheck
 from bittrue.host.checks.precision import unrounded
 from bittrue.host.checks.ranges import RangeWatch
+from bittrue.host.checks.requirements import judged
 from bittrue.host.legs.model_legs import MODEL, ModelLeg
 from bittrue.host.legs.recording import Recording, record
 from bittrue.host.results.findings import Cause, OutOfRange, range_message
@@ -35,7 +36,9 @@ class ModelRun:
         graph, watched, model = job.traced.graph, job.traced.watched, model or ModelLeg(job.traced)
         model.alarms.clear()
         model.faults.clear()
+        (tallies := model.tallies()).clear()
         self.results = record(MODEL, model, job, Recording(watched, hardware=False)).values
+        self.requirements = judged(tallies, graph.dt)
         self._integration = integration or IntegrationCheck(job, self.results)
         self._first_sample = len(self._integration.job) - len(job)
         self._inputs, self._probes = Spool(len(graph.arguments)), Spool(len(watched.results) - len(graph.results))

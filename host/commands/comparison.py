@@ -88,6 +88,7 @@ def compare(
     traces[REFERENCE] = traces[REFERENCE]._with_inputs(job.samples)
     for name, trace in traces.items():
         trace._add_findings(by_leg[name])
+        trace._add_requirements(expected.requirements)
     shorter = {name: {"steps": len(kept)} for name, kept in recordings.items() if len(kept) < len(job)}
     report = Report(
         block=graph.name,
@@ -105,6 +106,7 @@ def compare(
         unstable=tuple(expected.unstable),
         faults=tuple(expected.faults),
         integration_errors=tuple(expected.integration_errors),
+        requirements=tuple(expected.requirements),
         **dataclasses.asdict(tolerance),
         warnings=tuple(notes),
         ports=tuple(uses),
@@ -155,6 +157,7 @@ def judged_trace(
     advice = remedies(job, expected.results, band, tolerance, found) if trace.ok else ()
     trace._add_findings(found)
     trace.warnings += (*advice, *(cause.message for cause in expected.origins))
+    trace._add_requirements(expected.requirements)
     return trace
 
 

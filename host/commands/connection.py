@@ -21,7 +21,7 @@ from bittrue.host.legs.model_legs import MODEL, ModelLeg
 from bittrue.host.legs.recording import Recording, record
 from bittrue.host.legs.registry import open_leg
 from bittrue.host.reports.report import Report
-from bittrue.host.results.findings import range_message
+from bittrue.host.results.findings import NOT_TESTED, range_message
 from bittrue.host.results.trace import Trace
 from bittrue.host.setup.invocation import UNNAMED_STIMULUS, Invocation
 from bittrue.host.setup.job import Change, Job, TracedBlock
@@ -94,6 +94,7 @@ class Connection:
         if trace.ok and (troubles := self._inaccuracies(trace.steps)):
             trace.ok, trace.warnings = False, (*trace.warnings, *troubles)
             warn(troubles, stacklevel=3)
+        trace._add_requirements([one for one in expected.requirements if one.status != NOT_TESTED])  # it may yet be
         return trace
 
     def reset(self) -> None:
@@ -234,6 +235,7 @@ class Connection:
         if "unstable" not in self._warned and expected.unstable:
             troubles["unstable"] = "\n".join(expected.unstable)
         troubles |= {(problem.port, problem.cause): range_message(problem, first) for problem in expected.out_of_range}
+        troubles |= {(one.status, one.name): one.message for one in expected.requirements if one.failures}
         # Each kind of trouble is told once, when it first shows.
         fresh = [message for kind, message in troubles.items() if kind not in self._warned]
         self._warned.update(troubles)

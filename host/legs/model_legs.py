@@ -3,14 +3,18 @@
 import functools
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.legs.base import Leg, LegOutputs
 from bittrue.host.legs.recording import Recording, record
 from bittrue.host.setup.job import Change, Inputs, Job, TracedBlock
 from bittrue.model.ir.evaluator import Observer
 from bittrue.model.ir.faults import Fault
-from bittrue.model.ir.interpreter import Alarm, Interpreter
+from bittrue.model.ir.interpreter import Alarm, Interpreter, Tally
+from bittrue.model.ir.observing import judging
 from bittrue.model.ir.ops import Number
+from bittrue.model.ir.ports import number_rows
 from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.tracing.reference import Reference
 
@@ -24,6 +28,7 @@ class ModelLeg(Leg):
         super().__init__(traced)
         self._whole = whole
         self._interpreter = Interpreter(traced.whole if whole else traced.watched, observer)
+        self._judge: Interpreter | None = None
 
     @property
     def traced(self) -> TracedBlock:
@@ -42,8 +47,21 @@ class ModelLeg(Leg):
     def faults(self) -> dict[object, tuple[int, Fault]]:
         return self._interpreter.faults
 
+    def tallies(self) -> dict[tuple[tuple[str, ...], str], Tally]:
+        """Ask before it runs. In fixed point, the float block's requirements then read this one's outputs."""
+        floats = self._traced.floating
+        if self._traced.plan and not self._judge and any(monitor.requirement for monitor in floats.watched.monitors):
+            self._judge = Interpreter(judging(floats.watched, len(floats.graph.outputs)))
+        return (self._judge or self._interpreter).tallies
+
     def run(self, inputs: Inputs) -> LegOutputs:
-        return self._each_sample(self._interpreter.step, inputs.floats, self._traced.watched)
+        outputs = self._each_sample(self._interpreter.step, inputs.floats, self._traced.watched)
+        if self._judge:
+            graph = self._traced.floating.graph
+            cells = np.hstack([inputs.doubles, outputs.values[:, : len(graph.results)]])
+            for row in number_rows((*graph.inputs, *graph.outputs), cells):
+                self._judge.step(row)
+        return outputs
 
     def step(self, row: Sequence[Number]) -> list[Number]:
         return self._interpreter.step(row)
@@ -64,6 +82,8 @@ class ModelLeg(Leg):
             self._traced = change.traced
             self._interpreter.replace(change.traced.whole if self._whole else change.traced.watched)
         self._interpreter.reset(change.state)
+        if self._judge:
+            self._judge.reset()
         if "floating" in vars(self):
             self.floating.change(Change(change.sample, self._traced.floating))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from bittrue.host.results.findings import mismatch_lines, range_message
+from bittrue.host.results.findings import Requirement, mismatch_lines, range_message
 from bittrue.host.results.result import Result
 
 MARK = "<!-- Written by bittrue. Format 1. -->"
@@ -18,6 +18,13 @@ class JunitCase(NamedTuple):
     outcome: str | None = None  # failure or error
     text: str = ""
     warnings: Sequence[str] = ()
+    output: str = ""
+
+
+def of_requirement(group: str, one: Requirement) -> JunitCase:
+    """One that is not tested fails, since a server takes a skipped case for no harm."""
+    margin = "" if one.margin is None else f"margin {one.margin:.6g}"
+    return JunitCase(group, one.name, None if one.passed else "failure", one.message, output=margin)
 
 
 def document(
@@ -43,6 +50,8 @@ def document(
         element = add(body, "testcase", classname=f"{suite}.{case.group}", name=case.name)
         if case.outcome:
             add(element, case.outcome, case.text, message=case.text.partition("\n")[0])
+        if case.output:
+            add(element, "system-out", case.output)
         if case.warnings:
             add(element, "system-err", "\n".join(case.warnings))
     add(body, "system-err", "\n".join(warnings))
@@ -77,8 +86,7 @@ def _cases(report: Result) -> Iterator[JunitCase]:
         yield case(c.leg, f"{c.output} is accurate", inaccurate and [*inaccurate, *report.remedies])
     for leg, reason in report.not_run.items():
         yield case(leg, "runs", [reason])
-    if report.unmet:
-        yield case("expected", "the outputs are as expected", list(report.unmet))
+    yield from (of_requirement("requirements", one) for one in report.requirements)
     origins = [cause.message for cause in report.causes if cause.kind != "mismatch"]
     for port in report.formats:
         problems = [range_message(problem) for problem in report.out_of_range if problem.port == port]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bittrue.base.formatting import table
-from bittrue.host.results.findings import Binary32, format_options, mismatch_lines, range_message
+from bittrue.host.results.findings import Binary32, format_options, mismatch_lines, range_message, requirement_table
 from bittrue.host.results.result import Result
 
 
@@ -17,6 +17,7 @@ def render(report: Result, *, with_warnings: bool = True) -> str:
     sections = [
         [f"{report.block}: {report.steps} samples, dt {report.dt:g} s, {report.float_format}"],
         table(rows, left=2),
+        requirement_table(report.requirements, report.dt),
         list(findings(report)),
         [f"warning: {warning}" for warning in report.warnings if with_warnings],
         list(advice(report)),
@@ -72,9 +73,9 @@ def how_it_ran(facts: Mapping[str, Any], steps: int) -> str:
 
 
 def verdict(report: Result) -> str:
-    """`met` and `complete` are named only where they fail, since most runs expect nothing and lack nothing."""
+    """Most runs require nothing and lack nothing, and then `met` and `complete` go unnamed."""
     holds = report.verdicts
-    shown = ["exact", "in_range", "accurate"] if report.met else ["exact", "in_range", "accurate", "met"]
+    shown = ["exact", "in_range", "accurate", *(["met"] if report.requirements else [])]
     parts = [", ".join(f"{'' if holds[name] else 'NOT '}{name.replace('_', ' ')}" for name in shown)]
     if report.not_run:
         parts.append(f"not run: {', '.join(report.not_run)}")

@@ -1,11 +1,14 @@
 """The single things that a comparison finds."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bittrue.base.formatting import table
+
 FIXED_POINT = "fixed point"  # in place of a float format
+PASSED, FAILED, NOT_TESTED = "passed", "failed", "not tested"
 _SHOWN_INPUTS = 12
 
 
@@ -93,6 +96,36 @@ class Binary32:
     output: str
     worst_error: float
     first_sample: int | None
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A requirement, or an expected output. One with nothing to measure, such as an equality, has no `margin`."""
+
+    name: str
+    status: str
+    margin: float | None = None  # the least; below 0 where it fails
+    margin_sample: int | None = None
+    first_failure: int | None = None  # the sample
+    failures: int = 0  # samples
+    message: str = ""  # why it has not passed
+
+    @property
+    def passed(self) -> bool:
+        return self.status == PASSED
+
+    def cells(self, dt: float) -> tuple[str, str, str, str]:
+        margin = "-" if self.margin is None else f"{self.margin:.4g}"
+        return self.name, self.status, margin, "-" if self.first_failure is None else moment(self.first_failure, dt)
+
+
+def moment(sample: int, dt: float) -> str:
+    return f"{sample * dt:.10g} s (sample {sample})"
+
+
+def requirement_table(requirements: Sequence[Requirement], dt: float) -> list[str]:
+    rows = [one.cells(dt) for one in requirements]
+    return table([("requirement", "result", "margin", "first failure"), *rows], left=2) if rows else []
 
 
 def format_options(formats: Mapping[str, str]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bittrue.base.formatting import to_json
-from bittrue.host.results.findings import Binary32, Cause, Comparison, OutOfRange, PortUse
+from bittrue.host.results.findings import Binary32, Cause, Comparison, OutOfRange, PortUse, Requirement
 from bittrue.host.results.trace import Trace
 
 RESULT_VERSION = 2
@@ -37,7 +37,7 @@ class Result:
     faults: tuple[Cause, ...] = ()  # wraps, indices out of bounds, swallowed NaNs and the like
     integration_errors: tuple[str, ...] = ()  # outside the tolerance
     remedies: tuple[str, ...] = ()  # what to change where an output is not accurate
-    unmet: tuple[str, ...] = ()  # the expected outputs that did not come
+    requirements: tuple[Requirement, ...] = ()  # with the expected outputs
     repeat: Mapping[str, Any] = field(default_factory=dict)
     traces: Mapping[str, Trace] = field(default_factory=dict)
 
@@ -61,8 +61,13 @@ class Result:
 
     @property
     def met(self) -> bool:
-        """Every expected output came."""
+        """Every requirement was tested and held, and every expected output came."""
         return not self.unmet
+
+    @property
+    def unmet(self) -> tuple[str, ...]:
+        """Why it is not `met`."""
+        return tuple(one.message for one in self.requirements if not one.passed)
 
     @property
     def complete(self) -> bool:
@@ -87,7 +92,7 @@ class Result:
         data = {one.name: getattr(self, one.name) for one in dataclasses.fields(Result)}
         facts = dataclasses.asdict(dataclasses.replace(Result(**data), traces={}))
         del facts["traces"]
-        return {"version": RESULT_VERSION, "ok": self.ok, **self.verdicts, **facts}
+        return {"version": RESULT_VERSION, "ok": self.ok, **self.verdicts, "unmet": self.unmet, **facts}
 
     def to_json(self) -> str:
         """The text of result.json."""

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from bittrue.base import files
 from bittrue.base.errors import unknown
 from bittrue.base.spool import Rows, stretches
-from bittrue.host.results.findings import Comparison, mismatch_lines
+from bittrue.host.results.findings import Comparison, Requirement, mismatch_lines
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Port, element_ports, spans
 
@@ -48,7 +48,8 @@ class Trace(Mapping[str, NDArray[Any]]):
     A word has its NumPy type. A mode has the names of its members, which also equal the members themselves.
 
     Attributes:
-        ok: It equals the bit-true model, stayed in range, and is accurate.
+        ok: It equals the bit-true model, stayed in range, is accurate, and meets its requirements.
+        requirements: Each requirement and expected output, with its `status`, `margin` and `first_failure`.
         warnings: Why it is not ok, and what else needs a look.
         dt: Seconds a sample.
         steps: The number of samples.
@@ -61,6 +62,7 @@ class Trace(Mapping[str, NDArray[Any]]):
         self.ok = True
         self.unstable = False
         self.warnings: tuple[str, ...] = ()
+        self.requirements: tuple[Requirement, ...] = ()
         self.chosen_formats: Mapping[str, str] = {}
         self._ports = (Port("t"), *ports)
         self._parts, self._first_sample = parts, first_sample
@@ -109,6 +111,11 @@ class Trace(Mapping[str, NDArray[Any]]):
             if c.first_mismatch or (c.first_inaccurate and in_range):
                 self.ok = False
                 self.warnings += ("\n".join(mismatch_lines(c, exact=bool(c.first_mismatch))),)
+
+    def _add_requirements(self, found: Sequence[Requirement]) -> None:
+        self.requirements += tuple(found)
+        self.warnings += tuple(one.message for one in found if not one.passed)
+        self.ok &= all(one.passed for one in found)
 
     def to_csv(self, destination: files.PathLike | TextIO) -> None:
         """A header, and a row for each sample, with numbers that read back exactly. It is a valid stimulus.

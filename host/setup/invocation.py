@@ -21,7 +21,8 @@ from bittrue.base.version import bittrue_version
 from bittrue.blocks.catalog import LIBRARY
 from bittrue.boards.catalog import BOARDS
 from bittrue.host.setup.block_loading import load_block
-from bittrue.host.setup.options import RunOptions
+from bittrue.host.setup.observers import files_of
+from bittrue.host.setup.options import RunOptions, requirements_of
 from bittrue.host.setup.parameter_files import parse_value
 from bittrue.host.stimuli.stimulus import Layers, StimulusLike
 from bittrue.model.definition.block import Block, changed_parameters, parameter_values
@@ -189,6 +190,14 @@ def _option_words(options: Mapping[str, Any]) -> Iterator[str]:
             if (place := plan_file(value)) is None:
                 raise NoCommandLine
             yield from _option(name, place)
+        elif name == "require":
+            for entry in requirements_of(value):
+                found = name_of(entry) if isinstance(entry, Block) else BlockName(os.fspath(entry))
+                if isinstance(entry, Block) and type(entry).__module__.startswith("bittrue."):
+                    found = BlockName(f"bt.{entry!r}")
+                if not found or found.settings:
+                    raise NoCommandLine
+                yield from _option(name, found.name)
         elif name == "clock_mhz":
             yield from _option("clock", value)
         elif value is True:
@@ -240,6 +249,7 @@ class Invocation:
     def facts(self, block: Block) -> dict[str, Any]:
         read = [*(self.block.files if self.block else ()), *filter(None, [Layers.of(self.stimulus).file])]
         read += filter(os.path.isfile, [plan_file(self.options.get("fixed")) or ""])
+        read += files_of(self.options.get("require"))
         return {
             "command": self.line(),
             "folder": os.getcwd(),

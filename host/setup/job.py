@@ -18,6 +18,7 @@ from bittrue.codegen.printing.passes.constants import with_named_constants
 from bittrue.host.results.findings import format_options
 from bittrue.host.setup.fixed_point import check_formats, plan_named, request_of
 from bittrue.host.setup.format_advice import chosen_formats, is_auto
+from bittrue.host.setup.observers import with_requirements
 from bittrue.host.setup.options import CompileOptions, RunOptions, Tolerance
 from bittrue.host.stimuli.stimulus import OpenedStimulus, Samples, StimulusLike
 from bittrue.hw.link import layout
@@ -58,6 +59,7 @@ class TracedBlock:
         if plan := None if fixed is None or is_auto(fixed) else plan_named(fixed):
             dt, tunable = plan.dt if dt is None else dt, tunable or plan.tunable
         graphs = trace(block, dt, self.options.fmt, self.options.formats if fixed is None else {}, tunable)
+        graphs = with_requirements(graphs, block, self.options.require)
         self.left_fixed = graphs.left_fixed
         self.chosen_formats: Mapping[str, str] = {}
         self.graph, self.watched, self.whole = graphs.graph, graphs.watched, graphs.whole

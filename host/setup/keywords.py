@@ -7,7 +7,7 @@ import typing
 from collections.abc import Callable
 from typing import ParamSpec, TypedDict, TypeVar
 
-from bittrue.host.setup.options import DEFAULTS, FIELDS, BoardLike, Fixed, Formats, Megahertz
+from bittrue.host.setup.options import DEFAULTS, FIELDS, BoardLike, Fixed, Formats, Megahertz, Require
 from bittrue.model.tracing.tunable_choice import Tunable
 
 
@@ -49,11 +49,13 @@ class FlashKeywords(BuildKeywords, total=False):
 
 class ConnectKeywords(FlashKeywords, total=False):
     board: BoardLike
+    require: Require
 
 
 class SimulateKeywords(JobKeywords, total=False):
     atol: float | None
     rtol: float | None
+    require: Require
 
 
 class RunKeywords(SimulateKeywords, ConnectKeywords, total=False):

@@ -16,6 +16,7 @@ from bittrue.boards.catalog import BOARDS, VIRTUAL
 from bittrue.host.setup.block_loading import import_place
 from bittrue.hw.link.frames import BAUD
 from bittrue.hw.schedule.goals import BALANCED, MACHINES, SMALL, SPEED, goal_of
+from bittrue.model.definition.block import Block
 from bittrue.model.ir.floats import BINARY64, FloatFormat, float_format
 from bittrue.model.tracing.tracer import EVERY_PORT
 from bittrue.model.tracing.tunable_choice import Tunable, tunable_names
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 BoardLike: TypeAlias = str | Board
 Formats: TypeAlias = str | Mapping[str, str] | None
 Fixed: TypeAlias = "Plan | str | os.PathLike[str] | None"
+Require: TypeAlias = str | os.PathLike[str] | Block | Sequence[str | os.PathLike[str] | Block] | None
 Seconds: TypeAlias = float  # where a field called `float` hides the type
 Megahertz: TypeAlias = float
 
@@ -80,11 +82,17 @@ class CompileOptions(_Group):
         'Computes in fixed point: a plan from `bt.fix`, the path of its file, or "auto" to make one for this run. '
         "Its tolerance is the run's, unless `atol` or `rtol` is given.",
     )
+    require: Require = _option(
+        None,
+        'A requirement, or a list of them: an expression on the ports, such as "y < 1.1", or a block whose inputs are '
+        'ports of this one, as an instance or as "file.py:Class".',
+    )
 
     def __post_init__(self) -> None:
         if self.format is not None and not isinstance(self.format, str | Mapping):
             raise InputError(f"format is one port format or a dict of them by port, and not {self.format!r}")
         tunable_names(self.tunable)
+        requirements_of(self.require)
         if self.fixed is not None and self.fmt != BINARY64:
             raise InputError(f"a block in fixed point has no floats, and so cannot be in {self.float}")
         goal_of(self.optimize)
@@ -202,6 +210,15 @@ def changed_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: keywords[name] for name, usual in DEFAULTS.items() if keywords.get(name, usual) not in (usual, {}, (), [])
     }
+
+
+def requirements_of(given: Require) -> list[str | os.PathLike[str] | Block]:
+    entries: list[Any] = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+    for entry in entries:
+        if not isinstance(entry, str | os.PathLike | Block):
+            hint = f"; write {entry.__name__}()" if inspect.isclass(entry) else ""
+            raise InputError(f'a requirement is a text such as "y < 1.1", or a block, and not {entry!r:.60}{hint}')
+    return entries
 
 
 def target_names(given: str | Sequence[str], known: Collection[str]) -> list[str]:

@@ -6,7 +6,7 @@ import html
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from bittrue.base.formatting import table, to_json
 from bittrue.host.commands.verifying import verify
 from bittrue.host.reports import junit
 from bittrue.host.reports.report import Report
+from bittrue.host.results.findings import Requirement
 from bittrue.host.results.trace import spreadsheet_text
 from bittrue.host.setup.invocation import described
 from bittrue.host.sweeps.spec import SweepSpec
@@ -23,8 +24,8 @@ from bittrue.host.sweeps.variables import Draw
 
 SWEEP_VERSION = 2
 TABLE, SUMMARY, JUNIT = "table.csv", "sweep.json", "junit.xml"
-WORST_ERROR = "worst_error"
-_RESULTS = ("error", "not exact", "not in range", "not accurate", "ok")  # the worst first
+WORST_ERROR, MARGIN = "worst_error", "margin"
+_RESULTS = ("error", "not exact", "not in range", "not accurate", "not met", "not tested", "ok")  # the worst first
 _PRINTED_ROWS = 250
 _PRINTED_MEASURES = 3
 _PRINTED_WARNINGS = 8
@@ -32,7 +33,7 @@ _PRINTED_WARNINGS = 8
 
 @dataclass(frozen=True)
 class Case:
-    """One that could not run has only its `problem`. `measures` are the reference's min, max and final outputs."""
+    """One that could not run has only its `problem`. `measures` are the margins, and the reference's outputs."""
 
     number: int
     values: Mapping[str, Any]
@@ -46,10 +47,12 @@ class Case:
     measures: Mapping[str, float] = field(default_factory=dict)
     problem: str = ""
     warnings: Sequence[str] = ()
+    requirements: Sequence[Requirement] = ()
 
     @property
     def result(self) -> str:
-        passed = (self.exact is not None, self.exact, self.in_range, self.accurate, False)
+        held, met = not any(one.failures for one in self.requirements), all(one.passed for one in self.requirements)
+        passed = (self.exact is not None, self.exact, self.in_range, self.accurate, held, met, False)
         return next(result for result, one in zip(_RESULTS, passed, strict=True) if not one)
 
     @property
@@ -62,7 +65,8 @@ class Sweep:
     """What `sweep` returns. It is true if every case is ok, and printing it gives the table and the worst cases.
 
     Attributes:
-        cases: Each case, with its `values`, `result`, `worst_error`, `measures` and the `command` that repeats it.
+        cases: Each case, with its `values`, `result`, `worst_error`, `measures`, `requirements` and the
+            `command` that repeats it.
         worst: The worst of them first.
     """
 
@@ -106,7 +110,8 @@ class Sweep:
         cases = []
         for case in self.cases:
             values = {name: described(value) for name, value in case.values.items()}
-            cases.append(vars(case) | {"values": values, "result": case.result})
+            requirements = list(map(vars, case.requirements))
+            cases.append(vars(case) | {"values": values, "requirements": requirements, "result": case.result})
         facts = {"version": SWEEP_VERSION, "ok": self.ok, "block": self.block, "legs": self.legs, "rank": self.rank}
         return to_json(facts | {"worst": [case.number for case in self.worst], "cases": cases})
 
@@ -153,7 +158,8 @@ class Sweep:
         return f"{self.block}: {len(self.cases):,} cases on {', '.join(self.legs)}"
 
     def _printed_rows(self) -> list[list[str]]:
-        measures = list(dict.fromkeys([*self._measures()[:_PRINTED_MEASURES], *{self.rank} - {WORST_ERROR}]))
+        outputs = [name for name in self._measures() if not name.endswith(MARGIN)]
+        measures = list(dict.fromkeys([*outputs[:_PRINTED_MEASURES], *{self.rank} - {WORST_ERROR}]))
         rows = [["case", *self.cases[0].values, "result", "worst error", *measures]]
         for case in self.cases[:_PRINTED_ROWS]:
             figures = [_brief(case.worst_error, 3), *(_brief(case.measures.get(name), 6) for name in measures)]
@@ -184,25 +190,30 @@ class Sweep:
 
 
 def ranked(cases: Sequence[Case], rank: str) -> list[Case]:
-    """The worst first: by result, and then by the greatest figure, or for a minimum the least."""
+    """The worst first: by result, and then by the greatest figure, or for a minimum or a margin the least."""
 
     def badness(case: Case) -> tuple[int, float]:
-        figure = _figure(case, rank) or 0.0
+        figure = _figure(case, rank)
+        if figure is None:  # a margin is lacking where it is infinite
+            figure = (math.inf if case.ok else -math.inf) if rank.endswith(MARGIN) else 0.0
         if math.isnan(figure):
             return _RESULTS.index(case.result), -math.inf
-        return _RESULTS.index(case.result), figure if rank.endswith(".min") else -figure
+        return _RESULTS.index(case.result), figure if rank.endswith((".min", MARGIN)) else -figure
 
     return sorted(cases, key=badness)
 
 
 def save(sweep: Sweep, folder: Path) -> None:
-    def as_test(case: Case) -> junit.JunitCase:
+    def as_tests(case: Case) -> Iterator[junit.JunitCase]:
         name = " ".join([f"case {case.number}", *(f"{name}={_brief(value, 6)}" for name, value in case.values.items())])
         outcome = None if case.ok else "error" if case.result == "error" else "failure"
-        return junit.JunitCase("sweep", name, outcome, f"{case.problem}\n{case.command or ''}", case.warnings)
+        yield junit.JunitCase("sweep", name, outcome, f"{case.problem}\n{case.command or ''}", case.warnings)
+        for one in case.requirements:
+            yield junit.of_requirement("requirements", one)._replace(name=f"{name}: {one.name}")
 
     sweep.to_csv(folder / TABLE)
-    files.write_bytes(folder / JUNIT, junit.document(sweep.block, map(as_test, sweep.cases), sweep.legs))
+    tests = (test for case in sweep.cases for test in as_tests(case))
+    files.write_bytes(folder / JUNIT, junit.document(sweep.block, tests, sweep.legs))
     files.write_bytes(folder / SUMMARY, sweep.to_json().encode() + b"\n")
 
 
@@ -223,4 +234,8 @@ def _brief(value: Any, digits: int) -> str:
 
 def case_of(draw: Draw, command: str | None, outcome: Mapping[str, Any]) -> Case:
     known = {one.name for one in dataclasses.fields(Case)}
-    return Case(*draw, command, **{key: value for key, value in outcome.items() if key in known})
+    found = {key: value for key, value in outcome.items() if key in known}
+    found["requirements"] = requirements = [Requirement(**one) for one in outcome.get("requirements", ())]
+    if margins := {f"{one.name}.{MARGIN}": one.margin for one in requirements if one.margin is not None}:
+        found["measures"] = {**found["measures"], MARGIN: min(margins.values()), **margins}
+    return Case(*draw, command, **found)

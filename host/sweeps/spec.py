@@ -21,7 +21,7 @@ from bittrue.host.reports.report import Report
 from bittrue.host.reports.text import findings
 from bittrue.host.setup.invocation import BlockName, Invocation, name_of
 from bittrue.host.setup.job import TracedBlock, prepare
-from bittrue.host.setup.options import RunOptions, Tolerance, changed_keywords
+from bittrue.host.setup.options import RunOptions, Tolerance, changed_keywords, requirements_of
 from bittrue.host.stimuli.spelling import wave_of
 from bittrue.host.stimuli.stimulus import Layers, Samples, StimulusLike, is_kind
 from bittrue.host.stimuli.waves import ARGUMENTS, Wave
@@ -68,7 +68,14 @@ class SweepSpec:
         return entries if len(entries) > 1 else entries[EVERY_PORT]
 
     def keywords_of(self, draw: Draw) -> dict[str, Any]:
-        return {**self.keywords, "seed": draw.seed, "dt": draw.values.get("dt", self.keywords.get("dt"))}
+        keywords = {**self.keywords, "seed": draw.seed, "dt": draw.values.get("dt", self.keywords.get("dt"))}
+        if self.root:
+            keywords["require"] = list(map(self._copy_of, requirements_of(keywords.get("require"))))
+        return keywords
+
+    def _copy_of(self, given: Any) -> Any:
+        is_absolute = isinstance(given, str | os.PathLike) and os.path.isabs(given)
+        return self.root + os.fspath(given) if is_absolute else given
 
     def command_of(self, draw: Draw) -> str | None:
         name = self.block if isinstance(self.block, BlockName) else name_of(self.block)
@@ -146,6 +153,7 @@ def _outcome(report: Report) -> dict[str, Any]:
         measures |= {f"{name}.final": float(values[-1])} if values.ndim == 1 else {}
     return {
         **{name: getattr(report, name) for name in ("exact", "in_range", "accurate")},
+        "requirements": list(map(vars, report.requirements)),
         "worst_error": worst.worst_error,
         "worst_output": worst.output,
         "measures": measures,

@@ -24,7 +24,7 @@ from bittrue.host.setup.options import FPGA, BoardOptions, RunOptions, target_na
 from bittrue.host.stimuli.stimulus import Layers, StimulusLike
 from bittrue.host.sweeps import journal, pools, results, worker
 from bittrue.host.sweeps.identity import identity_of
-from bittrue.host.sweeps.results import WORST_ERROR, Sweep
+from bittrue.host.sweeps.results import MARGIN, WORST_ERROR, Sweep
 from bittrue.host.sweeps.spec import SweepSpec, is_parameter
 from bittrue.host.sweeps.variables import Draw, draws_of, variable_of
 from bittrue.host.sweeps.worker_bundle import WorkerBundle, packed, users_import_path
@@ -45,7 +45,7 @@ def sweep(
     cluster: Any = None,
     timeout: float | None = None,
     retry: bool = False,
-    rank: str = WORST_ERROR,
+    rank: str | None = None,
     worst: int = 5,
     on: str | Sequence[str] | None = None,
     **keywords: Unpack[RunKeywords],
@@ -65,7 +65,8 @@ def sweep(
         cluster: A Dask client, or the address of a Dask scheduler, to run on.
         timeout: Seconds after which a case is ended.
         retry: On resuming, runs again the cases that ended in an error.
-        rank: What makes a case bad: "worst_error", or "OUTPUT.max", "OUTPUT.min" or "OUTPUT.final".
+        rank: What makes a case bad: "margin", the least of its requirements', which is the default if it has any;
+            "REQUIREMENT.margin"; "worst_error"; or "OUTPUT.max", "OUTPUT.min" or "OUTPUT.final".
         worst: How many of the worst cases to list.
         on: The targets, as a list or as "c,st". By default python, st and fpga.
     """
@@ -96,7 +97,7 @@ def sweep(
             for name in (name for name in (results.TABLE, results.SUMMARY, results.JUNIT) if (folder / name).exists()):
                 raise files.not_ours(folder / name)
             header, bundle = _probed(spec, draws, bundle, timeout, here=not client)
-        _check_rank(rank, header["outputs"])
+        rank = _checked_rank(rank, header["outputs"], header.get("requirements", ()))
         if not record.header:
             record.begin({"sweep": identity, **header})
 
@@ -147,11 +148,15 @@ def _check_limits(timeout: float | None, worst: int) -> None:
         raise InputError(f"worst must be a whole number of 0 or more, not {worst!r}")
 
 
-def _check_rank(rank: str, is_array: Mapping[str, bool]) -> None:
+def _checked_rank(rank: str | None, is_array: Mapping[str, bool], requirements: Sequence[str]) -> str:
+    if rank is None:
+        return MARGIN if requirements else WORST_ERROR
     measures = [f"{name}.{one}" for name in is_array for one in ("min", "max")]
     measures += [f"{name}.final" for name in is_array if not is_array[name]]
+    measures += [MARGIN, *(f"{name}.{MARGIN}" for name in requirements)] if requirements else []
     if rank not in (WORST_ERROR, *measures):
         raise InputError(f"cannot rank by an {unknown('column', str(rank), [WORST_ERROR, *measures])}")
+    return rank
 
 
 def _board_text(board_options: BoardOptions, machine: str | None) -> str:
@@ -203,6 +208,7 @@ def _probed(
     header = {
         "name": facts["name"],
         "outputs": facts["outputs"],
+        "requirements": facts["requirements"],
         "sha256": {_portable(path): digest for path, digest in bundle.digests.items()},
         "import_path": list(map(_portable, facts["import_path"])),
     }

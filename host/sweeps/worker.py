@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 
 from bittrue.base.errors import BittrueError, BittrueWarning, InputError, ToolError
 from bittrue.base.log import log
+from bittrue.host.checks.requirements import names_of
 from bittrue.host.setup.fresh_imports import import_from_source
 from bittrue.host.sweeps.spec import SweepSpec, digest_of
 from bittrue.host.sweeps.variables import Draw
@@ -53,7 +54,15 @@ def _answer(spec: SweepSpec, verb: str, draw: Draw) -> dict[str, Any]:
             pass
     outputs = {port.name: bool(port.shape) for port in traced.watched.outputs}
     import_path = users_import_path()
-    return {"name": traced.graph.name, "outputs": outputs, "files": sorted(read), "import_path": import_path}
+    monitors = traced.floating.watched.monitors
+    required = names_of(dict.fromkeys(one.requirement[:2] for one in monitors if one.requirement))
+    return {
+        "name": traced.graph.name,
+        "outputs": outputs,
+        "requirements": required,
+        "files": sorted(read),
+        "import_path": import_path,
+    }
 
 
 def _failure(error: BaseException, root: str) -> dict[str, Any]:

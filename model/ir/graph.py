@@ -4,6 +4,7 @@ Guards are implicit. Work that only one side of a SELECT reads belongs to that s
 operation has a side effect, hardware may run both sides and software only one.
 """
 
+import enum
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -105,6 +106,23 @@ class Write:
     value: Node
 
 
+PASSED, FAILED = 1.0, 2.0
+
+
+class Role(enum.Enum):
+    """What a requirement's monitor has for its level."""
+
+    VERDICT = enum.auto()  # PASSED or FAILED, or 0 where it is not tested. This alone decides, and could be latched
+    SHORTFALL = enum.auto()  # its margin, negated; -inf where it does not apply
+    SIDE = enum.auto()  # the two sides of each of its comparisons follow its shortfall, to be drawn
+
+
+class Required(NamedTuple):
+    part: tuple[str, ...]
+    name: str
+    role: Role
+
+
 @dataclass(frozen=True)
 class Monitor:
     """A check that only the bit-true model runs. It trips where `level` is over `limit`."""
@@ -113,6 +131,7 @@ class Monitor:
     limit: float
     describe: Callable[[float], str]
     integration: tuple[str, ...] | None = None  # the path of the one that it suggests is unstable
+    requirement: Required | None = None
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """The bit-true model: the graph, evaluated in its own float format."""
 
 import dataclasses
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bittrue.model.ir.evaluator import Evaluator, Observer, evaluator
 from bittrue.model.ir.faults import CheckFailed, Fault, Tainted, stopping, tainting, untainted
-from bittrue.model.ir.graph import Graph, Monitor
+from bittrue.model.ir.graph import FAILED, Graph, Monitor, Role
 from bittrue.model.ir.ops import Number, Op
 from bittrue.model.ir.rewrite import live_nodes
 from bittrue.model.ir.snapshot import Snapshot
@@ -38,6 +40,27 @@ class Alarm:
         return f"{self.message} (first at sample {self.sample})"
 
 
+@dataclass
+class Tally:
+    """What a requirement has shown so far."""
+
+    tested: bool = False
+    failures: int = 0  # samples
+    first_failure: int | None = None
+    last_failure: int | None = None
+    margin: float = math.inf
+    margin_sample: int | None = None
+
+    def add(self, role: Role, level: float, sample: int) -> None:
+        if role is Role.SHORTFALL and -level < self.margin:
+            self.margin, self.margin_sample = 0.0 - level, sample
+        elif role is Role.VERDICT and level > 0:
+            self.tested = True
+            if level == FAILED and sample != self.last_failure:
+                self.first_failure = self.first_failure if self.failures else sample
+                self.failures, self.last_failure = self.failures + 1, sample
+
+
 class Interpreter:
     """With an `observer`, it makes none of the graph's checks."""
 
@@ -45,6 +68,7 @@ class Interpreter:
         self._sample = 0
         self._observer = observer
         self.alarms: dict[object, Alarm] = {}
+        self.tallies: dict[tuple[tuple[str, ...], str], Tally] = defaultdict(Tally)  # by part and name
         self.faults: dict[object, tuple[int, Fault]] = {}  # the first of each kind on each line, with its sample
         self.replace(graph)
 
@@ -90,7 +114,9 @@ class Interpreter:
             self._memories[write.memory][values[position]] = values[position + 1]
             position += 2
         for monitor in graph.monitors:
-            if (level := values[position]) > monitor.limit:
+            if required := monitor.requirement:
+                self.tallies[required[:2]].add(required.role, values[position], self._sample)
+            elif (level := values[position]) > monitor.limit:
                 self._trip(monitor, level, leaves)
             position += 1
         self._sample += 1

@@ -187,7 +187,8 @@ def _rolled(
             )
     watched = [k for k, monitor in enumerate(builder.monitors) if rolled in monitor.level.loops]
     peaks = [_peak(builder, rolled, builder.monitors[k].level) for k in watched]
-    results = builder.close_loop(rolled, initials + [builder.constant(0.0)] * len(peaks), updates + peaks)
+    floors = [builder.constant(float("-inf") if builder.monitors[k].requirement else 0.0) for k in watched]
+    results = builder.close_loop(rolled, initials + floors, updates + peaks)
     for k, peak in zip(watched, results[len(initials) :], strict=True):
         builder.monitors[k] = dataclasses.replace(builder.monitors[k], level=peak)
     builder.integers.update(last for carry, last in zip(carries, results, strict=False) if carry in builder.integers)

@@ -72,7 +72,7 @@ def frame_of(report: Result, plot_data: PlotData | None) -> str:
 
 def _findings(report: Result) -> Iterator[_Finding]:
     """Of each leg only the earliest. The table has the rest."""
-    yield from map(_Finding, report.unmet)
+    yield from (_Finding(one.message, one.first_failure) for one in report.requirements if not one.passed)
     for leg in report.legs:
         for exact in (True, False):
             found = [(c.first_mismatch if exact else c.first_inaccurate, c) for c in report.comparisons if c.leg == leg]
