@@ -29,6 +29,7 @@ nav:
       - how-to/words.md
       - how-to/simulink.md
       - how-to/formats.md
+      - how-to/fixed-point.md
       - how-to/debugging.md
       - how-to/closed-loop.md
       - how-to/sweeps.md
@@ -47,6 +48,7 @@ nav:
       - reference/numbers.md
       - reference/stimuli.md
       - reference/parameters.md
+      - reference/plan.md
       - reference/reports.md
       - reference/simulink.md
       - reference/targets.md

@@ -11,7 +11,8 @@ def tolerance_text(output: OutputPlan) -> str:
 
 def guarded(plan: Plan) -> list[str]:
     """The names of all whose range is only observed."""
-    return [name for name, entry in (*plan.inputs.items(), *plan.values.items()) if entry.range_is == OBSERVED]
+    inputs = [name for name, entry in plan.inputs.items() if entry.range_is == OBSERVED]
+    return inputs + [name for name, entry in plan.values.items() if entry.range_is == OBSERVED]
 
 
 def plan_text(plan: Plan) -> str:

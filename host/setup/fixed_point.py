@@ -33,7 +33,7 @@ def plan_named(fixed: object) -> "Plan":
 
 def check_formats(plan: "Plan", graph: Graph, formats: Mapping[str, str]) -> None:
     """Those that a run is given must be the plan's."""
-    planned = {name: entry.format for name, entry in (*plan.inputs.items(), *plan.outputs.items())}
+    planned = {name: entry.format for name, entry in plan._ports.items()}
     for name, given in _formats(graph, formats).items():
         if given and (own := planned.get(name)) and given != port_format(own):
             raise InputError(f"the plan has {name} as {own}, and not {given}; give --format to `bittrue fix`")

@@ -36,7 +36,7 @@ def listed(sheet: Sheet) -> dict[str, Value]:
 
 
 def formats_of(plan: Plan) -> dict[str, QFormat]:
-    texts = {name: entry.format for name, entry in (*plan.inputs.items(), *plan.outputs.items())}
+    texts = {name: entry.format for name, entry in plan._ports.items()}
     return {name: format_ for name, text in texts.items() if text and (format_ := port_format(text))}
 
 

@@ -194,7 +194,8 @@ class _Lowering:
         if update.kind is not Kind.SUM or (1.0, state) not in update.terms:
             return False
         moves = [abs(w) * iv.peak(self._ranges[arg]) for w, arg in zip(update.weights, update.args, strict=True)]
-        return sum(moves) - moves[update.args.index(state)] + abs(update.constant) <= _SMALL_MOVE * (high - low)
+        most: float = sum(moves) - moves[update.args.index(state)] + abs(update.constant)
+        return most <= _SMALL_MOVE * (high - low)
 
     def _stored(self, holder: Value, value: Value) -> Node:
         """The value, as a state, a loop's carry or a memory takes it."""

@@ -107,6 +107,10 @@ class Plan:
     _path: Path | None = field(default=None, init=False, compare=False, repr=False)  # where it was read or saved
     _edited: frozenset[str] = field(default=frozenset(), init=False, compare=False, repr=False)  # words changed
 
+    @property
+    def _ports(self) -> dict[str, InputPlan | OutputPlan]:
+        return {**self.inputs, **self.outputs}
+
     def _entries(self) -> Iterator[tuple[str, str, Entry]]:
         return ((table, name, entry) for table in _TABLES for name, entry in getattr(self, table).items())
 

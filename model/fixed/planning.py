@@ -76,7 +76,7 @@ def _given_formats(graph: Graph, request: Request) -> dict[str, QFormat]:
             given = QFormat(given.integer_bits, max(PORT_WIDTH - given.integer_bits, 0), given.signed)
         found[port.name] = given
     if earlier := request.earlier:
-        entries = {**earlier.inputs, **earlier.outputs}
+        entries = earlier._ports
         found |= {name: one for name, one in formats_of(earlier).items() if entries[name].keep and name in found}
     return {name: given for name, given in found.items() if given and given.width <= PORT_WIDTH}
 
@@ -85,7 +85,7 @@ def _input_ranges(
     sheet: Sheet, cells: Array, ports: Mapping[str, QFormat], declared: Mapping[str, Interval]
 ) -> tuple[dict[Value, Interval], dict[str, float]]:
     """The range of each real input, and the step of those whose samples are their port's words."""
-    ranges, exact = {}, {}
+    ranges, exact = dict[Value, Interval](), {}
     for port, columns in spans(sheet.graph.inputs):
         if port.type is not Type.FLOAT:
             continue

@@ -152,7 +152,7 @@ class _Folder:
         elif node.op in (Op.INPUT, Op.STATE, Op.CARRY, Op.INDEX):
             scale, detail = self._scales[node] if node.op is Op.STATE else 1.0, self._ports.get(node, node.detail)
             name = node.detail if isinstance(node.detail, str) else node.name or ""
-            fields = {"detail": detail, "name": name, "scale": scale, "loops": node.loops}
+            fields: dict[str, Any] = {"detail": detail, "name": name, "scale": scale, "loops": node.loops}
             self._values[node] = self._maker.new(Kind[node.op.name], node.type, **fields)
             if node.type is Type.FLOAT:
                 self._forms[node] = Form({self._values[node]: 1 / scale})

@@ -129,8 +129,8 @@ class Maker:
         if any(value.type is not Type.BOOL and w and not is_power_of_two(w) for value, w in weights.items()):
             return self.sum(Form(weights, form.constant), role)  # two terms have become one
         args = tuple(sorted((value for value in weights if weights[value]), key=lambda value: value.number))
-        fields = {"weights": tuple(weights[arg] for arg in args), "constant": form.constant, "detail": role}
-        return self.shared(Kind.SUM, args=args, **fields)
+        in_order = tuple(weights[arg] for arg in args)
+        return self.shared(Kind.SUM, args=args, weights=in_order, constant=form.constant, detail=role)
 
     def _factored(self, group: list[tuple[Value, float]]) -> tuple[Value, float]:
         if len(group) == 1:

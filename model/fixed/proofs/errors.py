@@ -42,7 +42,7 @@ class Errors(Fixpoint):
             if value.kind is Kind.STATE:
                 nominal[value.number] = value.args[0].constant
                 nominal[count + value.number] = self._rounding[value.args[0]][0]
-        self._gated, self._updates = [], {}
+        self._gated, self._updates = [], dict[Value, Value]()
         for conditions, group in linear_groups(sheet).items():
             self._updates |= {value: one.update for one in group for value in (one.start, *one.between)}
             states = {

@@ -20,7 +20,7 @@ Facts = dict[Value, Interval]  # narrower boxes, which hold in one case
 _MOST_ATOMS = 4  # comparisons in a condition whose cases are tried one by one
 _MOST_NESTED = 2  # selects
 _DEEPEST = 8
-_WHOLE = {"floor": math.floor, "trunc": math.trunc}
+_WHOLE: dict[str, Callable[[float], int]] = {"floor": math.floor, "trunc": math.trunc}
 
 
 def closed_domain(sheet: Sheet, operand: Value) -> Interval:

@@ -104,7 +104,7 @@ class Descent:
         """Of each port's tolerance, that its error takes in the model."""
         if value not in self._gains:
             return np.zeros(1)
-        return np.array(self._pricing.noise(value, precision)) @ self._gains[value]
+        return np.asarray(np.array(self._pricing.noise(value, precision)) @ self._gains[value])
 
     def errors_near(self, value: Value, precision: Precision) -> Array:
         return sum((self.shares(one, precision) for one in self._around(value, precision)), np.zeros(1))

@@ -85,6 +85,13 @@ class Guards:
         self.observed.update(guarded)
         for value in guarded:
             low, high = sorted(end / value.scale for end in self._seen[value])
+            if value.name == "#ticks":
+                seconds = guarded[value][1] * sheet.graph.dt
+                self.notes.append(
+                    f"nothing bounds the time, self.t; its word holds {seconds:.6g} s, and then saturates with a flag. "
+                    "For longer, give more steps, or widen #ticks in the plan"
+                )
+                continue
             self.notes.append(
                 f"nothing is proved to bound the state {value.name}, which went from {low:.6g} to {high:.6g}; its word "
                 f"has a margin, and saturates with a flag. For a proof, limit it with bt.clip{place(value)}"

@@ -42,9 +42,8 @@ def extremes(sheet: Sheet, cells: Array) -> dict[Value, Interval]:
     for _ in native.run(slots_of(sheet.graph.inputs, cells)):
         pass
     pairs = native.extremes.reshape(-1, 2, 2).tolist()
-    found = {
-        v: tuple(needed if needed[0] <= needed[1] else ever) for v, (needed, ever) in zip(real, pairs, strict=True)
-    }
+    ends = [needed if needed[0] <= needed[1] else ever for needed, ever in pairs]
+    found = {value: (low, high) for value, (low, high) in zip(real, ends, strict=True)}
     for memory in (value for value in sheet.values if value.kind is Kind.MEMORY and value.real):
         found[memory] = min(found[arg][0] for arg in memory.args), max(found[arg][1] for arg in memory.args)
     return found
@@ -64,7 +63,7 @@ def sensitivities(sheet: Sheet, cells: Array, probes: Sequence[tuple[Value, int]
             pass
         state = native.state
         found += [[state[position[peak]] for peak in peaks[k - first]] for k in numbers]
-    return np.nan_to_num(np.array(found).reshape(len(probes), len(gauges)), posinf=1e30)
+    return np.asarray(np.nan_to_num(np.array(found).reshape(len(probes), len(gauges)), posinf=1e30))
 
 
 class _InFloats:
