@@ -21,6 +21,7 @@ from bittrue.model.ir.fingerprint import fingerprint
 from bittrue.model.ir.graph import Graph, SourceLine
 
 _USABLE = 0.9  # of dt, for sharing: the routed clock may fall short of the one that was asked for
+_SLACK = 1.06
 
 
 class LoopStep(NamedTuple):
@@ -104,13 +105,18 @@ def pipeline_of(graph: Graph, goal: str = BALANCED, fabric: Fabric = ECP5_FABRIC
 
 
 def _shared(unshared: Placement, spare_cycles: float) -> Placement | None:
-    """The fewest multipliers that keep the interval within `spare_cycles`; or else the chip's, if it has too few."""
+    """The fewest multipliers that keep the interval within `spare_cycles`.
+
+    If the chip has too few to go round, the fewest that are about as fast as all of them, which lie far apart.
+    """
     products = len(shareable(unshared.circuit))
     on_chip = max(unshared.delays.fabric.multipliers - (unshared.multipliers - products), 1)
+    if products > on_chip:
+        spare_cycles = max(spare_cycles, _SLACK * with_multipliers(unshared, on_chip).interval)
     for count in (count for count in range(1, min(products, on_chip + 1)) if products / count <= spare_cycles):
         if (placement := with_multipliers(unshared, count)).interval <= spare_cycles:
             return placement
-    return with_multipliers(unshared, on_chip) if products > on_chip else None
+    return None
 
 
 def _unit_of(net: Net) -> str | None:

@@ -1,5 +1,6 @@
 """The delay model: when a net settles, given when its operands do."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
@@ -10,6 +11,10 @@ from bittrue.hw.pipeline.fabric import Fabric
 
 MOST_LOGIC_ENTRIES = 32  # of a table in LUTs
 _FANOUT = 0.35  # of a LUT's delay, for a condition that goes to every bit of a word
+_LARGE, _FAR = (
+    3000,
+    1.25,
+)  # a circuit with more bits of arithmetic spreads out, and its multipliers are that much slower
 
 
 class Timing(NamedTuple):
@@ -44,6 +49,8 @@ def is_concatenation(adder: Net) -> bool:
 class Delays:
     def __init__(self, fabric: Fabric, nets: Sequence[Net]) -> None:
         """No stage is cut shorter than the slowest of the nets that cannot be cut."""
+        if sum(net.bits for net in nets if net.kind in (Kind.SUM, Kind.SELECT, Kind.PRODUCT)) > _LARGE:
+            fabric = dataclasses.replace(fabric, multiplier=_FAR * fabric.multiplier)
         self.fabric = fabric
         whole = [fabric.multiplier for net in nets if net.kind is Kind.PRODUCT]
         whole += [fabric.ram for net in nets if is_in_ram(net)]
