@@ -53,19 +53,19 @@ class Routine(abc.ABC):
     def function_body(self, function: Function) -> tuple[list[str], str]:
         """The statements, and the expression of the result."""
         self._describer = Describer(reachable([function.result]), {}, {function.result: "answer"})
-        lines = self.block(self._lay_out([function.result], [], wary=True))
+        lines = self.block(self.lay_out([function.result], [], wary=True))
         return lines, self.expression(function.result)
 
     def tune_body(self, nodes: Sequence[Node], places: Sequence[str], describer: Describer) -> list[str]:
         """Computes the values that only tunables change, and assigns each to its place."""
         self._describer, self._cites = describer, True
-        lines = self.block(self._lay_out(nodes, [], wary=False))
+        lines = self.block(self.lay_out(nodes, [], wary=False))
         return lines + self.assign_all(places, nodes)
 
     def step_body(self, graph: Graph, outputs: Sequence[str], describer: Describer) -> list[str]:
         """Computes, assigns each output element to its place in `outputs`, and then updates the state."""
         self._describer, self._cites = describer, True
-        lines = self.block(self._lay_out(graph.results, graph.roots[len(graph.results) :], wary=False))
+        lines = self.block(self.lay_out(graph.results, graph.roots[len(graph.results) :], wary=False))
         lines += self.publish(outputs, graph.results)
         if graph.writes or any(register.update is not register.node for register in graph.registers):
             lines.append(self.remark("the state for the next sample"))
@@ -160,7 +160,7 @@ class Routine(abc.ABC):
             return WHOLE
         return UNARY if node.op in self.PREFIX else self.RANKS.get(node.op, LOOSE) if self.infix(node) else WHOLE
 
-    def _lay_out(self, used: Sequence[Node], kept: Sequence[Node], *, wary: bool) -> list[Statement]:
+    def lay_out(self, used: Sequence[Node], kept: Sequence[Node], *, wary: bool) -> list[Statement]:
         layout = StatementLayout(used, kept, self.may_inline, self.FAULTING, wary=wary)
         self.inlined, self._aliases, self.used = layout.inlined, layout.aliases, layout.nodes
         self.reassigned = layout.reassigned

@@ -8,12 +8,12 @@ from bittrue.codegen.printing.fields import Enum, Field
 from bittrue.codegen.printing.module import Files
 from bittrue.codegen.printing.passes.widening import may_wrap
 from bittrue.codegen.printing.routine import BITWISE, SHIFTS, UNARY
-from bittrue.codegen.printing.statements import Copy, If
+from bittrue.codegen.printing.statements import Copy, If, Statement
 from bittrue.codegen.printing.vectors import Vectors
 from bittrue.codegen.software import c_names
 from bittrue.codegen.software.braces import BraceModule, BraceRoutine, block_comment
 from bittrue.model.ir.floats import FloatFormat
-from bittrue.model.ir.graph import Graph, Node
+from bittrue.model.ir.graph import Graph, Node, reachable
 from bittrue.model.ir.ops import Op, Type
 
 _LIBM = {Op.SQRT: "sqrt", Op.ABS: "fabs", Op.FLOOR: "floor"}
@@ -32,6 +32,10 @@ _SIGNED = {
 _OWN_ENDINGS = words("defaults init inputs outputs parameters reset state step tune")
 
 
+def _narrows(source: Type, target: Type) -> bool:
+    return source.signed == target.signed and target.bits <= source.bits
+
+
 class CRoutine(BraceRoutine):
     module: "C"
     CALLEES: ClassVar[Mapping[Op, str]] = {Op.TO_INT: "to_int32", Op.EXPONENT: "exponent_of", Op.POW2: "power_of_two"}
@@ -39,6 +43,19 @@ class CRoutine(BraceRoutine):
     def __init__(self, module: "C", places: Mapping[Node, str]) -> None:
         super().__init__(module, places)
         self._factors: set[Node] = set()  # which only a product reads
+        self._recast: set[Node] = set()  # to a wider type, or one of another kind
+
+    def lay_out(self, used: Sequence[Node], kept: Sequence[Node], *, wary: bool) -> list[Statement]:
+        for node in reachable([*used, *kept]):
+            if node.op is Op.TO_FLOAT or (node.op is Op.CAST and not _narrows(node.args[0].type, node.type)):
+                self._recast.add(node.args[0])
+            elif node.op in SHIFTS and not node.type.signed:
+                self._recast.add(node.args[1])
+        return super().lay_out(used, kept, wary=wary)
+
+    def may_inline(self, node: Node) -> bool:
+        """MISRA C forbids such a cast of an operator's result, which may look as if it applied to the operands."""
+        return node not in self._recast or not self.infix(node) or self._is_promoted(node)
 
     def infix(self, node: Node) -> str | None:
         needs_function = node.type.signed and (may_wrap(node) or node.op in (*BITWISE, *SHIFTS))
