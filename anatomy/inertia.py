@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bittrue.anatomy.frames import Frame
 from bittrue.anatomy.units import Quantity, in_si, quantity
 from bittrue.base.errors import InputError
 from bittrue.model.ir.ports import Array
@@ -41,6 +42,7 @@ class Inertia:
     """Mass, centre of mass, and the tensor about that centre, as pint quantities. `+` joins bodies.
 
     `xx`, `yy`, `zz`, `xy`, `xz` and `yz` are the tensor's entries. The last three are minus the products of inertia.
+    `frame` describes the axes of a leg's segments, and is None for a body of your own.
 
     Args:
         mass: A quantity, text with a unit, or a number of kilograms.
@@ -49,6 +51,7 @@ class Inertia:
     """
 
     xx, yy, zz, xy, xz, yz = _Entry(), _Entry(), _Entry(), _Entry(), _Entry(), _Entry()
+    frame: Frame | None = None
 
     def __init__(self, mass: Any, center: Any, tensor: Any = None) -> None:
         self._mass = float(mass) if isinstance(mass, numbers.Real) else in_si(mass, "kg", "the mass")
@@ -101,7 +104,8 @@ class Inertia:
     def __repr__(self) -> str:
         entries = ", ".join(f"{name}={self._tensor[place]:.6g}" for name, place in ENTRIES.items())
         center = ", ".join(f"{value:.6g}" for value in self._center)
-        return f"<{type(self).__name__}: {self._mass:.6g} kg at ({center}) m; {entries} kg m²>"
+        frame = f"; {self.frame}" if self.frame else ""
+        return f"<{type(self).__name__}: {self._mass:.6g} kg at ({center}) m; {entries} kg m²{frame}>"
 
     def _about(self, point: Array) -> Array:
         arm = self._center - point
@@ -127,6 +131,11 @@ def tensor_of(second_moments: Array) -> Array:
 def joined(bodies: Iterable[Inertia]) -> Inertia:
     """With no mass, the centre is zero."""
     parts = list(bodies)
+    frames = list(dict.fromkeys(part.frame for part in parts if part.frame))
+    if len(frames) > 1:
+        raise InputError(f"a body in the {frames[0]}, cannot join one in the {frames[1]}; add them in the leg frame")
     mass = sum(part._mass for part in parts)
     center = sum((part._mass / mass * part._center for part in parts if mass), np.zeros(3))
-    return Inertia(mass, center, sum((part._about(center) for part in parts), np.zeros((3, 3))))
+    whole = Inertia(mass, center, sum((part._about(center) for part in parts), np.zeros((3, 3))))
+    whole.frame = next(iter(frames), None)
+    return whole

@@ -1,9 +1,9 @@
 """Whose leg it is, and which part of it."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bittrue.anatomy.units import Measure, Quantity, in_si, quantity, within
 from bittrue.base.errors import InputError, unknown
@@ -45,6 +45,17 @@ def member_of(kind: type[_Choice], given: object) -> _Choice:
         raise InputError(f"the {kind.__name__.lower()} is one of {members}, and not {given!r}") from None
 
 
+def _measured(what: str, given: object, names: Sequence[str], example: str) -> dict[str, Quantity]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"{what}s are given by name, as in {{'{example}': '38 cm'}}, and not as {given!r}")
+    measured = {}
+    for key, value in (given or {}).items():
+        if (name := key.value if isinstance(key, Segment) else key) not in names:
+            raise InputError(unknown(what, str(name), names))
+        measured[name] = quantity(in_si(value, "m", f"the {name} {what}"), "m")
+    return measured
+
+
 @dataclass(frozen=True, init=False)
 class Person:
     """A person's measurements, each a pint quantity or text with a unit, such as "5 ft 11 in".
@@ -55,12 +66,15 @@ class Person:
         mass: Body mass, from 0.5 to 2.5 times the usual for the stature. It scales the girths.
         girths: Any of "thigh", "lower_thigh", "calf" and "ankle", from 0.7 to 1.6 times the usual. They override
             what `mass` implies.
+        lengths: Any of "thigh" (greater trochanter to lateral epicondyle), "shank" (from there to the lateral
+            malleolus) and "foot" (heel to toe), from 0.75 to 1.25 times the usual. They override the stature's.
     """
 
     stature: Quantity
     sex: Sex
     mass: Quantity | None
     girths: Mapping[str, Quantity]
+    lengths: Mapping[str, Quantity]
 
     def __init__(
         self,
@@ -69,22 +83,17 @@ class Person:
         *,
         mass: Measure | None = None,
         girths: Mapping[str, Measure] | None = None,
+        lengths: Mapping[Any, Measure] | None = None,
     ) -> None:
         metres = in_si(stature, "m", "the stature")
         if not within(metres, *_STATURES):
             raise InputError(f"the stature must be from {_STATURES[0]} to {_STATURES[1]} m, and is {metres:g} m")
-        if not isinstance(girths, Mapping | None):
-            raise InputError(f"girths are given by name, as in {{'calf': '38 cm'}}, and not as {girths!r}")
-        measured = {}
-        for name, girth in (girths or {}).items():
-            if name not in GIRTHS:
-                raise InputError(unknown("girth", str(name), GIRTHS))
-            measured[name] = quantity(in_si(girth, "m", f"the {name} girth"), "m")
         vars(self).update(
             stature=quantity(metres, "m"),
             sex=member_of(Sex, sex),
             mass=None if mass is None else quantity(in_si(mass, "kg", "the body mass"), "kg"),
-            girths=measured,
+            girths=_measured("girth", girths, GIRTHS, "calf"),
+            lengths=_measured("length", lengths, [segment.value for segment in Segment], "shank"),
         )
 
     def __hash__(self) -> int:

@@ -5,19 +5,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bittrue.anatomy import tissues
+from bittrue.anatomy import model_files, tissues
+from bittrue.anatomy.frames import LEG, RIGHT_HANDED, Frame
 from bittrue.anatomy.inertia import Inertia, joined
 from bittrue.anatomy.integrator import Cells, Grid
 from bittrue.anatomy.loft import Points
 from bittrue.anatomy.person import Person, Segment, Side, member_of
 from bittrue.anatomy.template import LegTemplate
 from bittrue.anatomy.units import Measure, Quantity, in_si, quantity, within
-from bittrue.base.errors import InputError
+from bittrue.base.errors import InputError, unknown
 from bittrue.model.ir.ports import Array
 
 STEPS = 0.002, 0.020
 # Between a cell's samples. A wider ramp swells what is tightly curved, such as toes.
 _WIDEST_SAMPLING = {Segment.THIGH: 0.007, Segment.SHANK: 0.005, Segment.FOOT: 0.0025}
+_JOINTS = {Segment.THIGH: "hip", Segment.SHANK: "knee", Segment.FOOT: "ankle"}  # that each hangs from
 
 
 class SegmentInertia(Inertia):
@@ -27,11 +29,20 @@ class SegmentInertia(Inertia):
         body: Its mass properties, in the leg frame.
         proximal: The upper joint centre, or a foot's heel, in metres.
         distal: The lower joint centre, or a foot's toe, in metres.
+        name: What model files call it.
+        joint: The name of the joint above it, and that joint's centre in metres. By default it is `proximal`.
     """
 
-    def __init__(self, body: Inertia, proximal: Array, distal: Array) -> None:
-        vars(self).update(vars(body))
-        self._ends = proximal, distal
+    def __init__(
+        self,
+        body: Inertia,
+        proximal: Array,
+        distal: Array,
+        name: str = "segment",
+        joint: tuple[str, Array] | None = None,
+    ) -> None:
+        vars(self).update(vars(body), frame=LEG)
+        self._ends, self._name, self._joint = (proximal, distal), name, joint or ("proximal", proximal)
 
     @property
     def proximal(self) -> Quantity:
@@ -47,6 +58,31 @@ class SegmentInertia(Inertia):
     def length(self) -> Quantity:
         """The distance from `proximal` to `distal`."""
         return quantity(math.dist(*self._ends), "m")
+
+    def in_frame(self, name: str) -> "SegmentInertia":
+        """The same in a right-handed frame, whose origin is the centre of the hip, knee or ankle above the segment.
+
+        Args:
+            name: "opensim", for x anterior, y proximal and z right; or "urdf", for x anterior, y left and z proximal.
+        """
+        if name not in RIGHT_HANDED:
+            raise InputError(unknown("frame", str(name), RIGHT_HANDED))
+        joint, origin = self._joint
+        frame = Frame(name, f"{joint} centre", *RIGHT_HANDED[name])
+        turn = frame.from_leg @ (self.frame or LEG).from_leg.T
+        center, proximal, distal = (turn @ (point - origin) for point in (self._center, *self._ends))
+        body = Inertia(self._mass, center, turn @ self._tensor @ turn.T)
+        moved = SegmentInertia(body, proximal, distal, self._name, (joint, np.zeros(3)))
+        moved.frame = frame
+        return moved
+
+    def to_opensim(self) -> str:
+        """The text of an .osim model of this one body, in the frame "opensim"."""
+        return model_files.opensim_text(self.in_frame("opensim"), self._name)
+
+    def to_urdf(self) -> str:
+        """The text of a .urdf robot of this one link, in the frame "urdf"."""
+        return model_files.urdf_text(self.in_frame("urdf"), self._name)
 
 
 class Cut:
@@ -89,7 +125,9 @@ class Cut:
             ends = [(0, leg.floor, leg.heel), (0, leg.floor, leg.toe)]
         else:
             ends = [(0, height, 0) for height in self.grid.edges[1][[-1, 0]]]
-        return SegmentInertia(joined(cells.inertia() for cells in self.cells()), *np.array(ends, float))
+        joint, (proximal, distal) = _JOINTS[self.segment], np.array(ends, float)
+        body, name = joined(cells.inertia() for cells in self.cells()), f"{self.segment.value}_{self.side.value[0]}"
+        return SegmentInertia(body, proximal, distal, name, (joint, np.array([0.0, getattr(leg, joint), 0.0])))
 
     def tissue_masses(self) -> dict[str, float]:
         masses = dict.fromkeys(densities := tissues.densities(), 0.0)
@@ -127,5 +165,6 @@ def segment_inertia(
 
     Returns:
         The result in the leg frame. From the knee's joint line, +x is the body's right, +y proximal and +z anterior.
+        That frame is left-handed; `in_frame`, `to_opensim` and `to_urdf` give right-handed ones.
     """
     return Cut(person, segment, side, step).inertia()

@@ -21,6 +21,13 @@ SOURCE = Path(__file__).with_suffix(".toml")
 _MM = 1e-3
 # As shares of what is usual at the stature. Below these the skin would cut into bone.
 _MASSES, _GIRTHS = (0.5, 2.5), (0.7, 1.6)
+_LENGTHS = 0.75, 1.25
+# For each segment: the measure that its length starts from, and those that a longer one moves, its end first.
+_STRETCHED = {
+    "thigh": ("knee_height", ["hip_height"]),
+    "shank": ("ankle_height", ["knee_height", "joint_line_height", "hip_height"]),
+    "foot": ("", ["foot_length"]),
+}
 
 
 @functools.cache
@@ -44,15 +51,24 @@ def measures_of(person: Person) -> dict[str, float]:
     given |= {} if person.mass is None else {"mass": person.mass.m_as("kg")}
     for name, value in given.items():
         what, unit, shares = (f"{name} girth", "m", _GIRTHS) if name in GIRTHS else ("body mass", "kg", _MASSES)
-        low, high = (share * usual[name] for share in shares)
-        if not within(value, low, high):
-            raise InputError(
-                f"at this stature the template fits a {what} from {low:.3g} to {high:.3g} {unit}, and not {value:g}"
-            )
+        _check_fits(what, value, unit, usual[name], shares)
+    for name, length in person.lengths.items():
+        start, moved = _STRETCHED[name]
+        before = usual[moved[0]] - usual.get(start, 0.0)
+        _check_fits(f"{name} length", length.m, "m", before, _LENGTHS)
+        usual |= {measure: usual[measure] + length.m - before for measure in moved}
     heaviness = given.get("mass", usual["mass"]) / usual["mass"]
     return (
         usual | {name: usual[name] * heaviness**power for name, power in template()["mass_exponents"].items()} | given
     )
+
+
+def _check_fits(what: str, value: float, unit: str, usual: float, shares: tuple[float, float]) -> None:
+    low, high = (share * usual for share in shares)
+    if not within(value, low, high):
+        raise InputError(
+            f"at this stature the template fits a {what} from {low:.3g} to {high:.3g} {unit}, and not {value:g}"
+        )
 
 
 class LegTemplate:

@@ -23,6 +23,8 @@ def _one_of(*names: str) -> click.Choice[str]:
 @click.option("--step", default="5mm", show_default=True, metavar="LENGTH", help="A cell's width, from 2 to 20 mm.")
 @click.option("--mass", metavar="MASS", help="The whole body's: 80kg, 175lb.  [default: usual at the stature]")
 @click.option("--girth", "girths", multiple=True, metavar="NAME=LENGTH", help="Of thigh, lower_thigh, calf or ankle.")
+@click.option("--length", metavar="LENGTH", help="The segment's, as measured.  [default: usual at the stature]")
+@click.option("--out", multiple=True, type=Path, metavar="FILE", help="Write it as .osim or .urdf, right-handed.")
 @click.option("--report", type=Path, metavar="DIR", help="Write the validity report here.")
 @click.option("--hil", is_flag=True, help="Stream the cells through a board, Python and ST, and compare.")
 @shared.board_options
@@ -41,7 +43,11 @@ def segment(context: click.Context, /, report: Path | None, hil: bool, as_json: 
     girths = {name.strip(): girth for name, _, girth in pairs}
     if len(girths) < len(pairs):
         raise InputError("--girth names one girth twice")
-    person = Person(options.pop("stature"), options.pop("sex"), mass=options.pop("mass"), girths=girths)
+    length, outs = options.pop("length"), options.pop("out")
+    lengths = {} if length is None else {options["segment"]: length}
+    person = Person(
+        options.pop("stature"), options.pop("sex"), mass=options.pop("mass"), girths=girths, lengths=lengths
+    )
     cut = Cut(person, options.pop("segment"), options.pop("side"), options.pop("step"))
     for name in options:
         if not hil and context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
@@ -49,8 +55,12 @@ def segment(context: click.Context, /, report: Path | None, hil: bool, as_json: 
     BoardOptions.of(options)
     if report:
         segment_report.check_report_folder(report)
+    for path in outs:
+        segment_report.check_model_file(path)
 
     result = cut.inertia()
+    for path in outs:
+        segment_report.write_model_file(result, path)
     if not as_json:
         click.echo(segment_report.text_of(cut, result))
     if report:

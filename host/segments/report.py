@@ -6,17 +6,20 @@ from typing import Any
 
 import jinja2
 
-from bittrue.anatomy import de_leva, tissues
+from bittrue.anatomy import de_leva, model_files, tissues
+from bittrue.anatomy.frames import LEG, RIGHT_HANDED
 from bittrue.anatomy.inertia import ENTRIES
 from bittrue.anatomy.segments import Cut, SegmentInertia
 from bittrue.anatomy.template import SOURCE
 from bittrue.base import files
+from bittrue.base.errors import InputError
 from bittrue.base.formatting import table, to_json
 from bittrue.base.version import bittrue_version
 from bittrue.host.segments import pictures as segment_pictures
 
 SEGMENT_VERSION = 1
 PAGE, FIGURES = "validity.html", "validity.json"
+_MODEL_FILES = {".osim": SegmentInertia.to_opensim, ".urdf": SegmentInertia.to_urdf}
 _WIDTHS = (2.0, 5.0, 20.0)  # mm
 _CAVEAT = "An estimate for a template, and not a measurement of a person."
 
@@ -32,16 +35,23 @@ def facts_of(cut: Cut, result: SegmentInertia) -> dict[str, Any]:
         "stature": person.stature.m,
         "body_mass": None if person.mass is None else person.mass.m,
         "girths": {name: girth.m for name, girth in person.girths.items()},
+        "lengths": {name: length.m for name, length in person.lengths.items()},
         "step": cut.step,
-        **_figures(result),
-        **{name: getattr(result, name).m for name in ("length", "proximal", "distal")},
+        **_placed(result),
+        "right_handed": {name: _placed(result.in_frame(name)) for name in RIGHT_HANDED},
     }
+
+
+def _placed(result: SegmentInertia) -> dict[str, Any]:
+    ends = {name: getattr(result, name).m for name in ("length", "proximal", "distal")}
+    return {**_figures(result), **ends, "frame": (result.frame or LEG).facts()}
 
 
 def text_of(cut: Cut, result: SegmentInertia) -> str:
     person = cut.person
     given = [f"{person.stature.m:.4g} m", *([] if person.mass is None else [f"{person.mass.m:.4g} kg"])]
     given += [f"{name} girth {girth.m:.4g} m" for name, girth in person.girths.items()]
+    given += [f"{name} length {length.m:.4g} m" for name, length in person.lengths.items()]
     rows = [("mass", f"{result.mass.m:.4g} kg"), ("length", f"{result.length.m:.4g} m")]
     rows.append(("center", "x {:.4f}, y {:.4f}, z {:.4f} m".format(*result.center.m)))
     for name, (row, column) in ENTRIES.items():
@@ -49,8 +59,20 @@ def text_of(cut: Cut, result: SegmentInertia) -> str:
         rows.append((name, f"{getattr(result, name).m:.4g} kg m^2{radius}"))
     part = f"{cut.side.value} {cut.segment.value}"
     title = f"{part} of a {person.sex.value} of {', '.join(given)}; {cut.step * 1e3:g} mm cells"
-    frame = "From the knee's joint line: x to the body's right, y proximal, z anterior. Moments are about the center."
-    return "\n".join([title, "", *table(rows), "", frame, _CAVEAT])
+    tensor = "The tensor is about the center, with minus the products of inertia off its diagonal."
+    return "\n".join([title, "", *table(rows), "", f"In the {result.frame}.", tensor, _CAVEAT])
+
+
+def check_model_file(path: Path) -> None:
+    if path.suffix.lower() not in _MODEL_FILES:
+        raise InputError(f"--out writes {' or '.join(_MODEL_FILES)}, and {path} is neither")
+    files.check_writable(path, folder=False)
+    if path.exists() and not model_files.is_unedited(files.read_bytes(path)):
+        raise InputError(f"{path} is not bittrue's, or has been edited since; remove it, or write somewhere else")
+
+
+def write_model_file(result: SegmentInertia, path: Path) -> None:
+    files.write_bytes(path, _MODEL_FILES[path.suffix.lower()](result).encode())
 
 
 def check_report_folder(folder: Path) -> None:

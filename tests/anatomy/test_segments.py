@@ -1,4 +1,5 @@
 import pickle
+from xml.etree import ElementTree
 
 import numpy as np
 import pint
@@ -213,3 +214,63 @@ def test_results_carry_units_and_can_be_stored():
 def test_bad_input(call, words):
     with pytest.raises(bt.InputError, match=words):
         call()
+
+
+@pytest.mark.parametrize("share", [0.75, 1.25])
+@pytest.mark.parametrize("segment", bt.Segment)
+def test_a_measured_length_changes_its_own_segment_alone(segment, share):
+    usual = {one: bt.segment_inertia(SIX_FEET, one, step="20 mm") for one in bt.Segment}
+    person = bt.Person("6 ft", MALE, lengths={segment: usual[segment].length * share})
+    for one, before in usual.items():
+        after, scale = bt.segment_inertia(person, one, step="20 mm"), share if one is segment else 1
+        assert after.length.m == pytest.approx(scale * before.length.m, rel=1e-12)
+        assert after.mass.m == pytest.approx(scale * before.mass.m, rel=0.08 if one is segment else 0.01)
+
+
+def test_a_length_that_the_template_cannot_fit_is_refused():
+    with pytest.raises(bt.InputError, match=r"fits a thigh length from 0\.3\d+ to 0\.5\d+ m, and not 0\.042"):
+        bt.segment_inertia(bt.Person("6 ft", MALE, lengths={"thigh": "42 mm"}), THIGH)
+    with pytest.raises(bt.InputError, match="unknown length 'calf'"):
+        bt.Person("6 ft", MALE, lengths={"calf": "42 cm"})
+
+
+def read_opensim(text):
+    body = ElementTree.fromstring(text).find("Model/BodySet/objects/Body")
+    return [np.array(body.findtext(tag).split(), float) for tag in ("mass", "mass_center", "inertia")]
+
+
+def read_urdf(text):
+    origin, mass, inertia = ElementTree.fromstring(text).find("link/inertial")
+    entries = [inertia.get(name) for name in ("ixx", "iyy", "izz", "ixy", "ixz", "iyz")]
+    return [np.array(values, float) for values in ([mass.get("value")], origin.get("xyz").split(), entries)]
+
+
+@pytest.mark.parametrize(("segment", "side", "joint"), [(THIGH, "left", "hip"), (FOOT, "right", "ankle")])
+def test_the_right_handed_files_match_a_sum_over_points_in_their_own_axes(segment, side, joint):
+    cut = Cut(SIX_FEET, segment, side, "5 mm")
+    result, step = cut.inertia(), 0.004
+    along = [np.linspace(edges[0], edges[-1], 2 * round(np.ptp(edges) / step) + 1)[1::2] for edges in cut.grid.edges]
+    mass = cut.density(*np.ix_(*along)) * np.prod([axis[1] - axis[0] for axis in along])
+    right, up, forward = np.meshgrid(along[0], along[1] - getattr(cut.leg, joint), along[2], indexing="ij")
+    for found, axes in [
+        (read_opensim(result.to_opensim()), (forward, up, right)),
+        (read_urdf(result.to_urdf()), (forward, -right, up)),
+    ]:
+        center = [np.average(axis, weights=mass) for axis in axes]
+        x, y, z = (axis - middle for axis, middle in zip(axes, center, strict=True))
+        moments = [(mass * square).sum() for square in (y * y + z * z, x * x + z * z, x * x + y * y)]
+        products = [(mass * product).sum() for product in (x * y, x * z, y * z)]
+        assert found[0] == pytest.approx(mass.sum(), rel=0.01)
+        assert found[1] == pytest.approx(center, abs=3e-4)
+        assert found[2][:3] == pytest.approx(moments, rel=0.02)
+        assert -found[2][3:] == pytest.approx(products, rel=0.05)
+
+
+def test_every_result_states_its_frame_and_two_frames_do_not_join():
+    thigh, shank = (bt.segment_inertia(SIX_FEET, one, step="20 mm") for one in (THIGH, SHANK))
+    assert "left-handed" in repr(thigh) and "left-handed" in repr(thigh + shank)
+    turned = thigh.in_frame("opensim")
+    assert "right-handed, from the hip centre" in repr(turned) and turned.to_urdf() == thigh.to_urdf()
+    assert turned.distal.m == pytest.approx([0, -thigh.length.m, 0])
+    with pytest.raises(bt.InputError, match="add them in the leg frame"):
+        turned + shank.in_frame("opensim")

@@ -91,3 +91,18 @@ def test_the_swinging_leg_has_a_compound_pendulums_period(tmp_path):
     assert bare == pytest.approx(small_swing * (1 + 0.3**2 / 16), abs=1e-3)
     assert loaded > bare
     assert "virtual board" in done.stdout
+
+
+def test_a_measured_length_and_the_frame_are_in_every_output(cli, tmp_path):
+    model, robot = tmp_path / "shank.osim", tmp_path / "shank.urdf"
+    words = ["segment", "shank", "--stature", "6ft", "--sex", "male", "--step", "20mm", "--length", "40cm"]
+    text = cli(*words, "--out", model, "--out", robot).out
+    assert "shank length 0.4 m" in text and "left-handed" in text
+    assert "right-handed" in model.read_text() and "right-handed" in robot.read_text()
+    facts = json.loads(cli(*words, "--json", "--out", robot).out)
+    assert (facts["version"], facts["length"], facts["frame"]["handedness"]) == (1, pytest.approx(0.4), "left")
+    turned = facts["right_handed"]["urdf"]
+    assert (turned["xx"], turned["xy"], turned["frame"]["handedness"]) == (facts["zz"], -facts["xz"], "right")
+    robot.write_text(edited := robot.read_text().replace("shank_r", "mine"))
+    assert "has been edited" in cli(*words, "--out", robot).err and robot.read_text() == edited
+    assert "--out writes .osim or .urdf" in cli(*words, "--out", tmp_path / "shank.sdf").err
