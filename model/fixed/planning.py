@@ -103,6 +103,11 @@ def _input_ranges(
         half = given.resolution / 2 if given else 0.0
         if (outside := ~((ends[0] - half <= samples) & (samples <= ends[1] + half) & np.isfinite(samples))).any():
             sample, column = np.argwhere(outside)[0]
+            if port.tunable and not np.isfinite(samples).all():
+                raise InputError(
+                    f"the tunable {port.name} is {samples[sample, column]:g}, which no word holds; "
+                    "give it a finite value, or name only the others as tunable"
+                )
             what = f"the tunable {port.name}" if port.tunable else f"at sample {sample} the input {port.name}"
             limit = (
                 f"outside its range, {ends[0]:g} to {ends[1]:g}"

@@ -162,6 +162,12 @@ class Precision:
             found.append(Levels([switch for _, switch in some], exact, [nearest(x + bias, bits) for x in exact]))
         return found
 
+    def moves_zero(self, value: Value) -> bool:
+        """Whether it is a sum that centres its error so far that terms of 0 do not give 0."""
+        if value.kind is not Kind.SUM or value.constant or not self.words[value].nearest:
+            return False
+        return down(self.levels(value)[0].rounded[0], self.bits[value]) != 0
+
     def rounding(self, value: Value) -> Interval:
         """What it adds to the exact result of its operation on its operands, as it has cut them."""
         bits = self.bits[value]

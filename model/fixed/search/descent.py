@@ -12,6 +12,7 @@ from bittrue.model.ir.ports import Array, QFormat
 
 Words = dict[Value, Word]
 _SWEEPS = 4
+_FORBIDDEN = 1e8  # LUTs
 
 
 class Descent:
@@ -31,6 +32,7 @@ class Descent:
         self._free = [value for value in gains if value not in settled]
         self._free.sort(key=lambda value: value.number)
         self._most = _most_bits(sheet, ports)
+        self.keeps_zero = False  # a block at rest stays exactly at rest
         self._weights: dict[Value, list[float]] = {}
         self._affected: dict[Value, list[Value]] = {}
 
@@ -76,6 +78,7 @@ class Descent:
         for word in dict.fromkeys([own, *self._pricing.neighbours(value, precision, self._most)]):
             precision.set(value, word)
             logic = sum(self._pricing.logic(one, precision).score for one in around)
+            logic += _FORBIDDEN * sum(map(precision.moves_zero, around)) if self.keeps_zero else 0.0
             yield word, logic, sum(self._error(one, precision) for one in around)
         precision.set(value, own)
 

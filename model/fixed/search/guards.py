@@ -49,7 +49,7 @@ class Guards:
 
     def _word_range(self, *values: Value) -> Interval:
         peak = iv.peak(iv.hull(*(self._seen[value] for value in values)))
-        top = math.ldexp(1.0, math.frexp(_MARGIN * peak)[1]) if 0 < peak < math.inf else 1.0
+        top = math.ldexp(1.0, math.frexp(_MARGIN * peak)[1]) if 0 < peak < 1e200 else 1.0
         return -top, math.nextafter(top, 0.0)
 
     def _too_wide(self, value: Value, times: float) -> bool:

@@ -82,7 +82,10 @@ class Search:
         """Each port's error is proved if fine enough words can be."""
         while True:
             self.descent = self._descent()
-            self.finest = self.trial(self.descent.cheapest(self._usual * _FINEST))
+            for worth in (_FINEST, _FINEST**0.5, 1.0):  # the very finest may not fit in words
+                self.finest = self.trial(self.descent.cheapest(self._usual * worth))
+                if not self.finest.refusal:
+                    break
             if not (unproved := self.proved & ~(self.finest.ratios <= 1)).any():
                 return
             self.proved &= ~unproved
@@ -108,7 +111,10 @@ class Search:
             settled |= (
                 dict.fromkeys(values, Word(task.ports[port.name].fraction_bits)) if port.name in task.ports else {}
             )
-        return Descent(task.sheet, self._pricing, gains, settled, task.ports, self._exact)
+        descent = Descent(task.sheet, self._pricing, gains, settled, task.ports, self._exact)
+        # A decision on a value that rests at 0 falls the other way for the least offset.
+        descent.keeps_zero = not self.proved.all() and any(value.kind is Kind.COMPARE for value in task.sheet.values)
+        return descent
 
     def trial(self, words: Words, cases: list[Case] | None = None) -> Trial:
         task, self._done = self.task, self._done + 1
@@ -146,7 +152,7 @@ class Search:
             self._cases += self._variants(self._count // 2)
         best, worth = self._steer(self._usual, _STEERING)
         best = self._polish(best, worth)
-        for _ in range(0 if self.proved.all() else _CHECKS):
+        for check in range(0 if self.proved.all() else _CHECKS):
             unseen = self._variants(self._count)
             graph = best.choice.graph()
             native = Native(graph)
@@ -157,6 +163,7 @@ class Search:
             self._cases += failed[:4]
             self.trials.clear()
             best, worth = self._steer(worth * 2, _STEERING // 2)
+            best = self._polish(best, worth, 1 / 3) if check < 2 else best
         return best
 
     @property
@@ -177,7 +184,7 @@ class Search:
         """Raises the worth of each port's error while the port fails, and lowers it while it passes."""
         best, best_worth = self.finest, self._usual * _FINEST
         steps, last = np.full(len(worth), 2.0), np.zeros(len(worth))
-        for done in range(3 * count):
+        for done in range(2 * count):
             words = self.descent.cheapest(worth)
             trial = next((one for one in self.trials if one.words == words), None) or self.trial(words)
             self.trials.append(trial)
@@ -204,7 +211,7 @@ class Search:
             return np.append(ports, [float(jumped.any() or coarser_decisions), 0.0])
         return np.append(ports, [-float(self._all_real), 0.0])
 
-    def _polish(self, best: Trial, worth: Array) -> Trial:
+    def _polish(self, best: Trial, worth: Array, effort: float = 1.0) -> Trial:
         """Spends what is left of the tolerance, by trying savings in batches."""
         sheet, refused = self.task.sheet, set[tuple[Value, Word]]()
         seconds = 6e-4 * len(sheet.values) + 0.01
@@ -212,6 +219,7 @@ class Search:
             samples = sum(len(case.cells) for case in self._cases)
             seconds += samples * (2e-8 * len(sheet.results) + 6e-10 * operations_run(best.choice.graph().roots))
         left = min(int(max(_SECONDS, _SECONDS_A_VALUE * len(sheet.values)) / seconds), _MOST_POLISHING)
+        left = int(effort * left)
         while left > 0:
             moves, size = [move for move in self.descent.savings(best.words, worth) if move not in refused], 1
             moves, left = list(filter(self._is_modest(best, worth), moves)), left - 2

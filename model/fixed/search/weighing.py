@@ -64,7 +64,7 @@ def proved_gains(sheet: Sheet, real: Ranges, worded: Sequence[Value], allowed: A
         for value in values:
             size = _SMALL * (iv.peak(real[value]) or 1.0)
             bounds = by_port(sheet, errors.of_outputs({value: (-size, size)}))
-            found[value] = np.tile(np.minimum(bounds / size / np.maximum(allowed, 1e-300), 1e60), (3, 1))
+            found[value] = np.tile(np.fmin(bounds / size / np.clip(allowed, 1e-300, 1e300), 1e60), (3, 1))
         return found
 
     with np.errstate(over="ignore"):
