@@ -95,6 +95,9 @@ from .host.commands.runner import hil as hil
 from .host.commands.runner import run as run
 from .host.commands.simulating import simulate as simulate
 from .host.commands.verifying import verify as verify
+from .host.linear.bode import bode as bode
+from .host.linear.lti import from_lti as from_lti
+from .host.linear.result import Bode as Bode
 from .host.reports.report import Report as Report
 from .host.results.trace import Trace as Trace
 from .host.setup.block_loading import load_simulink as load_simulink
@@ -149,5 +152,8 @@ from .model.language import tanh as tanh
 from .model.language import warn_if as warn_if
 from .model.language import where as where
 from .model.language import zeros as zeros
+from .model.linear.system import linearize as linearize
+from .model.linear.trimming import OperatingPoint as OperatingPoint
+from .model.linear.trimming import trim as trim
 
 __version__: str

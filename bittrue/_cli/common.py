@@ -14,6 +14,7 @@ from bittrue._cli import options as shared
 from bittrue.base.errors import BittrueError
 
 if TYPE_CHECKING:
+    from bittrue.host.linear.result import Bode
     from bittrue.host.reports.report import Report
     from bittrue.host.results.trace import Trace
     from bittrue.host.sweeps.results import Sweep
@@ -49,7 +50,7 @@ def save_stopped_run(trace: "Trace", leg: str, out: Path | None = None) -> Path:
     return save_stopped(trace, folder, leg)
 
 
-def print_result(result: "Report | Sweep", rendered: str, as_json: bool) -> None:
+def print_result(result: "Report | Sweep | Bode", rendered: str, as_json: bool) -> None:
     text, _, verdict = rendered.rpartition("\n")
     coloured = click.style(verdict, fg="green" if result.ok else "red", bold=True)
     click.echo(result.to_json() if as_json else f"{text}\n{coloured}")

@@ -34,6 +34,7 @@ _of_a_float_block = _together(
     ),
     click.option("--params", multiple=True, type=Path, metavar="FILE", help="Parameters: TOML, JSON, .mat or .m."),
     click.option("--tunable", multiple=True, metavar="NAMES", help="Parameters that can change as it runs, or all."),
+    click.option("--state", "states", multiple=True, metavar="NAME=VALUE", help="A state's value at the start."),
     click.option("--dt", type=float, help="Seconds a sample.  [default: the stimulus's, the block's, or 0.1]"),
     click.option("--format", multiple=True, metavar="[PORT=]FORMAT", help="Qm.n, float or auto; all ports or one."),
 )
@@ -105,8 +106,10 @@ def take_optional_block(options: dict[str, Any]) -> "Block | None":
         return take_block(options)
     if given := [name for name in ("set", "params", "format", "dt", "optimize", "tunable", "fixed") if options[name]]:
         raise InputError(f"--{given[0]} is for a block, and none is named")
+    if options["states"]:
+        raise InputError("--state is for a block, and none is named")
     del options["block"], options["set"], options["params"]
-    options["format"] = None
+    options["format"] = options["states"] = None
     return None
 
 
@@ -118,9 +121,18 @@ def take_block_name(options: dict[str, Any]) -> "BlockName":
     name = BlockName(options.pop("block"), options.pop("params"), options.pop("set"))
     pairs = (text.rpartition("=") for text in options["format"])
     options["format"] = {port.strip() or EVERY_PORT: format_ for port, _, format_ in pairs}
+    options["states"] = values_by_name(options["states"], "state") or None
     if "stimulus" in options:
         options["stimulus"] = _stimulus(options["stimulus"])
     return name
+
+
+def values_by_name(texts: tuple[str, ...], option: str) -> dict[str, Any]:
+    from bittrue.host.setup.parameter_files import parse_value
+
+    for text in (text for text in texts if "=" not in text):
+        raise InputError(f"--{option} is written NAME=VALUE, and not {text}")
+    return {name.strip(): parse_value(value) for name, _, value in (text.rpartition("=") for text in texts)}
 
 
 def take_block(options: dict[str, Any]) -> "Block":

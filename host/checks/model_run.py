@@ -18,6 +18,7 @@ from bittrue.host.results.findings import Cause, OutOfRange, range_message
 from bittrue.host.results.trace import Trace
 from bittrue.host.setup.job import Job
 from bittrue.host.setup.options import Tolerance
+from bittrue.model.ir.named_states import only_state
 from bittrue.model.ir.ports import Array, as_doubles
 
 
@@ -38,6 +39,7 @@ class ModelRun:
         model.faults.clear()
         (tallies := model.tallies()).clear()
         self.results = record(MODEL, model, job, Recording(watched, hardware=False)).values
+        self._model = model
         self.requirements = judged(tallies, graph.dt)
         self._integration = integration or IntegrationCheck(job, self.results)
         self._first_sample = len(self._integration.job) - len(job)
@@ -109,6 +111,8 @@ class ModelRun:
         if not hardware:  # software has no ports, and its own NaNs
             problems = [problem for problem in problems if problem.direction == "input"] + self.nans_in(outputs)
         trace.chosen_formats = self._job.traced.chosen_formats
+        if not self._job.traced.plan and trace.steps == len(self._job):
+            trace._final = only_state(self._model.traced.watched), self._model.snapshot()
         trace.unstable = bool(self.unstable)
         trace.ok = not (problems or self.unstable or self.faults or self.integration_errors)
         messages = self.unstable or [range_message(problem, self._first_sample) for problem in problems]

@@ -30,8 +30,10 @@ from bittrue.host.setup.options import FPGA, RunOptions, Tolerance
 from bittrue.host.stimuli.stimulus import OpenedStimulus, StimulusLike
 from bittrue.model.definition.block import Block, parameter_values
 from bittrue.model.ir.floats import BINARY64
+from bittrue.model.ir.graph import reachable
+from bittrue.model.ir.named_states import assignment, named_states
 from bittrue.model.ir.ports import named_values
-from bittrue.model.ir.snapshot import reshaped_state
+from bittrue.model.ir.snapshot import Snapshot, reshaped_state
 
 
 class Connection:
@@ -120,17 +122,41 @@ class Connection:
             self._tunables.set(tuned)
             return
         self._check_can_change(others)
-        block, steps = self._tunables.block_with(tuned), len(self._answers)
+        block = self._tunables.block_with(tuned)
         traced = self._traced.again(type(block)(**parameter_values(block) | others))
-        # Until a sample has run, the state is the one that the last change found.
-        if self._changes and self._changes[-1].sample == steps:
-            state = self._changes[-1].state
-        else:
-            state = self._model.snapshot() if steps else None
-        self._check_continues(traced, with_state=state is not None)
+        change = dataclasses.replace(self._unchanged(), traced=traced)
+        self._check_continues(traced, with_state=change.start is not None)
         tunables = self._tunables.carried_to(traced.block, traced.graph, tuned)
-        self._apply(Change(steps, traced, state))
+        self._apply(change)
         self._tunables = tunables
+
+    @property
+    def states(self) -> dict[str, Any]:
+        """Each state and delay line by name, as the bit-true model has it now."""
+        self._traced.check_has_named_states()
+        return named_states(self._traced.whole, self._model.snapshot())
+
+    def set_states(self, values: Mapping[str, Any] | None = None, /, **states: Any) -> None:
+        """Sets states before the next sample. The rest, and the time, go on.
+
+        Args:
+            values: The new values by name, for names such as "part.x" or "x[1]".
+            **states: The same, as keywords.
+        """
+        self._check_usable()
+        self._traced.check_has_named_states()
+        change, graph = self._unchanged(), self._traced.whole
+        assigned = assignment(graph, self._model.snapshot(), {**(values or {}), **states})
+        if change.state is None and any(node.detail == "#started" for node in reachable(graph.roots)):
+            raise InputError("some states start from tunables, so give `states=` to connect, or run a sample first")
+        self._apply(dataclasses.replace(change, assigned=(change.assigned or Snapshot()).updated(assigned)))
+
+    def _unchanged(self) -> Change:
+        """Until a sample has run, the state is the one that the last change found."""
+        steps = len(self._answers)
+        if self._changes and self._changes[-1].sample == steps:
+            return self._changes[-1]
+        return Change(steps, self._traced, self._model.snapshot() if steps else None)
 
     @property
     def tunables(self) -> dict[str, Any]:

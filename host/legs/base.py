@@ -51,7 +51,7 @@ class Leg(abc.ABC):
 
     def change(self, change: Change) -> None:
         """Every leg takes a reset. One that cannot take other parameters is wrapped in a `ReopeningLeg`."""
-        assert change.traced is self._traced and change.state is None
+        assert change.traced is self._traced and change.start is None
         self.reset()
 
     def warnings(self) -> list[str]:

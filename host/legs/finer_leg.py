@@ -61,7 +61,7 @@ class FinerLeg(Leg):
             self._traced = change.traced
             self._open()
         for model, state in zip(self._models, states, strict=True):
-            model.reset(state)
+            model.reset(state.updated(change.assigned or Snapshot()))
 
     def _open(self) -> None:
         fine = finer_graph(self._traced, self._refinement)

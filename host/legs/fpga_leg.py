@@ -42,22 +42,23 @@ class FpgaLeg(Leg):
         self._stream.reset()
 
     def change(self, change: Change) -> None:
-        traced, state = change.traced, change.state
+        traced, state = change.traced, change.start
         if state is None and traced.design_hash == self._traced.design_hash:
             self.reset()
         elif self._loader:
             # The board's own state goes on. The model's stands in only for what the last program had no use for.
-            if state is not None:
+            if change.state is not None:
                 self._found = self._found or self._loader.state()
-                state = state.updated(self._found)
+                state = change.state.updated(self._found).updated(change.assigned or Snapshot())
             self._loader.load(traced.graph.name, traced.image, state)
             self._stream.begin_again()
         elif self._board_options.board is None and self._board_options.port is None:
             self._connect(traced, BoardOptions(loadable=True), state)
             self._found = state
-        elif traced.design_hash != self._traced.design_hash:
+        elif change.assigned or traced.design_hash != self._traced.design_hash:
+            what = "no way to set its states; to set" if change.assigned else "its parameters built in; to change"
             raise InputError(
-                f"the board on {self._link.url} has its parameters built in; to change them while it runs, "
+                f"the board on {self._link.url} has {what} them while it runs, "
                 "give it a loadable core (loadable=True, or `bittrue flash --loadable`)"
             )
         self._traced = traced

@@ -81,7 +81,7 @@ class ModelLeg(Leg):
         if change.traced is not self._traced:
             self._traced = change.traced
             self._interpreter.replace(change.traced.whole if self._whole else change.traced.watched)
-        self._interpreter.reset(change.state)
+        self._interpreter.reset(change.start)
         if self._judge:
             self._judge.reset()
         if "floating" in vars(self):
@@ -102,6 +102,7 @@ class ReferenceLeg(Leg):
         self._reference.replace(change.traced.block)
         if change.state is None:
             self._reference.reset()
+        self._reference.assign(change.assigned or Snapshot())
 
 
 def outputs_of(job: Job) -> Rows:

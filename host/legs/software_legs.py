@@ -121,10 +121,10 @@ class ReopeningLeg(Leg):
 
     def change(self, change: Change) -> None:
         traced, filling = change.traced, 0
-        if change.state is None and traced is self._opened_for:
+        if change.start is None and traced is self._opened_for:
             return self._leg.reset()
-        if change.state is not None:
-            graph, filling = resumed(traced.graph, change.state)
+        if change.start is not None:
+            graph, filling = resumed(traced.graph, change.start)
             traced = traced.with_graph(graph)
         leg = self._open(traced)
         if filling:

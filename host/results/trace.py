@@ -12,11 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bittrue.base import files
-from bittrue.base.errors import unknown
+from bittrue.base.errors import InputError, unknown
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.results.findings import Comparison, Requirement, mismatch_lines
+from bittrue.model.ir.graph import Graph
+from bittrue.model.ir.named_states import named_states
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Port, element_ports, spans
+from bittrue.model.ir.snapshot import Snapshot
 
 TRACE_VERSION = 2  # version 1 had no names of modes
 # A spreadsheet takes a cell that starts with one of these for a formula, unless a quote comes first.
@@ -64,6 +67,7 @@ class Trace(Mapping[str, NDArray[Any]]):
         self.warnings: tuple[str, ...] = ()
         self.requirements: tuple[Requirement, ...] = ()
         self.chosen_formats: Mapping[str, str] = {}
+        self._final: tuple[Graph, Snapshot] | None = None
         self._ports = (Port("t"), *ports)
         self._parts, self._first_sample = parts, first_sample
         self._columns = {port.name: (port, columns) for port, columns in spans(self._ports)}
@@ -85,6 +89,13 @@ class Trace(Mapping[str, NDArray[Any]]):
 
     def __repr__(self) -> str:
         return f"<Trace of {self.steps} samples, {self.dt:g} s apart: {', '.join(self)}>"
+
+    @property
+    def states(self) -> dict[str, Any]:
+        """The states that the outputs depend on, by name, as the bit-true model has them after the last sample."""
+        if not self._final:
+            raise InputError("this trace has no states: it is in fixed point, or its run was cut short")
+        return named_states(*self._final)
 
     def has_samples_of(self, other: "Trace") -> bool:
         """Whether two traces are the same, bit for bit.

@@ -198,6 +198,9 @@ def _option_words(options: Mapping[str, Any]) -> Iterator[str]:
                 if not found or found.settings:
                     raise NoCommandLine
                 yield from _option(name, found.name)
+        elif name == "states":
+            for state, entry in value.items():
+                yield from _option("state", f"{state}={value_text(entry)}")
         elif name == "clock_mhz":
             yield from _option("clock", value)
         elif value is True:

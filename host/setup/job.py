@@ -32,6 +32,7 @@ from bittrue.model.ir.ports import Array, Words, decode_rows, encode_rows, spans
 from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.signals.lookup import IN_REAL_NUMBERS
 from bittrue.model.tracing.parameter_trace import trace_parameters
+from bittrue.model.tracing.starting import starting_from
 from bittrue.model.tracing.tracer import run_period, trace
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class TracedBlock:
             )
         if plan := None if fixed is None or is_auto(fixed) else plan_named(fixed):
             dt, tunable = plan.dt if dt is None else dt, tunable or plan.tunable
+        block = self.block = starting_from(block, dt, self.options.states)
         graphs = trace(block, dt, self.options.fmt, self.options.formats if fixed is None else {}, tunable)
         graphs = with_requirements(graphs, block, self.options.require)
         self.left_fixed = graphs.left_fixed
@@ -178,6 +180,10 @@ class TracedBlock:
         machine = self.options.machine if self.prefers_pipeline else FAST
         return exported(self.graph, machine, self.goal, self.options.clock_mhz)
 
+    def check_has_named_states(self) -> None:
+        if self.plan:
+            raise InputError("in fixed point, states are regrouped and have no names; `states=` can still start a run")
+
     def check_without_board(self) -> None:
         if self.options.machine == SMALL:
             raise InputError("the small machine goes only on a board; a core by itself is fast or pipeline")
@@ -237,6 +243,11 @@ class Change:
     sample: int
     traced: TracedBlock
     state: Snapshot | None = None
+    assigned: Snapshot | None = None  # what the user then sets, which even a leg that keeps its own state must take
+
+    @property
+    def start(self) -> Snapshot | None:
+        return (self.state or Snapshot()).updated(self.assigned) if self.assigned else self.state
 
 
 @dataclass(frozen=True)

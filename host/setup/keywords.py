@@ -4,8 +4,8 @@ import functools
 import inspect
 import textwrap
 import typing
-from collections.abc import Callable
-from typing import ParamSpec, TypedDict, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, ParamSpec, TypedDict, TypeVar
 
 from bittrue.host.setup.options import DEFAULTS, FIELDS, BoardLike, Fixed, Formats, Megahertz, Require
 from bittrue.model.tracing.tunable_choice import Tunable
@@ -20,6 +20,7 @@ class CompileKeywords(TypedDict, total=False):
     machine: str | None
     clock_mhz: Megahertz | None
     tunable: Tunable
+    states: Mapping[str, Any] | None
 
 
 class JobKeywords(CompileKeywords, total=False):
@@ -32,6 +33,7 @@ class FixKeywords(TypedDict, total=False):
     dt: float | None
     format: Formats
     tunable: Tunable
+    states: Mapping[str, Any] | None
     steps: int | None
     resample: str | None
     seed: int
@@ -50,6 +52,12 @@ class FlashKeywords(BuildKeywords, total=False):
 class ConnectKeywords(FlashKeywords, total=False):
     board: BoardLike
     require: Require
+
+
+class BodeKeywords(ConnectKeywords, total=False):
+    atol: float | None
+    rtol: float | None
+    plc: str | None
 
 
 class SimulateKeywords(JobKeywords, total=False):

@@ -82,6 +82,9 @@ class CompileOptions(_Group):
         'Computes in fixed point: a plan from `bt.fix`, the path of its file, or "auto" to make one for this run. '
         "Its tolerance is the run's, unless `atol` or `rtol` is given.",
     )
+    states: Mapping[str, Any] | None = _option(
+        None, 'Starts the run with these states, by names such as "part.x" or "x[1]", as a trim or a trace gives them.'
+    )
     require: Require = _option(
         None,
         'A requirement, or a list of them: an expression on the ports, such as "y < 1.1", or a block whose inputs are '

@@ -76,6 +76,8 @@ class Memory:
     name: str
     length: int
     type: Type = Type.FLOAT
+    # What a delay line reads as before it is written, newest first. The last is its initial value, and repeats.
+    unwritten: tuple[Number, ...] = field(default=(0,), compare=False, repr=False)
 
 
 @dataclass(eq=False)

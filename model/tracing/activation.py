@@ -35,6 +35,7 @@ from bittrue.model.tracing.sharing import Sharing, keep_of_part
 
 def run_sample(plan: Plan, sample: Sample, inputs: Mapping[str, Signal]) -> dict[str, Signal]:
     """Inputs and outputs are keyed by attribute."""
+    sample.starts = vars(plan.block).get("_starts", sample.starts)
     with current(sample):
         return Activation(plan, sample, Gate()).run(inputs)
 

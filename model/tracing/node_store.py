@@ -21,8 +21,10 @@ class NodeStore:
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._leaves: dict[str, Signal] = {}
+        self._firsts: dict[str, Signal] = {}
 
     def read(self, key: str, initial: Signal) -> Signal:
+        self._firsts[key] = initial
         stored = self._leaves[key] = leaves(self._builder, Op.STATE, key, initial.shape, type_of_signal(initial))
         if not is_tuned(initial):
             return stored
@@ -40,7 +42,10 @@ class NodeStore:
             Register(node.detail, initial, node, update)
             for cell in cells
             for initial, node, update in zip(
-                _numbers(cell.initial), nodes_of(self._leaves[cell.key]), nodes_of(cell.final()), strict=True
+                numbers_in(self._firsts[cell.key]),
+                nodes_of(self._leaves[cell.key]),
+                nodes_of(cell.final()),
+                strict=True,
             )
         ]
         if tunable or "started" in vars(self):
@@ -51,12 +56,17 @@ class NodeStore:
         return Signal(self._builder.load(memory, scalars.node_of(data_of(index))))
 
 
-def _numbers(initial: Signal) -> list[Number]:
+def numbers_in(initial: Signal) -> list[Number]:
     """With the tunables at their defaults."""
     elements = elements_of(initial)
     tuned = [one for one in elements if isinstance(one, Node) and isinstance(one.owner, ParameterBuilder)]
     found = dict(zip(tuned, tuned[0].owner.at_defaults(tuned), strict=True)) if tuned else {}  # type: ignore[attr-defined]
-    return [found[one] if one in found else scalars.node_of(one).detail for one in elements]
+    return [found[one] if one in found else _number(one) for one in elements]
+
+
+def _number(element: scalars.Element) -> Number:
+    number: Number = scalars.node_of(element).detail if scalars.active_builder() else scalars.number_of(element)
+    return number
 
 
 def leaves(builder: Builder, op: Op, name: str, shape: tuple[int, ...], type_: Type) -> Signal:

@@ -6,12 +6,13 @@ from bittrue.model.definition.block import Block
 from bittrue.model.ir.graph import Memory
 from bittrue.model.ir.ops import Number
 from bittrue.model.ir.ports import Port, spans
+from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.signals import scalars
 from bittrue.model.signals.signal import Signal, data_of, elements_of, shaped
 from bittrue.model.signals.user_code import pointing_at_the_user
 from bittrue.model.tracing.activation import run_sample
 from bittrue.model.tracing.plan import Plan
-from bittrue.model.tracing.sample import Sample
+from bittrue.model.tracing.sample import Sample, with_elements
 from bittrue.model.tracing.substeps import DefaultSolver
 from bittrue.model.tracing.tunables import Values
 
@@ -34,13 +35,21 @@ class Reference:
 
     def reset(self) -> None:
         self._state: dict[str, Signal] = {}
-        self._entries: dict[tuple[Memory, int], Signal] = {}
+        self._entries: dict[tuple[str, int], Signal] = {}
+        self._assigned = Snapshot()
+
+    def assign(self, state: Snapshot) -> None:
+        """In place of its own, before the next sample."""
+        self._assigned = self._assigned.updated(state)
+        self._entries = {key: entry for key, entry in self._entries.items() if key[0] not in state.memories}
 
     def read(self, key: str, initial: Signal) -> Signal:
-        return self._state.get(key, initial)
+        return with_elements(key, self._state.get(key, initial), self._assigned.registers)
 
     def load(self, memory: Memory, index: Signal) -> Signal:
-        return self._entries.get((memory, data_of(index)), Signal(scalars.constant(memory.type.zero, memory.type)))
+        assigned = self._assigned.memories.get(memory.name)
+        unwritten = scalars.constant(assigned[data_of(index)] if assigned else memory.type.zero, memory.type)
+        return self._entries.get((memory.name, data_of(index)), Signal(unwritten))
 
     def _tune(self, values: Sequence[Number]) -> None:
         """The block is given the plain numbers, and keeps the substeps of its defaults, as its graph does."""
@@ -60,5 +69,6 @@ class Reference:
         with pointing_at_the_user(self._plan.title), scalars.building(None):
             outputs = run_sample(self._plan, sample, signals)
             self._state = {key: cell.final() for key, cell in sample.cells.items()}
-        self._entries.update(((memory, data_of(index)), value) for memory, index, value in sample.writes)
+        self._assigned = Snapshot(memories=self._assigned.memories)
+        self._entries.update(((memory.name, data_of(index)), value) for memory, index, value in sample.writes)
         return [scalars.number_of(one) for name in self._plan.output_ports for one in elements_of(outputs[name])]

@@ -1,18 +1,19 @@
 """The state that one sample reads and leaves behind, shared by a block and all its parts."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
 from bittrue.base.errors import BlockError
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Integration, Memory
-from bittrue.model.ir.ops import Type
+from bittrue.model.ir.ops import Number, Type
+from bittrue.model.ir.ports import element_names
 from bittrue.model.signals import scalars
 from bittrue.model.signals.loops import conformed
 from bittrue.model.signals.primitives import where
-from bittrue.model.signals.signal import Signal, SignalLike, as_python_int, type_of_signal
+from bittrue.model.signals.signal import Signal, SignalLike, as_python_int, elements_of, shaped, type_of_signal
 
 
 class Store(Protocol):
@@ -41,6 +42,17 @@ class Gate:
 
 def both(a: Signal | None, b: Signal | None) -> Signal | None:
     return b if a is None else a if b is None else a & b
+
+
+def with_elements(key: str, state: Signal, values: Mapping[str, Number]) -> Signal:
+    """With those of `values` that name its elements."""
+    names = element_names(key, state.shape) if values else []
+    if values.keys().isdisjoint(names):
+        return state
+    pairs, type_ = zip(names, elements_of(state), strict=True), type_of_signal(state)
+    return shaped(
+        [scalars.constant(values[name], type_) if name in values else own for name, own in pairs], state.shape
+    )
 
 
 class StateCell:
@@ -75,6 +87,7 @@ Solver = Callable[[Integration, Derivative, States, StateCell], States]
 class Sample:
     rehearsed = False
     linearizing = False
+    starts: Mapping[str, Number] = {}  # the elements of state that do not start the run at their initial values
     keeps_objects = False  # what the blocks' cached properties hold outlives it, as in plain Python
 
     def __init__(self, dt: float, store: Store, solver: Solver | None = None) -> None:
@@ -92,12 +105,15 @@ class Sample:
         self._shared: dict[str, Signal] = {}
         self._stored: dict[str, Signal] = {}
 
-    def cell(self, key: str, initial: Signal, gate: Gate) -> StateCell:
+    def cell(self, key: str, initial: Signal, gate: Gate, first: Signal | None = None) -> StateCell:
+        """A run starts with `first`, if that is not the `initial` which a reset restores."""
         if key in self.cells:
             part = key.rpartition(".")[0]
             raise BlockError(f"{part} has state, and is stepped twice in one sample; give each use its own part")
         if key not in self._stored:
-            self._stored[key] = self.store.read(key, initial)
+            self._stored[key] = self.store.read(
+                key, with_elements(key, initial, self.starts) if first is None else first
+            )
         self.cells[key] = StateCell(key, initial, self._stored[key], gate)
         return self.cells[key]
 
@@ -155,7 +171,7 @@ class DryRun(Sample):
     def __init__(self, real: Sample) -> None:
         super().__init__(real.dt, real.store)
         self._real = real
-        self._stored = real._stored
+        self._stored, self.starts = real._stored, real.starts
         self.elapsed = real.elapsed
 
     def clock(self, name: str, initial: Signal, advance: Callable[[Signal], Signal]) -> Signal:

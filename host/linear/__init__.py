@@ -1,0 +1,1 @@
+"""Linear systems brought in as blocks, and frequency responses measured on a leg."""

@@ -1,0 +1,1 @@
+"""Operating points, linear models and their frequency responses."""

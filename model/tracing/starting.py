@@ -1,0 +1,24 @@
+"""A block that starts from other values than its states declare."""
+
+import copy
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from bittrue.model.definition.block import Block
+from bittrue.model.ir.named_states import given_elements, state_ports
+from bittrue.model.tracing.plan import Plan
+from bittrue.model.tracing.tracer import run_period, trace_plan
+
+
+def starting_from(block: Block, dt: float | None, states: Mapping[str, Any] | None) -> Block:
+    """Every trace of the copy, and the reference, starts so. A part's own reset still restores what it declares."""
+    if states is None or (isinstance(states, Mapping) and not states):
+        return block
+    planned = functools.partial(Plan, block, run_period(block, dt))
+    ports = state_ports(trace_plan(block, planned, lambda integration, rates, start, memo: start))
+    started = copy.copy(block)
+    # It stays equal to the block, by which the name that loaded it is found.
+    identity = vars(block).get("_identity") or id(block)
+    vars(started).update(_starts=given_elements(ports, states, "state"), _identity=identity, _original=block)
+    return started
