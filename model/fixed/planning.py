@@ -16,7 +16,7 @@ from bittrue.model.fixed.equations.sheet import OUTPUT, Kind, Sheet, Value
 from bittrue.model.fixed.plan import DECLARED, OBSERVED, PROVED, InputPlan, OutputPlan, Plan, ValuePlan
 from bittrue.model.fixed.proofs import intervals as iv
 from bittrue.model.fixed.search.goal import Allowance, Cases
-from bittrue.model.fixed.search.guards import Guards
+from bittrue.model.fixed.search.guards import Guards, with_room_for_rounding
 from bittrue.model.fixed.search.observing import extremes
 from bittrue.model.fixed.search.searching import MOST_TRIALS, Search, Task, Trial
 from bittrue.model.fixed.words import Interval
@@ -50,7 +50,7 @@ def _plan(graph: Graph, cells: Array, request: Request) -> Plan:
     ports = _given_formats(graph, request)
     declared = {port.name: ends for port in graph.inputs if (ends := request.ranges.get(port.name, port.range))}
     inputs, exact = _input_ranges(sheet, cells, ports, declared)
-    seen, cases = extremes(sheet, cells), Cases(graph, cells)
+    seen, cases = with_room_for_rounding(sheet, extremes(sheet, cells)), Cases(graph, cells)
     own = {value for port, values in sheet.inputs() if port.name in declared for value in values if value.real}
     guards = Guards(sheet, inputs, own, seen, wary=False)
     _set_allowances(sheet, cases, ports, request)

@@ -14,12 +14,36 @@ from bittrue.model.signals.user_code import describe
 _MARGIN = 1.5  # times what was seen, before that is rounded up to a word's range
 _LOOSE_INPUT, _LOOSE, _USELESS = 2.0**4, 2.0**5, 2.0**28  # times such a word's range
 _NO_DEARER = 4  # a proved range that is no more times as wide costs less than a guard
+_CANCELS = 2.0**-8  # of its largest term: the least that a sum is taken to reach
 _ROUNDS = 4
 _MOST_RETRIED = 8
 
 
 def place(value: Value) -> str:
     return f"\n  at {describe(value.source)}" if value.source else ""
+
+
+def with_room_for_rounding(sheet: Sheet, seen: Mapping[Value, Interval]) -> dict[Value, Interval]:
+    """A difference that all but vanishes in floats, as Newton's residual does, is left with its terms' rounding."""
+    found, raised = dict(seen), set()
+    for value in [one for one in sheet.values if one.real] * 2:  # a state comes before its update
+        sizes = [iv.peak(found[arg]) if arg.real else 0.0 for arg in value.args]
+        least = 0.0
+        if value.kind in (Kind.SUM, Kind.GAIN):
+            terms = zip(value.weights, value.args, sizes, strict=True)
+            least = max((abs(w) * size * (1 if arg in raised else _CANCELS) for w, arg, size in terms), default=0.0)
+        elif raised.intersection(value.args) and value.kind is Kind.PRODUCT:
+            least = sizes[0] * sizes[1] * _CANCELS**0.5
+        elif value.detail == "div" and value.args[0] in raised:
+            least = sizes[0] / (sizes[1] or math.inf)
+        elif value.passed:
+            least = max((size for arg, size in zip(value.passed, sizes, strict=False) if arg in raised), default=0.0)
+        low, high = found[value]
+        if low <= 0 <= high and iv.peak(found[value]) < least < math.inf:
+            domain = closed_domain(sheet, value) if value.detail == OPERAND else iv.EVERYTHING
+            found[value] = iv.hull(found[value], iv.common((-least, least), domain))
+            raised.add(value)
+    return found
 
 
 class Guards:
@@ -158,17 +182,22 @@ class Guards:
 
     def _operand_limits(self, function: Value) -> dict[Value, Interval]:
         """What was seen, with as much margin as the function allows."""
+        seen = {arg: self._seen[arg] for arg in function.args}
+        to_zero = ([iv.hull(seen[one], iv.ZERO) if one is arg else seen[one] for one in function.args] for arg in seen)
+        keeps_sign = {arg: bool(self._trouble(function, boxes)) for arg, boxes in zip(seen, to_zero, strict=True)}
         for share in (1 / 2, 1 / 16, 1 / 256, 0.0):
-            limits = {arg: self._padded(arg, share) for arg in function.args}
+            limits = {arg: self._padded(arg, share, keeps_sign[arg]) for arg in function.args}
             if not (trouble := self._trouble(function, [limits[arg] for arg in function.args])):
                 return {arg: ends for arg, ends in limits.items() if arg.kind is Kind.SUM}
         raise Refusal(f"on this stimulus {trouble}; {_remedy(function)}", function.source)
 
-    def _padded(self, operand: Value, share: float) -> Interval:
+    def _padded(self, operand: Value, share: float, keeps_sign: bool) -> Interval:
         self._check_finite(operand)
         low, high = self._seen[operand]
         pad = share * max(high - low, iv.peak((low, high)) / 2) * (operand.kind is Kind.SUM)
-        ends = max(low - pad, low / 4 if low > 0 else -math.inf), min(high + pad, high / 4 if high < 0 else math.inf)
+        ends = low - pad, high + pad
+        if keeps_sign:
+            ends = iv.common(ends, (low / 4 if low > 0 else -math.inf, high / 4 if high < 0 else math.inf))
         if pad:  # short limits are told by the top bits alone
             bits = [-exponent_of(min(pad, abs(end) or pad)) for end in ends]
             ends = down(ends[0], bits[0]), math.nextafter(up(ends[1], bits[1]), -math.inf)

@@ -202,13 +202,15 @@ class Search:
         """Whether each worth should rise, stay or fall. An error that the model cannot explain is a decision's."""
         failing = trial.ratios > 1
         if trial.refusal or trial.flagged is not None or (insists and failing.any()):
-            return np.append(np.where(failing, 1.0, 0.0), [1.0, 0.0])
+            return np.append(np.where(failing, 1.0, 0.0), [1.0, 1.0])
         shares = (self.descent.shares(value, trial.choice.precision) for value in self._worded)
         expected = sum(shares, np.zeros(len(self._usual)))[:-2]
         jumped = failing & ~self.proved & (trial.ratios > _EXPLAINED * expected)
         ports = np.where(jumped, 0.5, np.where(failing, 1.0, -1.0))
         if failing.any():
-            return np.append(ports, [float(jumped.any() or coarser_decisions), 0.0])
+            return np.append(
+                ports, [float(jumped.any() or coarser_decisions), float(jumped.any() and not self.descent.keeps_zero)]
+            )
         return np.append(ports, [-float(self._all_real), 0.0])
 
     def _polish(self, best: Trial, worth: Array, effort: float = 1.0) -> Trial:

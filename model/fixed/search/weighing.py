@@ -18,6 +18,7 @@ Gains = dict[Value, Array]
 
 _PROBING_WORK = 4e9  # probes x values x samples
 _LINGERS = 0.5
+_SECOND_ORDER = 1 / 64
 _SMALL = 2.0**-30
 _UNSEEN = 1 / 8  # of its own range over the tolerance's share of an output: what an error counts if no output moved
 
@@ -79,7 +80,7 @@ def by_port(sheet: Sheet, by_element: Sequence[float]) -> Array:
 def observed_gains(
     sheet: Sheet, case: Case, worded: Sequence[Value], seen: Mapping[Value, Interval], peaks: Mapping[Value, float]
 ) -> Gains:
-    """From a run. Two more columns are for what no output shows to first order: decisions, and sides never taken."""
+    """From a run. Two more columns are for what no output shows to first order: decisions, and the rest."""
     gauges, columns, shares = [], [], []
     for k, (port, values) in enumerate(sheet.outputs()):
         atol, rtol = case.allowances[port.name]
@@ -112,6 +113,7 @@ def observed_gains(
         return found
 
     relative: Gains = {}
+    curved = any(value.kind in (Kind.PRODUCT, Kind.FUNCTION) for value in sheet.values)
     found = _gains(sheet, worded, measure)
     for value, gain in found.items():
         gain[RELATIVE] = relative.get(value, 0.0)
@@ -120,7 +122,9 @@ def observed_gains(
         size = iv.peak(seen[value]) or peaks[value] or 1.0
         if value.loops and value in deciding:
             gain[:, others] += np.array([1 / size, 1 / size, 1.0]) / share
-        gain[:, -1] = np.where(gain.any(axis=1), 0.0, _UNSEEN * np.array([1 / size, 1 / size, 1.0]) / share)
+        # Where a method corrects itself, as Newton's does, only the square of an error shows.
+        least = np.where(gain.any(axis=1), _SECOND_ORDER * curved / share**0.5, _UNSEEN / share)
+        gain[:, -1] = least * [1 / size, 1 / size, 1.0]
     return found
 
 
