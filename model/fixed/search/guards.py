@@ -164,7 +164,9 @@ class Guards:
                         f"{_remedy(value)}{place(value)}"
                     )
                 ranges.refresh(value)
-            may_saturate = value.kind in (Kind.SUM, Kind.FUNCTION) and not functions_only
+            # Along a chain of products the slack multiplies, until no word holds it.
+            in_a_chain = value.kind is Kind.PRODUCT and multiplied and self._too_wide(value, self._loose * _NO_DEARER)
+            may_saturate = (value.kind in (Kind.SUM, Kind.FUNCTION) or in_a_chain) and not functions_only
             if may_saturate and self._too_wide(value, loose):
                 self._check_finite(value)
                 ends = self._word_range(value)
