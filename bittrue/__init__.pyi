@@ -106,6 +106,8 @@ from .host.sweeps.sweeping import sweep as sweep
 from .model.fixed.plan import Plan as Plan
 from .model.language import Array as Array
 from .model.language import Block as Block
+from .model.language import Chart as Chart
+from .model.language import ChartState as ChartState
 from .model.language import DelayLine as DelayLine
 from .model.language import Diagram as Diagram
 from .model.language import Input as Input

@@ -1,5 +1,7 @@
 """The names that blocks are written with. The package's top level offers the same ones."""
 
+from bittrue.model.charts.chart import Chart
+from bittrue.model.charts.states import ChartState
 from bittrue.model.definition.block import Block, Rates, Stimulus
 from bittrue.model.definition.declarations import DelayLine, Input, Numbered, Output, Probe, State
 from bittrue.model.diagrams.diagram import Diagram, Wires
@@ -21,8 +23,8 @@ from bittrue.model.tracing.monitors import warn_if
 from bittrue.model.tracing.requirements import require
 
 __all__ = [
-    "Array", "Block", "DelayLine", "Diagram", "Input", "Numbered", "Output", "Probe", "Rates", "SInt", "Signal",
-    "State", "Stimulus", "UInt", "Wires",
+    "Array", "Block", "Chart", "ChartState", "DelayLine", "Diagram", "Input", "Numbered", "Output", "Probe", "Rates",
+    "SInt", "Signal", "State", "Stimulus", "UInt", "Wires",
     "acos", "array", "asin", "atan", "atan2", "ceil", "clip", "cos", "exp", "eye", "floor", "hypot", "interp",
     "interp2", "log", "log10", "loop", "maximum", "minimum", "mod", "pow", "require", "round", "sign", "sin", "solve",
     "sqrt", "take", "tan", "tanh", "warn_if", "where", "zeros",

@@ -9,9 +9,9 @@ import pytest
 import bittrue as bt
 
 # Only bittrue constructs these, so their constructors are not public.
-RETURNED = (bt.Connection, bt.Report, bt.Signal, bt.Sweep, bt.Trace)
+RETURNED = (bt.ChartState, bt.Connection, bt.Report, bt.Signal, bt.Sweep, bt.Trace)
 # What users call on them. A block's and a signal's other methods are hooks, or NumPy's.
-WITH_METHODS = (bt.Board, bt.Connection, bt.Driver, bt.Inertia, bt.Report, bt.Sweep, bt.Trace)
+WITH_METHODS = (bt.Board, bt.Chart, bt.ChartState, bt.Connection, bt.Driver, bt.Inertia, bt.Report, bt.Sweep, bt.Trace)
 
 
 def public():

@@ -8,11 +8,11 @@ from bittrue.base.identifiers import snake_case
 from bittrue.codegen.plc.st_support import BIT_STRINGS, Functions, constant_array, is_literal, type_name, untyped
 from bittrue.codegen.plc.st_units import Pou, PouVariable
 from bittrue.codegen.printing.module import Module, ModuleRoutine
-from bittrue.codegen.printing.passes.copying import NamedConstant
+from bittrue.codegen.printing.passes.copying import NamedConstant, NamedMember
 from bittrue.codegen.printing.passes.widening import may_wrap
 from bittrue.codegen.printing.printer import indented, one_line
 from bittrue.codegen.printing.routine import BITWISE, COMPARISON, INTEGER_OPERATORS, SHIFTS, WHOLE, operators
-from bittrue.codegen.printing.statements import For, If
+from bittrue.codegen.printing.statements import For, If, Switch
 from bittrue.model.ir.floats import BINARY32
 from bittrue.model.ir.graph import Memory, Node, Table
 from bittrue.model.ir.ops import Number, Op, Type
@@ -208,6 +208,18 @@ class StRoutine(ModuleRoutine):
 
     def branch(self, statement: If) -> list[str]:
         return [*self.ladder(statement, "IF {} THEN", "ELSIF {} THEN", "ELSE"), "END_IF;"]
+
+    def is_label(self, node: Node) -> bool:
+        return isinstance(node, NamedMember)
+
+    def switch(self, statement: Switch) -> list[str]:
+        """Not every PLC takes a named constant for a label."""
+        lines = []
+        for members, body in statement.cases:
+            names = self.remark(", ".join(str(member.name) for member in members))
+            lines += [f"{', '.join(str(member.detail) for member in members)}: {names}", *indented(self.block(body))]
+        default = ["ELSE", *indented(self.block(statement.default))]
+        return [f"CASE {self.expression(statement.mode)} OF", *indented(lines), *default, "END_CASE;"]
 
     def repeat(self, statement: For) -> list[str]:
         return for_loop(self.name(statement.loop.index), statement.loop.trips, self.block(statement.body))

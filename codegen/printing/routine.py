@@ -8,7 +8,17 @@ from bittrue.base.identifiers import Namer
 from bittrue.codegen.printing.citing import citation
 from bittrue.codegen.printing.naming import Describer
 from bittrue.codegen.printing.printer import indented
-from bittrue.codegen.printing.statements import Compute, Copy, For, If, Statement, StatementLayout, parallel_copies
+from bittrue.codegen.printing.statements import (
+    Compute,
+    Copy,
+    For,
+    If,
+    Statement,
+    StatementLayout,
+    Switch,
+    parallel_copies,
+)
+from bittrue.codegen.printing.switches import with_switches
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Function, Graph, Node, SourceLine, reachable
 from bittrue.model.ir.ops import Op, Type
@@ -84,7 +94,7 @@ class Routine(abc.ABC):
                 remark = self.cite(node.source)
             case Copy(_, node):
                 remark = self.cite_inlined(node)
-            case If() | For():
+            case If() | For() | Switch():
                 remark = self.cite(statement.source)
         return remark + self.statement(statement)
 
@@ -109,6 +119,8 @@ class Routine(abc.ABC):
                 return self.branch(statement)
             case For():
                 return self.repeat(statement)
+            case Switch():
+                return self.switch(statement)
 
     def ladder(self, statement: If, opening: str, again: str, otherwise: str) -> list[str]:
         """An `if`, joined with each `if` that is all of the `else` before it. {} stands for a condition."""
@@ -164,7 +176,7 @@ class Routine(abc.ABC):
         layout = StatementLayout(used, kept, self.may_inline, self.FAULTING, wary=wary)
         self.inlined, self._aliases, self.used = layout.inlined, layout.aliases, layout.nodes
         self.reassigned = layout.reassigned
-        return layout.statements
+        return with_switches(layout, [*used, *kept], self.is_label)
 
     def _operation(self, node: Node) -> str:
         if node.op in (Op.TABLE, Op.LOAD):
@@ -211,6 +223,13 @@ class Routine(abc.ABC):
 
     def variable(self, wanted: str) -> str:
         return wanted
+
+    def is_label(self, node: Node) -> bool:
+        """Whether it is a mode's member that can label a case. A language that says so of any has a `switch`."""
+        return False
+
+    def switch(self, statement: Switch) -> list[str]:
+        raise NotImplementedError
 
     def may_inline(self, node: Node) -> bool:
         return True

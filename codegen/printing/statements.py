@@ -48,7 +48,16 @@ class For:
     source: SourceLine | None
 
 
-Statement = Compute | Copy | If | For
+@dataclass
+class Switch:
+    mode: Node
+    cases: list[tuple[list[Node], list["Statement"]]]  # each with the constants that lead to it
+    default: list["Statement"]
+    declares: list[Node]
+    source: SourceLine | None
+
+
+Statement = Compute | Copy | If | For | Switch
 
 
 @dataclass(eq=False)
@@ -106,7 +115,7 @@ class StatementLayout:
         self._may_inline = may_inline
         self._results_read: dict[Node, dict[int, list[_Scope]]] = defaultdict(dict)
         self._groups = _select_groups(nodes)
-        self._hazards = hazards(nodes, roots, faulting, wary)
+        self.hazards = hazards(nodes, roots, faulting, wary)
         self._branches: dict[tuple[_Scope, Node], tuple[_Scope, _Scope]] = {}
         self._bodies: dict[tuple[_Scope, Node], _Scope] = {}
         self._unguarded: set[Node] = set()
@@ -154,7 +163,7 @@ class StatementLayout:
         return unmoved
 
     def _homes(self, node: Node, uses: list[_Scope]) -> list[_Scope]:
-        hazard = node in self._hazards
+        hazard = node in self.hazards
         scopes = dict.fromkeys(_hoisted(node, scope, hazard) for scope in uses)
         while whole := [s.parent for s in scopes if s.other_side in scopes and s.parent and s.parent not in scopes]:
             scopes.update(dict.fromkeys(whole))

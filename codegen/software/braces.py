@@ -7,9 +7,10 @@ from typing import ClassVar
 
 from bittrue.codegen.printing.fields import Field
 from bittrue.codegen.printing.module import Module, ModuleRoutine
+from bittrue.codegen.printing.passes.copying import NamedConstant
 from bittrue.codegen.printing.printer import INDENT, indented
 from bittrue.codegen.printing.routine import BIT_OPERATORS, INTEGER_OPERATORS, LONGEST_CHOICE, UNARY, operators
-from bittrue.codegen.printing.statements import Copy, For, If
+from bittrue.codegen.printing.statements import Copy, For, If, Switch
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op
 
@@ -72,6 +73,23 @@ class BraceRoutine(ModuleRoutine):
 
     def if_else(self, statement: If) -> list[str]:
         return self.ladder(statement, "if ({}) {{", "}} else if ({}) {{", "} else {")
+
+    def is_label(self, node: Node) -> bool:
+        return node.op is Op.CONST and node.type in self.module.enums and not isinstance(node, NamedConstant)
+
+    def switch(self, statement: Switch) -> list[str]:
+        declarations = [line for node in statement.declares for line in self.declare(node)]
+        return [*declarations, *self.cases(statement), "}"]
+
+    def cases(self, statement: Switch) -> list[str]:
+        lines = [f"switch ({self.expression(statement.mode)}) {{"]
+        for members, body in (*statement.cases, ([], statement.default)):
+            *others, last = [f"case {self.label(member)}:" for member in members] or ["default:"]
+            lines += [*others, f"{last} {{", *indented([*self.block(body), "break;"]), "}"]
+        return lines
+
+    def label(self, member: Node) -> str:
+        return self.constant(member)
 
     def repeat(self, statement: For) -> list[str]:
         opening = self.counting(statement.loop.index, statement.loop.trips)

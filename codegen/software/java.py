@@ -73,9 +73,16 @@ class _Routine(BraceRoutine):
             return f"{'(float) ' if self.module.single else ''}Math.{node.op.name.lower()}"
         return super().callee(node)
 
+    def label(self, member: Node) -> str:
+        return self.module.enums[member.type].members[member.detail]
+
 
 class _RoutineInParts(_Routine):
     module: "Java"
+
+    def is_label(self, node: Node) -> bool:
+        """All the cases of a switch would have to fit one method."""
+        return False
 
     def name(self, node: Node) -> str:
         node = self.holder(node)

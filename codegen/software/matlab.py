@@ -10,11 +10,11 @@ from typing import ClassVar
 from bittrue.base.identifiers import words
 from bittrue.codegen.printing.fields import Field
 from bittrue.codegen.printing.module import Files, Module, ModuleRoutine
-from bittrue.codegen.printing.passes.copying import NamedConstant
+from bittrue.codegen.printing.passes.copying import NamedConstant, NamedMember
 from bittrue.codegen.printing.passes.widening import may_wrap
 from bittrue.codegen.printing.printer import indented, wrapped
 from bittrue.codegen.printing.routine import BITWISE, INTEGER_OPERATORS, SHIFTS, operators
-from bittrue.codegen.printing.statements import For, If
+from bittrue.codegen.printing.statements import For, If, Switch
 from bittrue.codegen.printing.vectors import Vectors, row_length
 from bittrue.model.ir.floats import BINARY32, FloatFormat
 from bittrue.model.ir.graph import Graph, Node, Table
@@ -114,6 +114,17 @@ class _Routine(ModuleRoutine):
 
     def branch(self, statement: If) -> list[str]:
         return [*self.ladder(statement, "if {}", "elseif {}", "else"), "end"]
+
+    def is_label(self, node: Node) -> bool:
+        return isinstance(node, NamedMember)
+
+    def switch(self, statement: Switch) -> list[str]:
+        lines = []
+        for members, body in statement.cases:
+            labels = ", ".join(map(self.constant, members))
+            lines += [f"case {{{labels}}}" if members[1:] else f"case {labels}", *indented(self.block(body))]
+        lines += ["otherwise", *indented(self.block(statement.default))]
+        return [f"switch {self.expression(statement.mode)}", *indented(lines), "end"]
 
     def repeat(self, statement: For) -> list[str]:
         opening = f"for {self.name(statement.loop.index)} = 0:{statement.loop.trips - 1}"

@@ -12,7 +12,7 @@ from bittrue.codegen.printing.module import Files
 from bittrue.codegen.printing.passes.widening import may_wrap
 from bittrue.codegen.printing.printer import indented
 from bittrue.codegen.printing.routine import COMPARISON, LOOSE, SHIFTS, WHOLE
-from bittrue.codegen.printing.statements import Copy, If, Statement
+from bittrue.codegen.printing.statements import Copy, If, Statement, Switch
 from bittrue.codegen.printing.vectors import Vectors
 from bittrue.codegen.software.braces import BraceModule, BraceRoutine
 from bittrue.model.ir.floats import FloatFormat
@@ -112,6 +112,15 @@ class _Routine(BraceRoutine):
 
     def if_else(self, statement: If) -> list[str]:
         return self.ladder(statement, "if {} {{", "}} else if {} {{", "} else {")
+
+    def cases(self, statement: Switch) -> list[str]:
+        arms = []
+        for members, body in statement.cases:
+            arms += [f"{' | '.join(map(self.label, members))} => {{", *indented(self.block(body)), "}"]
+        if sum(len(members) for members, _ in statement.cases) == len(statement.mode.type.members):
+            arms.append("#[allow(unreachable_patterns)]")
+        arms += ["_ => {", *indented(self.block(statement.default)), "}"]
+        return [f"match {self.expression(statement.mode)} {{", *indented(arms)]
 
     def counting(self, index: Node, trips: int) -> str:
         return f"for {self.name(index)} in 0..{trips}_i32 {{" if index in self.used else f"for _ in 0..{trips} {{"

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from bittrue.base.errors import BlockError
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.ops import Number, Op, Type
+from bittrue.model.ir.outline import ChartOutline
 from bittrue.model.ir.ports import Port
 
 
@@ -167,6 +168,7 @@ class Graph:
     writes: tuple[Write, ...] = ()
     monitors: tuple[Monitor, ...] = ()
     integrations: tuple[Integration, ...] = ()
+    charts: tuple[ChartOutline, ...] = ()
     checked: bool = False  # the bit-true model looks for wraps, lost NaNs and the like
 
     @property

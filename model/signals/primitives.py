@@ -1,7 +1,8 @@
 """The graph's own operations on signals, and the choices that are defined by compare and select."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,9 @@ from bittrue.model.signals.signal import (
     type_of_signal,
 )
 
+# Takes the result of each `where` and its condition, and gives what stands for the result.
+WHERE_OBSERVER: ContextVar[Callable[[Signal, SignalLike], Signal] | None] = ContextVar("where", default=None)
+
 
 def where(condition: SignalLike, if_true: SignalLike, if_false: SignalLike) -> Signal:
     """`if_true` where the condition holds, and else `if_false`. Software computes only the side that it needs.
@@ -36,6 +40,8 @@ def where(condition: SignalLike, if_true: SignalLike, if_false: SignalLike) -> S
     if type(if_true) is not Signal or type(data_of(if_true)) is not float:
         sides = list(map(Signal, operands_of(scalars.select, if_true, if_false)))
     chosen = elementwise(scalars.select, condition, *sides)
+    if observe := WHERE_OBSERVER.get():
+        chosen = observe(chosen, condition)
     result: Signal = chosen if type(condition) is Signal else like_arguments(chosen, condition, if_true, if_false)
     return result
 

@@ -1,11 +1,15 @@
 """Finds the user's source lines and variable names, for errors and for generated code."""
 
+import ast
 import contextlib
 import functools
+import itertools
 import linecache
+import re
 import sys
 from collections.abc import Callable, Iterator
-from types import FrameType
+from types import CodeType, FrameType
+from typing import NamedTuple
 
 from bittrue.base.errors import BLOCK_ERROR_OBSERVER, BittrueError, BlockError
 from bittrue.model.ir.graph import Node, Refusal, SourceLine
@@ -77,6 +81,43 @@ class Locator:
                 for position, element in enumerate(elements_of(value)):
                     if isinstance(element, Node) and element.name is None and element.op is not Op.CONST:
                         element.name = f"{name}_{position}" if value.shape else name
+
+
+class Call(NamedTuple):
+    """A call in the user's code. It is cheap to note, and its text is read only on demand."""
+
+    code: CodeType
+    instruction: int
+
+    @classmethod
+    def at(cls, frame: FrameType) -> "Call":
+        return cls(frame.f_code, frame.f_lasti)
+
+    @property
+    def _span(self) -> list[int]:
+        """Its first and last line, and the columns in them."""
+        return [n or 0 for n in next(itertools.islice(self.code.co_positions(), self.instruction // 2, None))]
+
+    @property
+    def source(self) -> SourceLine:
+        return SourceLine(self.code.co_filename, self._span[0])
+
+    @property
+    def column(self) -> int:
+        return self._span[2]
+
+    def argument(self, position: int, keyword: str) -> str:
+        """As it is written, without `self.` and `lambda:`. It is empty if the source is not at hand."""
+        first, last, start, end = self._span
+        lines = [line.encode() for line in linecache.getlines(self.code.co_filename)[first - 1 : last]]
+        try:
+            call = ast.parse(b"(" + b"".join([*lines[:-1], lines[-1][:end]])[start:] + b")", mode="eval").body
+        except (IndexError, SyntaxError):
+            return ""
+        if isinstance(call, ast.Call):
+            for found in (*call.args[position : position + 1], *(k.value for k in call.keywords if k.arg == keyword)):
+                return re.sub(r"^lambda: |\bself\.", "", ast.unparse(found))
+        return ""
 
 
 def describe(source: SourceLine) -> str:

@@ -9,12 +9,13 @@ from bittrue.model.definition.block import Block
 from bittrue.model.definition.declarations import Declaration, Input, Probe, State
 from bittrue.model.definition.parameters import SOLVERS
 from bittrue.model.definition.part_outputs import PartOutputs
-from bittrue.model.ir.graph import Node
+from bittrue.model.ir.graph import Node, Refusal
 from bittrue.model.ir.ops import Type
 from bittrue.model.signals import aliases, integers, scalars
 from bittrue.model.signals.dtypes import spelled_type
 from bittrue.model.signals.loops import conformed, starting_value, zero
 from bittrue.model.signals.primitives import where
+from bittrue.model.signals.python_state import PythonState
 from bittrue.model.signals.signal import (
     Signal,
     SignalLike,
@@ -26,6 +27,8 @@ from bittrue.model.signals.signal import (
     read_only,
     type_of_signal,
 )
+from bittrue.model.signals.user_code import Call
+from bittrue.model.tracing.branches import Branches
 from bittrue.model.tracing.delay_line import Ring
 from bittrue.model.tracing.monitors import CURRENT_SAMPLE, warn_if
 from bittrue.model.tracing.plan import Plan, SignalType
@@ -106,6 +109,8 @@ class Activation:
         self._integrating = False
         self._between: dict[str, Signal] | None = None  # the outputs that between_samples() has assigned
         self._read_while_integrating: set[str] = set()
+        self._charts: dict[str, Call | None] = {}  # where each is made, until it is stepped
+        self._kept: dict[str, StateCell] = {}  # outputs that only some of a chart's actions assign
 
     def run(self, inputs: Mapping[str, Signal], *, integrate: bool = True) -> dict[str, Signal]:
         """Without `integrate`, the caller moves the continuous states."""
@@ -116,6 +121,10 @@ class Activation:
                 raise BlockError(f"step() of {self.plan.title} returns a value; assign it to an output instead")
             if self._sharing:
                 self._sharing.check_arrays()
+        for call in filter(None, self._charts.values()):
+            raise Refusal("this chart is never stepped; call its step() after its last transition", call.source)
+        for name, cell in self._kept.items():
+            cell.assign(self._ports[name])
         for name in self.plan.start_whole:
             integers.note_update(self._cells[name].stored, self._cells[name].value)
         outputs = {name: self._publish(name, self._ports) for name in self.plan.outputs}
@@ -159,7 +168,7 @@ class Activation:
             raise BlockError(f"{name} is an input, and cannot be assigned; use a local variable")
         if isinstance(declaration, State) and name in self._cells:
             self.assigns_state = True
-            self._check_writable(name)
+            self._check_writable(name, by_action=True)
             cell = self._cells[name]
             if value is not cell.value:  # as it is after +=
                 if name in self.plan.start_whole:
@@ -169,12 +178,57 @@ class Activation:
             return
         self._check_exists(name)
         if self._between is None:
-            self._check_writable(name)
+            self._check_writable(name, by_action=True)
         ports = self._ports if self._between is None else self._between
         if value is not ports.get(name) or not as_signal(value).shape:
             declared = self.plan.type(self.plan.outputs[name]) if are_literals(value) else None
             ports[name] = starting_value(value, declared if declared and declared.integer else None)
             self._note_copy(name, value, ports[name])
+
+    def assign(self, values: Mapping[str, SignalLike]) -> None:
+        for name, value in values.items():
+            setattr(self._block, name, value)
+
+    @functools.cached_property
+    def branches(self) -> Branches:
+        return Branches(self.sample, list(self._cells.values()), self._ports, list(self.plan.outputs), self._last_value)
+
+    def _last_value(self, name: str, like: Signal) -> Signal:
+        if name not in self._kept:
+            output = self.plan.outputs[name]
+            type_ = self.plan.type(output) or type_of_signal(like)
+            initial = conformed(zero(type_), self.plan.shape(output) or like.shape, type_, name)
+            self._kept[name] = self._cell(f"{name}#kept", initial)
+        return self._kept[name].start
+
+    def call_in_branch(self, function: Callable[[], object]) -> object:
+        """It runs whether or not its branch is taken, so all that it may change is this block's outputs and states."""
+        builder, cached = scalars.active_builder(), set(vars(self._block))
+        before = PythonState({0: function}) if builder and builder.repeats_bodies else None
+        result = function()
+        self._keep_cached()
+        for name in vars(self._block).keys() - cached:  # another branch may have other states
+            del vars(self._block)[name]
+        if before:
+            after = PythonState({0: function}).values
+            for path in (path for path, value in before.values.items() if after.get(path, value) != value):
+                name, line = before.locate(path)
+                raise Refusal(f"a chart's action changes {name}; it may assign only outputs and bt.States", line)
+        return result
+
+    def begin_chart(self, name: str, call: Call) -> None:
+        self._check_writable(f"the chart {name}", by_action=True)
+        if name in self._charts:
+            raise BlockError(f'it has two charts named {name}; name each, as in bt.Chart(self, "mode")')
+        self._charts[name] = call
+
+    def end_chart(self, name: str, mode: Signal) -> None:
+        """Traces show it as a probe, unless one of their columns has its name."""
+        self._check_writable(f"the chart {name}", by_action=True)
+        self._charts[name] = None
+        ports = (*self.plan.inputs.values(), *self.plan.outputs.values())
+        if not self._repeated and (self.plan.path or name not in ("t", *(port.name for port in ports))):
+            self.sample.probes[self.plan.key(name)], self.sample.probe_units[self.plan.key(name)] = mode, ""
 
     def _note_copy(self, name: str, value: SignalLike, copy: Signal) -> None:
         if copy.shape and isinstance(value, Signal) and value.shape and (tracked := aliases.current()):
@@ -197,7 +251,9 @@ class Activation:
         if name not in self.plan.outputs:
             raise BlockError(f"{self.plan.title} has no {name} with these parameters")
 
-    def _check_writable(self, name: str) -> None:
+    def _check_writable(self, name: str, *, by_action: bool = False) -> None:
+        if not by_action and "branches" in vars(self) and self.branches.depth:
+            raise BlockError(f"a chart's action cannot push to {name}; push outside the chart, or in a part")
         if self._between is not None:
             raise BlockError(f"between_samples() assigns outputs, and cannot change {name}; do that in step()")
         if self._integrating:

@@ -9,6 +9,7 @@ from bittrue.base.errors import BlockError
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Integration, Memory
 from bittrue.model.ir.ops import Number, Type
+from bittrue.model.ir.outline import ChartOutline
 from bittrue.model.ir.ports import element_names
 from bittrue.model.signals import scalars
 from bittrue.model.signals.loops import conformed
@@ -98,6 +99,7 @@ class Sample:
         self.writes: list[tuple[Memory, Signal, Signal]] = []
         self.probes: dict[str, Signal] = {}
         self.probe_units: dict[str, str] = {}
+        self.charts: list[ChartOutline] = []
         self.gate = Gate()  # of the block that is running
         self.part: tuple[str, ...] = ()  # its path
         self.elapsed: Callable[[], Signal] | None = None  # time into the period, inside derivative()

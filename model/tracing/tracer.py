@@ -196,6 +196,7 @@ def _trace(
             registers=tuple(registers),
             writes=tuple(Write(memory, *nodes_of(index, value)) for memory, index, value in sample.writes),
             monitors=tuple(builder.monitors),
+            charts=tuple(sample.charts),
             checked=True,
         )
     written = set(graph.memories)

@@ -18,6 +18,12 @@ class NamedConstant(Node):
     origin: str = ""  # where its value comes from, as in "ki * dt"
 
 
+class NamedMember(NamedConstant):
+    """A member of a mode that is held in a word."""
+
+    __slots__ = ()
+
+
 class Copier:
     """A pass overrides `type`, `argument` or `node`."""
 
@@ -65,6 +71,9 @@ class Copier:
 
     def named(self, value: Number, type_: Type, name: str, origin: str = "") -> NamedConstant:
         return NamedConstant(Op.CONST, type_, (), value, next(self._numbers), frozenset(), self, None, name, origin)
+
+    def member(self, value: int, word: Type, name: str) -> NamedMember:
+        return NamedMember(Op.CONST, word, (), value, next(self._numbers), frozenset(), self, None, name)
 
     def _copy(self, roots: Iterable[Node]) -> None:
         for node in reachable(roots):

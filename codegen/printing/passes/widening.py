@@ -59,7 +59,7 @@ class _Widener(Copier):
         if old.op is Op.CONST and not held.members:
             for member, value in old.type.members:
                 if value == old.detail:
-                    return self.named(value, held, f"{old.type.name}_{member}")
+                    return self.member(value, held, f"{old.type.name}_{member}")
         if old.op not in WRAPPING:
             return self.like(old, args)
         if old.op is Op.CAST and args[0].type is held:

@@ -1,8 +1,9 @@
 """Checks statements, and so turns a syntax tree into a program."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 
-from bittrue.sim.software.st import program
+from bittrue.sim.software.st import literals, program
 from bittrue.sim.software.st.declarations import declare
 from bittrue.sim.software.st.diagnostics import StError
 from bittrue.sim.software.st.expressions import ExpressionChecker, named_arguments
@@ -10,7 +11,7 @@ from bittrue.sim.software.st.flow import AssignmentFlow
 from bittrue.sim.software.st.lexer import Lexeme
 from bittrue.sim.software.st.names import check_new_name
 from bittrue.sim.software.st.parser import Node
-from bittrue.sim.software.st.program import Constant, DataType, Location, Pou, Role, Statement
+from bittrue.sim.software.st.program import Constant, DataType, Expression, Location, Operation, Pou, Role, Statement
 
 
 def check(sources: list[Node]) -> dict[str, Pou]:
@@ -30,6 +31,17 @@ def check(sources: list[Node]) -> dict[str, Pou]:
     return units
 
 
+def _matches(selector: Expression, seen: set[object], case: Node) -> Expression:
+    """Whether the selector is one of a case's labels. `seen` are those of the cases before it."""
+    tests = []
+    for label in case.children[:-1]:
+        if (value := literals.in_declaration(label, selector.type)) in seen:
+            raise StError(label.line, f"the label {value} comes twice in one CASE")
+        seen.add(value)
+        tests.append(Operation(DataType.BOOL, label.line, "=", [selector, Constant(selector.type, value)]))
+    return functools.reduce(lambda a, b: Operation(DataType.BOOL, a.line, "OR", [a, b]), tests)
+
+
 class _StatementChecker:
     def __init__(self, unit: Pou, earlier: Mapping[str, Pou], flow: AssignmentFlow) -> None:
         self._flow = flow
@@ -45,7 +57,11 @@ class _StatementChecker:
                 if source.data == "assignment":
                     statements.append(self._assignment(source))
                 elif source.data == "conditional":
-                    statements.append(self._conditional(source))
+                    statements.append(self._conditional(source.children, self._test))
+                elif source.data == "selection":
+                    selector, *cases = source.children
+                    matches = functools.partial(_matches, self._expressions.selector(selector), set())
+                    statements.append(self._conditional(cases, matches))
                 elif source.data == "loop":
                     statements.append(self._loop(source))
                 else:
@@ -80,19 +96,20 @@ class _StatementChecker:
             inputs.append(program.Assignment(target, self._expressions.argument(value, port)))
         return [*inputs, program.ChildCall(child)]
 
-    def _conditional(self, source: Node) -> program.Conditional:
+    def _test(self, branch: Node) -> Expression:
+        return self._expressions.expect(branch.children[1], DataType.BOOL, "a condition")
+
+    def _conditional(self, sources: Sequence[Node], test: Callable[[Node], Expression]) -> program.Conditional:
         branches = []
         otherwise: list[Statement] = []
         before = self._flow.written
-        on_every_path = -1 if source.children[-1].data == "else_branch" else before
-        for branch in source.children:
+        on_every_path = -1 if sources[-1].data == "else_branch" else before
+        for branch in sources:
             self._flow.written = before
             if branch.data == "else_branch":
                 otherwise = self.block(branch.children[-1], branch.line, "branch")
             else:
-                _, test, _, body = branch.children
-                condition = self._expressions.expect(test, DataType.BOOL, "a condition")
-                branches.append((condition, self.block(body, branch.line, "branch")))
+                branches.append((test(branch), self.block(branch.children[-1], branch.line, "branch")))
             on_every_path &= self._flow.written
         self._flow.written = on_every_path
         return program.Conditional(branches, otherwise)

@@ -71,6 +71,12 @@ class ExpressionChecker:
             raise StError(source.line, f"type mismatch: {what} must be {type_}, but this is {expression.type}")
         return expression
 
+    def selector(self, source: Node) -> Expression:
+        expression = self._check(source)
+        if expression.type not in INTEGERS:
+            raise StError(source.line, f"type mismatch: CASE selects by an integer, but this is {expression.type}")
+        return expression
+
     def argument(self, source: Node, parameter: Variable) -> Expression:
         _refuse_untyped_argument(source)
         return self.expect(source, parameter.type, f"the input {parameter.name.text!r}")

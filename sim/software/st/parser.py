@@ -53,7 +53,7 @@ def _explain(previous: Lexeme, found: Lexeme, expected: set[str]) -> StError:
     for token in (previous, found):
         if token.key in UNSUPPORTED_KEYWORDS:
             return StError(token.line, f"{token.key} is outside the portable subset")
-    if previous in ("END_IF", "END_FOR"):
+    if previous in ("END_IF", "END_CASE", "END_FOR"):
         return StError(previous.line, f"{previous} needs a ';' after it")
     if previous.type == "LITERAL" and found == "(" and previous.isdigit():
         return StError(found.line, f"a repeat count, as in [{previous}(...)], is not portable; write every value")

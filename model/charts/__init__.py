@@ -1,0 +1,1 @@
+"""State machines: their states and transitions, and one sample of them."""
