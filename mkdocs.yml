@@ -32,6 +32,7 @@ nav:
       - how-to/fixed-point.md
       - how-to/debugging.md
       - how-to/closed-loop.md
+      - how-to/faults.md
       - how-to/sweeps.md
       - how-to/testing.md
       - how-to/export.md

@@ -159,3 +159,8 @@ from .model.linear.trimming import OperatingPoint as OperatingPoint
 from .model.linear.trimming import trim as trim
 
 __version__: str
+from .blocks.noise import BandLimitedNoise as BandLimitedNoise
+from .blocks.noise import GaussianNoise as GaussianNoise
+from .blocks.noise import UniformNoise as UniformNoise
+from .blocks.physical.rigid_body import RigidBody as RigidBody
+from .model.definition.faults import Fault as Fault

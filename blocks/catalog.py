@@ -14,7 +14,7 @@ _FAMILIES = {
     "tables": ("tables",),
     "discrete": ("delays", "integrators.Discrete", "linear.Discrete", "linear.SecondOrderSections", "pid.Discrete"),
     "continuous": ("integrators", "delays.Derivative", "delays.TransportDelay", "linear", "pid"),
-    "sources": ("sources",),
+    "sources": ("sources", "noise"),
     "routing": ("routing",),
     "aerospace": ("physical",),
 }

@@ -35,6 +35,13 @@ _of_a_float_block = _together(
     click.option("--params", multiple=True, type=Path, metavar="FILE", help="Parameters: TOML, JSON, .mat or .m."),
     click.option("--tunable", multiple=True, metavar="NAMES", help="Parameters that can change as it runs, or all."),
     click.option("--state", "states", multiple=True, metavar="NAME=VALUE", help="A state's value at the start."),
+    click.option(
+        "--fault",
+        "faults",
+        multiple=True,
+        metavar="PORT:KIND[=VALUE][@START[..END]]",
+        help="Force a port, or PART.PORT, between these seconds: stuck, offset, gain, dropout, delay or noise.",
+    ),
     click.option("--dt", type=float, help="Seconds a sample.  [default: the stimulus's, the block's, or 0.1]"),
     click.option("--format", multiple=True, metavar="[PORT=]FORMAT", help="Qm.n, float or auto; all ports or one."),
 )
@@ -108,6 +115,8 @@ def take_optional_block(options: dict[str, Any]) -> "Block | None":
         raise InputError(f"--{given[0]} is for a block, and none is named")
     if options["states"]:
         raise InputError("--state is for a block, and none is named")
+    if options["faults"]:
+        raise InputError("--fault is for a block, and none is named")
     del options["block"], options["set"], options["params"]
     options["format"] = options["states"] = None
     return None
@@ -147,7 +156,7 @@ def _stimulus(texts: tuple[str, ...]) -> Any:
     bases, ports = [], {}
     for text in texts:
         file = Layers(text).file
-        with_arguments = re.fullmatch(r"(.+?)=\s*([a-z]+\s*[:(].*)", text, re.DOTALL)
+        with_arguments = re.fullmatch(r"(.+?)=\s*([a-z]+(?:\s*\+\s*[a-z]+)*\s*[:(].*)", text, re.DOTALL)
         if "=" not in text or is_kind(text) or (file and os.path.exists(file)) or re.match(r"[a-z]+[:(]\w+=", text):
             bases.append(text)
         elif not with_arguments and re.search(r"=.*,.*=", text):

@@ -35,8 +35,8 @@ def sweep(vary: tuple[str, ...], on: tuple[str, ...], as_json: bool, **options: 
     """Compare the legs over a grid of cases, or a seeded Monte Carlo.
 
     NAME is a parameter, dt, stimulus, stimulus.PORT, or an argument of a generated stimulus, such as
-    stimulus.amplitude or stimulus.PORT.frequency. The board has a loadable core, unless --machine asks for a core for
-    each case.
+    stimulus.amplitude or stimulus.PORT.frequency; or faults, faults.value, faults.start or faults.end.
+    The board has a loadable core, unless --machine asks for a core for each case.
 
     \b
     VALUES is a list:  1,2,5   0:0.5:2   linspace:0,2,5   geomspace:0.1,10,3   a.csv,b.csv

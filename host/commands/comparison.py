@@ -107,6 +107,7 @@ def compare(
         faults=tuple(expected.faults),
         integration_errors=tuple(expected.integration_errors),
         requirements=tuple(expected.requirements),
+        injected_faults=tuple(map(str, job.traced.faults)),
         **dataclasses.asdict(tolerance),
         warnings=tuple(notes),
         ports=tuple(uses),

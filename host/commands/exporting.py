@@ -64,6 +64,8 @@ def export(
         raise InputError(f"the target {drawn[0]} is drawn from the block's parts, in floats, and takes no plan")
     if options.compile.states and (drawn := [one for one in targets if one in (SIMULINK, BLOCK)]):
         raise InputError(f"the target {drawn[0]} is drawn from the block's parameters, and takes no states")
+    if options.compile.faults and (drawn := [one for one in targets if one in (SIMULINK, BLOCK)]):
+        raise InputError(f"the target {drawn[0]} is drawn from the block's parts, and takes no fault")
     if bus and not SUFFIXES.keys() & targets:
         raise InputError(f"a bus is for {', '.join(SUFFIXES)}; export one of those too, and its driver comes with it")
     files.check_writable(Path(out), folder=True)

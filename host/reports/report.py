@@ -20,6 +20,7 @@ class Report(Result):
         traces: Each leg's `Trace`, by the leg's name.
         comparisons: For each output on each leg: the samples that differ, the first of them, and the worst error.
         requirements: Each requirement and expected output, with its `status`, `margin` and `first_failure`.
+        injected_faults: The faults that `faults=` put on its ports, as text.
         out_of_range: The ports that saturated or were NaN.
         faults: The integer wraps, indices out of bounds, swallowed NaNs and the like, each with its sample and line.
         integration_errors: Where integration is outside the tolerance, with the substeps that would do.

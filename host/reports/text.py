@@ -16,6 +16,7 @@ def render(report: Result, *, with_warnings: bool = True) -> str:
         rows.append((label, c.leg, differing, f"{c.worst_error:.3g}", str(c.saturated)))
     sections = [
         [f"{report.block}: {report.steps} samples, dt {report.dt:g} s, {report.float_format}"],
+        [f"injected faults: {', '.join(report.injected_faults)}"] if report.injected_faults else [],
         table(rows, left=2),
         requirement_table(report.requirements, report.dt),
         list(findings(report)),

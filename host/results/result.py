@@ -38,6 +38,7 @@ class Result:
     integration_errors: tuple[str, ...] = ()  # outside the tolerance
     remedies: tuple[str, ...] = ()  # what to change where an output is not accurate
     requirements: tuple[Requirement, ...] = ()  # with the expected outputs
+    injected_faults: tuple[str, ...] = ()  # as --fault spells them
     repeat: Mapping[str, Any] = field(default_factory=dict)
     traces: Mapping[str, Trace] = field(default_factory=dict)
 

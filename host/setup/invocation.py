@@ -26,6 +26,7 @@ from bittrue.host.setup.options import RunOptions, requirements_of
 from bittrue.host.setup.parameter_files import parse_value
 from bittrue.host.stimuli.stimulus import Layers, StimulusLike
 from bittrue.model.definition.block import Block, changed_parameters, parameter_values
+from bittrue.model.definition.faults import faults_of
 from bittrue.model.definition.parameters import parameters_of
 from bittrue.model.tracing.tracer import EVERY_PORT
 
@@ -201,6 +202,9 @@ def _option_words(options: Mapping[str, Any]) -> Iterator[str]:
         elif name == "states":
             for state, entry in value.items():
                 yield from _option("state", f"{state}={value_text(entry)}")
+        elif name == "faults":
+            for fault in faults_of(value):
+                yield from _option("fault", fault)
         elif name == "clock_mhz":
             yield from _option("clock", value)
         elif value is True:

@@ -25,12 +25,14 @@ from bittrue.hw.link import layout
 from bittrue.hw.pipeline.fabric import ECP5_FABRIC
 from bittrue.hw.schedule.goals import FAST, PIPELINE, SMALL, goal_of
 from bittrue.model.definition.block import Block, timing_of
+from bittrue.model.definition.faults import faults_of
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph, reachable
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import Array, Words, decode_rows, encode_rows, spans
 from bittrue.model.ir.snapshot import Snapshot
 from bittrue.model.signals.lookup import IN_REAL_NUMBERS
+from bittrue.model.tracing.forcing import check_spans, injected_into
 from bittrue.model.tracing.parameter_trace import trace_parameters
 from bittrue.model.tracing.starting import starting_from
 from bittrue.model.tracing.tracer import run_period, trace
@@ -60,6 +62,8 @@ class TracedBlock:
         if plan := None if fixed is None or is_auto(fixed) else plan_named(fixed):
             dt, tunable = plan.dt if dt is None else dt, tunable or plan.tunable
         block = self.block = starting_from(block, dt, self.options.states)
+        self.faults = faults_of(self.options.faults)
+        self.block = block = injected_into(block, run_period(block, dt), self.faults, self.options.seed)
         graphs = trace(block, dt, self.options.fmt, self.options.formats if fixed is None else {}, tunable)
         graphs = with_requirements(graphs, block, self.options.require)
         self.left_fixed = graphs.left_fixed
@@ -297,6 +301,7 @@ def prepare(
     ]
     stimulated = dataclasses.replace(traced.stimulated, inputs=tuple(inputs))
     samples = source.samples(stimulated, options.stimulus.steps, options.stimulus.seed)
+    check_spans(traced.faults, len(samples), traced.graph.dt)
     if is_auto(fixed):
         traced = traced.again(format=None) if settled else traced
         traced.options = dataclasses.replace(traced.options, format=wanted, fixed=fixed)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypedDict, TypeVar
 
 from bittrue.host.setup.options import DEFAULTS, FIELDS, BoardLike, Fixed, Formats, Megahertz, Require
+from bittrue.model.definition.faults import Faults
 from bittrue.model.tracing.tunable_choice import Tunable
 
 
@@ -20,6 +21,7 @@ class CompileKeywords(TypedDict, total=False):
     machine: str | None
     clock_mhz: Megahertz | None
     tunable: Tunable
+    faults: Faults
     states: Mapping[str, Any] | None
 
 
@@ -33,6 +35,7 @@ class FixKeywords(TypedDict, total=False):
     dt: float | None
     format: Formats
     tunable: Tunable
+    faults: Faults
     states: Mapping[str, Any] | None
     steps: int | None
     resample: str | None

@@ -17,6 +17,7 @@ from bittrue.host.setup.block_loading import import_place
 from bittrue.hw.link.frames import BAUD
 from bittrue.hw.schedule.goals import BALANCED, MACHINES, SMALL, SPEED, goal_of
 from bittrue.model.definition.block import Block
+from bittrue.model.definition.faults import Faults, faults_of
 from bittrue.model.ir.floats import BINARY64, FloatFormat, float_format
 from bittrue.model.tracing.tracer import EVERY_PORT
 from bittrue.model.tracing.tunable_choice import Tunable, tunable_names
@@ -82,6 +83,12 @@ class CompileOptions(_Group):
         'Computes in fixed point: a plan from `bt.fix`, the path of its file, or "auto" to make one for this run. '
         "Its tolerance is the run's, unless `atol` or `rtol` is given.",
     )
+    faults: Faults = _option(
+        None,
+        'Ports to force over a span of time, as in "sensor.y:stuck@2" or "u:offset=0.5@1..3": such text, a `bt.Fault`, '
+        "or a list of them.",
+    )
+    seed: int = 0  # of their noise; it is the stimulus's too
     states: Mapping[str, Any] | None = _option(
         None, 'Starts the run with these states, by names such as "part.x" or "x[1]", as a trim or a trace gives them.'
     )
@@ -95,6 +102,7 @@ class CompileOptions(_Group):
         if self.format is not None and not isinstance(self.format, str | Mapping):
             raise InputError(f"format is one port format or a dict of them by port, and not {self.format!r}")
         tunable_names(self.tunable)
+        vars(self)["faults"] = faults_of(self.faults)
         requirements_of(self.require)
         if self.fixed is not None and self.fmt != BINARY64:
             raise InputError(f"a block in fixed point has no floats, and so cannot be in {self.float}")
@@ -120,7 +128,7 @@ class StimulusOptions(_Group):
 
     steps: int | None = _option(None, "Samples to run. By default the stimulus's, else the block's stop time, else 60.")
     resample: str | None = _option(None, 'Puts a stimulus with its own times on steps of `dt`: "hold" or "linear".')
-    seed: int = _option(0, "Seeds random stimuli, and the stalls of HDL handshakes.")
+    seed: int = _option(0, "Seeds random stimuli, the noise of faults, and the stalls of HDL handshakes.")
 
 
 @dataclass(frozen=True)

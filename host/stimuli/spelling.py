@@ -26,8 +26,18 @@ def split_list(text: str) -> list[str]:
     return [item.strip() for item in items] if text.strip() else []
 
 
+def split_sum(text: str) -> list[str]:
+    """At each plus that stands before a name, and so not at that of 1e+3 or of offset=+inf."""
+    return re.split(r"(?<!=)\+(?=\s*[a-z])", text)
+
+
 def wave_of(text: str) -> Wave:
-    kind, written = split_call(text)
+    first, *added = map(_term_of, split_sum(text))
+    return Wave(first.kind, first.arguments, tuple(added))
+
+
+def _term_of(text: str) -> Wave:
+    kind, written = split_call(text.strip())
     Wave(kind)  # an unknown kind is the first thing to say
     arguments: dict[str, float] = {}
     for item in split_list(written or ""):

@@ -16,7 +16,7 @@ from bittrue.base.spool import Rows
 from bittrue.host.stimuli.files.base import StimulusFile
 from bittrue.host.stimuli.files.headings import NO_TIME, Wanted, names_time
 from bittrue.host.stimuli.files.opening import file_and_sheet, open_stimulus
-from bittrue.host.stimuli.spelling import split_call, split_list, wave_of
+from bittrue.host.stimuli.spelling import split_call, split_list, split_sum, wave_of
 from bittrue.host.stimuli.timing import RESAMPLING, RESAMPLING_ADVICE, EvenGrid, Resampled, Times
 from bittrue.host.stimuli.tuned_values import TunedValues, default_cells
 from bittrue.host.stimuli.waves import DEFAULT_STEPS, KINDS, RANDOM, Wave
@@ -60,8 +60,9 @@ class Layers:
 
 
 def is_kind(text: str) -> bool:
-    name, arguments = split_call(text)
-    return name in KINDS and (arguments is None or not os.path.exists(text))
+    first, *added = split_sum(text)
+    name, arguments = split_call(first)
+    return name in KINDS and ((arguments is None and not added) or not os.path.exists(text))
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ class Wave:
 
     kind: str
     arguments: Mapping[str, float] = field(default_factory=dict)
+    added: tuple["Wave", ...] = ()
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -55,25 +56,33 @@ class Wave:
 
     def __str__(self) -> str:
         arguments = ",".join(f"{name}={value!r}" for name, value in self.arguments.items())
-        return f"{self.kind}:{arguments}" if arguments else self.kind
+        return "+".join([f"{self.kind}:{arguments}" if arguments else self.kind, *map(str, self.added)])
+
+    @property
+    def terms(self) -> list["Wave"]:
+        """The waves whose sum it is."""
+        return [Wave(self.kind, self.arguments), *self.added]
+
+    def with_argument(self, name: str, value: float) -> "Wave":
+        """In the first of its terms that takes it."""
+        terms = self.terms
+        k = next((k for k, term in enumerate(terms) if name in (*_SCALE, *KINDS[term.kind])), 0)
+        terms[k] = Wave(terms[k].kind, {**terms[k].arguments, name: value})
+        return Wave(terms[0].kind, terms[0].arguments, tuple(terms[1:]))
 
     @property
     def highest_frequency(self) -> float:
         """Of those that were asked for."""
-        return max(self.arguments.get(name, 0.0) for name in ("frequency", "to"))
+        return max(term.arguments.get(name, 0.0) for term in self.terms for name in ("frequency", "to"))
 
     def generate(self, port: Port, samples: range, steps: int, dt: float, seed: int) -> Array:
         """A row for each of these samples of a run of `steps`. A bool port is true where the wave is above 0."""
-        amplitude = self.arguments.get("amplitude")
-        if self.kind == RANDOM and port.discrete and not self.arguments and not port.range:
+        if self == Wave(RANDOM) and port.discrete and not port.range:
             return _any_values(port, samples, seed)
-        if self.kind == RANDOM:
-            low, high = _random_range(port.fixed) if amplitude is None else (-amplitude, amplitude)
-            low, high = port.range if port.range and not self.arguments else (low, high)
-            values = low + (high - low) * _uniform(port, samples, seed, 1)[0]
-        else:
-            values = self._shape(port, samples, steps, dt, seed) * (1.0 if amplitude is None else amplitude)
-        values = np.broadcast_to(values + self.arguments.get("offset", 0.0), (len(samples), port.size))
+        values = self._values(port, samples, steps, dt, seed)
+        for k, term in enumerate(self.added, 1):  # each with random numbers of its own
+            values = values + term._values(port, samples, steps, dt, int(seed) + (k << 64))
+        values = np.broadcast_to(values, (len(samples), port.size))
         if port.type is Type.BOOL:
             return np.where(values > 0, 1.0, 0.0)
         if port.type.members:
@@ -82,6 +91,16 @@ class Wave:
             words = QFormat(port.type.bits, 0, port.type.signed).encode(values)[0]
             return port.decode(words, BINARY64, into=BINARY64)
         return values if port.real else np.rint(values) + 0.0
+
+    def _values(self, port: Port, samples: range, steps: int, dt: float, seed: int) -> Array:
+        amplitude = self.arguments.get("amplitude")
+        if self.kind == RANDOM:
+            low, high = _random_range(port.fixed) if amplitude is None else (-amplitude, amplitude)
+            low, high = port.range if port.range and not self.arguments else (low, high)
+            values: Array = low + (high - low) * _uniform(port, samples, seed, 1)[0]
+        else:
+            values = self._shape(port, samples, steps, dt, seed) * (1.0 if amplitude is None else amplitude)
+        return values + self.arguments.get("offset", 0.0)
 
     def _shape(self, port: Port, samples: range, steps: int, dt: float, seed: int) -> Array:
         given = self.arguments.get

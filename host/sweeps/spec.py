@@ -1,6 +1,7 @@
 """What a sweep runs, and the running of one case."""
 
 import contextlib
+import dataclasses
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bittrue.base import cache
-from bittrue.base.errors import InputError, MissingTool
+from bittrue.base.errors import InputError, MissingTool, unknown
 from bittrue.base.spool import stretches
 from bittrue.host.checks.expected_outputs import outputs_and_probes
 from bittrue.host.commands.comparison import compare_legs
@@ -24,18 +25,19 @@ from bittrue.host.setup.job import TracedBlock, prepare
 from bittrue.host.setup.options import RunOptions, Tolerance, changed_keywords, requirements_of
 from bittrue.host.stimuli.spelling import wave_of
 from bittrue.host.stimuli.stimulus import Layers, Samples, StimulusLike, is_kind
-from bittrue.host.stimuli.waves import ARGUMENTS, Wave
+from bittrue.host.stimuli.waves import ARGUMENTS
 from bittrue.host.sweeps.variables import Draw
 from bittrue.model.definition.block import Block, parameter_values, with_parameters
+from bittrue.model.definition.faults import Faults, faults_of
 from bittrue.model.ir.fingerprint import fingerprint
 from bittrue.model.tracing.tracer import EVERY_PORT
 
-STIMULUS = "stimulus"
+STIMULUS, FAULTS = "stimulus", "faults"
 
 
 def is_parameter(name: str) -> bool:
-    """No parameter can be called dt or stimulus."""
-    return name != "dt" and name.partition(".")[0] != STIMULUS
+    """No parameter can be called dt or stimulus, and one called faults cannot be varied."""
+    return name != "dt" and name.partition(".")[0] not in (STIMULUS, FAULTS)
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class SweepSpec:
 
     def keywords_of(self, draw: Draw) -> dict[str, Any]:
         keywords = {**self.keywords, "seed": draw.seed, "dt": draw.values.get("dt", self.keywords.get("dt"))}
+        if varied := {name: value for name, value in draw.values.items() if name.partition(".")[0] == FAULTS}:
+            keywords[FAULTS] = _varied_faults(keywords.get(FAULTS), varied)
         if self.root:
             keywords["require"] = list(map(self._copy_of, requirements_of(keywords.get("require"))))
         return keywords
@@ -139,8 +143,21 @@ def _with_argument(entry: Any, argument: str, value: Any) -> str:
         raise InputError(f"only a generated stimulus has an {argument} to vary; name one, as in --stimulus sine")
     if not isinstance(value, int | float):
         raise InputError(f"the {argument} of a stimulus is a number, and not {value!r}")
-    wave = wave_of(entry)
-    return str(Wave(wave.kind, {**wave.arguments, argument: value}))
+    return str(wave_of(entry).with_argument(argument, value))
+
+
+def _varied_faults(always: Faults, varied: Mapping[str, Any]) -> list[str]:
+    """`faults` adds to those of every case. `faults.start` and the like change the last one."""
+    added = varied.get(FAULTS)
+    faults = [*faults_of(always), *faults_of(None if added == "none" else added)]
+    changes = {name.partition(".")[2]: value for name, value in varied.items() if name != FAULTS}
+    for name in changes.keys() - set(known := ("value", "start", "end")):
+        raise InputError(f"a fault has an {unknown('number', name, known)}")
+    if changes and FAULTS not in varied and not faults:
+        raise InputError(f"there is no fault whose {next(iter(changes))} could vary; give one with --fault")
+    if changes and (FAULTS not in varied or len(faults) > len(faults_of(always))):
+        faults[-1] = dataclasses.replace(faults[-1], **changes)
+    return list(map(str, faults))
 
 
 def _outcome(report: Report) -> dict[str, Any]:

@@ -57,7 +57,7 @@ def sweep(
     Args:
         block: An instance of a `bt.Block`, or a name as on the command line.
         vary: A list of values, or text such as "uniform:1,3", for each parameter, or for "dt", "stimulus",
-            "stimulus.PORT" or "stimulus.PORT.amplitude".
+            "stimulus.PORT", "stimulus.PORT.amplitude", "faults" or "faults.start".
         stimulus: The inputs, as for `bt.run`.
         cases: Draws this many cases at random, by `seed`. By default the whole grid runs.
         out: A folder for the table and a journal. A sweep that was stopped goes on from there.

@@ -330,11 +330,19 @@ def solver_of(block: Block) -> str | None:
 
 
 def inside(part: Block, outer: Block) -> Block:
-    """The part, with the solver of the block around it to fall back on."""
-    if solver := solver_of(outer):
+    """The part, with the solver of the block around it to fall back on, and with the run's injected faults."""
+    solver, injected = solver_of(outer), vars(outer).get("_injected", ())
+    if solver or injected:
         part = copy.copy(part)
-        vars(part)["_outer_solver"] = solver
+        vars(part).update(_outer_solver=solver, _injected=injected)
     return part
+
+
+def marked(block: Block, **marks: Any) -> Block:
+    """A copy that carries something of a run. It equals the block, by which the name that loaded it is found."""
+    other = copy.copy(block)
+    vars(other).update(marks, _identity=_identity(block), _original=block)
+    return other
 
 
 def prescribed_step(block: Block) -> float | None:

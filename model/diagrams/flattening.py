@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bittrue.base.errors import BlockError
-from bittrue.model.definition.block import Block
+from bittrue.model.definition.block import Block, inside
 from bittrue.model.definition.declarations import Input, Output, PortDeclaration, Probe
 from bittrue.model.diagrams.wires import ENABLE, RESET, End, read_wires
+from bittrue.model.tracing.forcing import faults_at
 from bittrue.model.tracing.plan import Plan, SignalType
 
 _IN, _OUT = "#in", "#out"
@@ -91,11 +92,12 @@ class Flat:
 
     def _entry(self, diagram: Member, name: str) -> Tap:
         plan, declaration = diagram.plan, diagram.plan.declared_inputs[name]
-        if declaration.inherit and plan.type(declaration) is None:
+        if declaration.inherit and plan.type(declaration) is None and not faults_at(plan, name):
             return Tap(diagram, name)
         port = plan.inputs[name]
-        own = Input(shape=port.shape, dtype=port.type, inherit=declaration.inherit)
-        passing = _passing(own.renamed(name, port.name), Output().renamed(_OUT))()
+        dtype = plan.type(declaration) if declaration.inherit else port.type
+        own = Input(shape=port.shape, dtype=dtype, inherit=declaration.inherit)
+        passing = inside(_passing(own.renamed(name, port.name), Output().renamed(_OUT))(), plan.block)
         leaf = self._add(Plan(passing, plan.period, plan.ticks, plan.path), diagram, is_port=True)
         self._links[Tap(leaf, name)] = Tap(diagram, name)
         return Tap(leaf, _OUT)
@@ -106,14 +108,16 @@ class Flat:
         assert diagram.scope
         gates = [gate for gate in (ENABLE, RESET) if Tap(diagram, gate) in self._links]
         shape, type_ = plan.shape(declaration), plan.type(declaration)
-        plain = shape is None and type_ is None and not isinstance(declaration, Probe)
+        plain = shape is None and type_ is None and not isinstance(declaration, Probe) and not faults_at(plan, name)
         if plain and ENABLE not in gates and plan.block.sample_time <= 0:
             return source
         unit = plan.setting(declaration.unit)
         own = type(declaration)(shape=shape, dtype=type_, unit=unit).renamed(name, declaration.name)
         passing = _passing(Input(inherit=True).renamed(_IN), own)(sample_time=plan.block.sample_time)
         outer = diagram.scope.plan
-        leaf = self._add(Plan(passing, outer.period, outer.ticks, plan.path), diagram.scope, is_port=True)
+        leaf = self._add(
+            Plan(inside(passing, plan.block), outer.period, outer.ticks, plan.path), diagram.scope, is_port=True
+        )
         self._links |= {Tap(leaf, _IN): source} | {Tap(leaf, gate): Tap(diagram, gate) for gate in gates}
         return Tap(leaf, name)
 

@@ -59,6 +59,7 @@ def survey(declared: Plan, given: Mapping[str, SignalType]) -> Survey:
 def _survey(plan: Plan, given: Mapping[str, SignalType]) -> Survey:
     builder = Builder(BINARY64)
     clock = Sample(plan.period / plan.ticks, NodeStore(builder))
+    clock.faulted = False  # a fault changes values, and not how a part is ordered or integrated
     sample = DryRun(clock)
     with scalars.building(builder), current(sample):
         wires = {

@@ -30,6 +30,7 @@ from bittrue.model.signals.signal import (
 from bittrue.model.signals.user_code import Call
 from bittrue.model.tracing.branches import Branches
 from bittrue.model.tracing.delay_line import Ring
+from bittrue.model.tracing.forcing import Forcing
 from bittrue.model.tracing.monitors import CURRENT_SAMPLE, warn_if
 from bittrue.model.tracing.plan import Plan, SignalType
 from bittrue.model.tracing.sample import Gate, Sample, StateCell, both
@@ -90,6 +91,7 @@ class Activation:
         self._repeated = self._depth > 0 or sample.elapsed is not None
         if self._repeated and not sample.rehearsed and (plan.states or plan.lines or self._own_enable is not None):
             raise BlockError(f"{plan.title} has state, so it cannot be stepped in a bt.loop body or in derivative()")
+        self._forcing = Forcing(plan, sample, self._repeated)
         self._ports: dict[str, Signal] = {}
         self._first_cell = len(sample.cells)
         self._cells = {name: self._cell(name, initial) for name, initial in plan.states.items()}
@@ -134,6 +136,7 @@ class Activation:
         if self._own_enable is not None:
             outputs = {name: self._hold(name, value, self._own_enable) for name, value in outputs.items()}
             self.sample.settle(self._first_cell)
+        outputs = {name: self._forcing.applied(name, value) for name, value in outputs.items()}
         for name, declaration in self.plan.outputs.items():
             if isinstance(declaration, Probe) and not self._repeated:
                 enable = self.gate.enable
@@ -299,9 +302,10 @@ class Activation:
         outputs = Activation(part, self.sample, Gate(**gates)).run(inputs)
         return PartOutputs(part.title, {port.name: outputs[name] for name, port in part.output_ports.items()})
 
-    def _take(self, inputs: Mapping[str, Signal]) -> None:
+    def _take(self, inputs: Mapping[str, Signal], *, again: bool = False) -> None:
         for name, port in self.plan.inputs.items():
             value = conformed(inputs[name], port.shape, port.type, f"input {self.plan.key(name)}")
+            value = self._forcing.applied(name, value, again=again)
             is_declared_int = port.type is Type.INT and self.plan.declared_inputs[name].dtype is not None
             self._ports[name] = read_only(as_python_int(value) if is_declared_int else value)
 
@@ -330,7 +334,7 @@ class Activation:
 
     def follow(self, inputs: Mapping[str, Signal]) -> None:
         """Takes inputs that have moved since `step`, and drops the properties that were cached from the old ones."""
-        self._take(inputs)
+        self._take(inputs, again=True)
         self._block = _stand_in(self.plan.block, _activation=self, **self._parts)
 
     def rates(self, elapsed: Callable[[], Signal]) -> list[Signal]:
@@ -349,7 +353,7 @@ class Activation:
             with self._in_stage(elapsed):
                 block.between_samples(elapsed())
         self._between, self._block = None, block
-        moved = {name: self._publish(name, assigned) for name in assigned}
+        moved = {name: self._forcing.applied(name, self._publish(name, assigned), again=True) for name in assigned}
         if self._own_enable is not None:
             moved = {name: where(self._own_enable, value, held[name]) for name, value in moved.items()}
         return {**held, **moved}

@@ -89,6 +89,7 @@ class Sample:
     rehearsed = False
     linearizing = False
     starts: Mapping[str, Number] = {}  # the elements of state that do not start the run at their initial values
+    faulted = True  # injected faults act
     keeps_objects = False  # what the blocks' cached properties hold outlives it, as in plain Python
 
     def __init__(self, dt: float, store: Store, solver: Solver | None = None) -> None:
@@ -100,6 +101,7 @@ class Sample:
         self.probes: dict[str, Signal] = {}
         self.probe_units: dict[str, str] = {}
         self.charts: list[ChartOutline] = []
+        self.forced: dict[str, Signal] = {}  # what faults hold their ports at until the next sample
         self.gate = Gate()  # of the block that is running
         self.part: tuple[str, ...] = ()  # its path
         self.elapsed: Callable[[], Signal] | None = None  # time into the period, inside derivative()
@@ -174,7 +176,7 @@ class DryRun(Sample):
         super().__init__(real.dt, real.store)
         self._real = real
         self._stored, self.starts = real._stored, real.starts
-        self.elapsed = real.elapsed
+        self.elapsed, self.faulted, self.forced = real.elapsed, real.faulted, real.forced
 
     def clock(self, name: str, initial: Signal, advance: Callable[[Signal], Signal]) -> Signal:
         return self._real.clock(name, initial, advance)

@@ -1,11 +1,10 @@
 """A block that starts from other values than its states declare."""
 
-import copy
 import functools
 from collections.abc import Mapping
 from typing import Any
 
-from bittrue.model.definition.block import Block
+from bittrue.model.definition.block import Block, marked
 from bittrue.model.ir.named_states import given_elements, state_ports
 from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.tracer import run_period, trace_plan
@@ -17,8 +16,4 @@ def starting_from(block: Block, dt: float | None, states: Mapping[str, Any] | No
         return block
     planned = functools.partial(Plan, block, run_period(block, dt))
     ports = state_ports(trace_plan(block, planned, lambda integration, rates, start, memo: start))
-    started = copy.copy(block)
-    # It stays equal to the block, by which the name that loaded it is found.
-    identity = vars(block).get("_identity") or id(block)
-    vars(started).update(_starts=given_elements(ports, states, "state"), _identity=identity, _original=block)
-    return started
+    return marked(block, _starts=given_elements(ports, states, "state"))

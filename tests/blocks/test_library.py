@@ -12,7 +12,7 @@ from bittrue.blocks.catalog import LIBRARY
 from bittrue.model.definition.block import with_parameters
 from bittrue.model.definition.parameters import parameters_of
 from support.blocks import ROOT
-from support.library import DEFAULTS, MODES, side_by_side
+from support.library import BRICK, BRICK_INERTIA, DEFAULTS, MODES, side_by_side
 
 T = np.arange(60) * 0.1
 U = np.sin(1.3 * T) + (T > 2)
@@ -208,27 +208,10 @@ def test_bad_parameters_are_refused(make, words):
         make()
 
 
-# NASA Engineering and Safety Center, six-degree-of-freedom check case 2, as nasa/simupy-flight gives it: the rates of
-# roll, pitch and yaw of a torque-free brick in deg/s, every 3 s.
-BRICK = [
-    (10.000000000, 20.000000000, 30.000000000),
-    (-7.657914150, 21.632491293, 29.192734022),
-    (-18.526467820, 0.527110511, 34.366185875),
-    (-8.290570448, -21.245776227, 29.391731525),
-    (9.390622108, -20.479713640, 29.771584006),
-    (18.437254314, 2.386880299, 34.310705612),
-    (6.522892621, 22.235465443, 28.872452376),
-    (-11.051991316, 19.068419131, 30.423489234),
-    (-18.072266108, -5.253216651, 34.085595407),
-    (-4.714403294, -22.974198529, 28.462910762),
-    (12.618390776, -17.397474762, 31.119588887),
-]
-
-
 @pytest.mark.parametrize("target", ["python", pytest.param("fpga", marks=pytest.mark.slow)])
 def test_the_tumbling_brick_matches_nasa(target):
     block = bt.RigidBodyRotation(initial_rates=np.radians([10, 20, 30]))
-    stimulus = {"torque": 0.0, "inertia": np.diag([0.00189422, 0.006211019, 0.007194665]), "inertia_dot": 0.0}
+    stimulus = {"torque": 0.0, "inertia": BRICK_INERTIA, "inertia_dot": 0.0}
     got = bt.run(block, stimulus, dt=0.1, steps=301, target=target, format="float")
     assert np.abs(np.degrees(got["rates"][::30]) - BRICK).max() < 1e-6
 

@@ -16,7 +16,7 @@ from bittrue.model.tracing.tracer import trace
 from support.agreement import same_bits
 from support.library import DEFAULTS, MODES
 
-COUNTS = {"inputs", "outputs", "samples", "axis", "shape", "indices", "columns", "first"}
+COUNTS = {"inputs", "outputs", "samples", "axis", "shape", "indices", "columns", "first", "seed"}
 STRUCTURAL = {bt.TransportDelay: {"delay"}, bt.ZeroPole: {"zeros", "poles"}, bt.DiscreteZeroPole: {"zeros", "poles"}}
 STEPS = 24
 

@@ -32,9 +32,18 @@ def boxes(system):
     return [one for box in system.boxes for one in (box, *(boxes(box.system) if box.system else ()))]
 
 
-@pytest.mark.parametrize("name", DEFAULTS)
+NOISE = ["uniform_noise", "gaussian_noise", "band_limited_noise"]
+
+
+@pytest.mark.parametrize("name", [name for name in DEFAULTS if name not in NOISE])
 def test_a_library_block_comes_back_the_same(name, tmp_path):
     assert_returns(DEFAULTS[name], tmp_path, steps=20)
+
+
+@pytest.mark.parametrize("name", NOISE)
+def test_noise_is_refused_since_simulink_would_give_other_numbers(name, tmp_path):
+    with pytest.raises(bt.InputError, match="Simulink's doubles cannot carry"):
+        bt.export(DEFAULTS[name], "simulink", tmp_path)
 
 
 @pytest.mark.parametrize("target", ["simulink", "block"])

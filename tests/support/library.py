@@ -15,6 +15,7 @@ def _each(cls, name):
 
 DEFAULTS = {name: getattr(bt, entry.class_name)() for name, entry in LIBRARY.items()}
 DEFAULTS["turbofan"] = bt.Turbofan(substeps=2)
+DEFAULTS["rigid_body"] = bt.RigidBody(substeps=1)
 LIMITS = {"lower": -0.6, "upper": 0.7}
 MODES = [
     *_each(bt.MathFunction, "function"),
@@ -72,8 +73,25 @@ MODES = [
     bt.Demux(outputs=[2, -1]),
     bt.Selector(indices=[1], columns=[0, 1]),
     bt.Reshape(shape=[2, 3]),
+    bt.RigidBody(attitude_as="euler", initial_angles=[0.1, -0.2, 2.0], substeps=1),
     bt.Turbofan(substeps=1, units="english", lag_table=np.linspace(3, 1, 26)),
 ]
+# NASA Engineering and Safety Center, six-degree-of-freedom check case 2, as nasa/simupy-flight gives it: the rates of
+# roll, pitch and yaw of a torque-free brick in deg/s, every 3 s.
+BRICK = [
+    (10.000000000, 20.000000000, 30.000000000),
+    (-7.657914150, 21.632491293, 29.192734022),
+    (-18.526467820, 0.527110511, 34.366185875),
+    (-8.290570448, -21.245776227, 29.391731525),
+    (9.390622108, -20.479713640, 29.771584006),
+    (18.437254314, 2.386880299, 34.310705612),
+    (6.522892621, 22.235465443, 28.872452376),
+    (-11.051991316, 19.068419131, 30.423489234),
+    (-18.072266108, -5.253216651, 34.085595407),
+    (-4.714403294, -22.974198529, 28.462910762),
+    (12.618390776, -17.397474762, 31.119588887),
+]
+BRICK_INERTIA = np.diag([0.00189422, 0.006211019, 0.007194665])
 
 
 def side_by_side(blocks, dt=0.1):
