@@ -64,6 +64,13 @@ from .blocks.physical.rigid_body_rotation import RigidBodyRotation as RigidBodyR
 from .blocks.physical.turbofan import Turbofan as Turbofan
 from .blocks.pid import PID as PID
 from .blocks.pid import DiscretePID as DiscretePID
+from .blocks.requirements import Envelope as Envelope
+from .blocks.requirements import Holds as Holds
+from .blocks.requirements import Overshoot as Overshoot
+from .blocks.requirements import Responds as Responds
+from .blocks.requirements import RiseTime as RiseTime
+from .blocks.requirements import SettlingTime as SettlingTime
+from .blocks.requirements import SteadyError as SteadyError
 from .blocks.routing import Concatenate as Concatenate
 from .blocks.routing import Demux as Demux
 from .blocks.routing import Mux as Mux

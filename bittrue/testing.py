@@ -1,16 +1,14 @@
 """For test suites. Under pytest, `--bittrue-board` and `--bittrue-port` choose the board of all that is here."""
 
 import contextlib
-import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import bittrue as bt
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
     from bittrue.base.files import PathLike
+    from bittrue.host.stimuli.expectations import Expected
     from bittrue.host.stimuli.stimulus import StimulusLike
 
 __all__ = ["Rig", "assert_agrees"]
@@ -30,7 +28,7 @@ def assert_agrees(
     stimulus: "StimulusLike" = None,
     *,
     on: str | Sequence[str] | None = None,
-    expected: "Mapping[str, ArrayLike] | None" = None,
+    expected: "Expected" = None,
     out: "PathLike | None" = None,
     **options: Any,
 ) -> "bt.Report":
@@ -40,26 +38,20 @@ def assert_agrees(
         block: An instance of a `bt.Block`.
         stimulus: The inputs, as for `bt.hil`.
         on: The targets, as for `bt.verify`.
-        expected: Outputs of your own by name, which every leg must be within `atol` and `rtol` of.
+        expected: Outputs of your own by name, or a recording, as for `bt.hil`.
         out: A folder in which to save the report of a run that fails.
         **options: Those of `bt.hil`.
     """
     __tracebackhide__ = True
-    from bittrue.host.checks.expected_outputs import departures_from
     from bittrue.host.commands import runner, verifying
     from bittrue.host.legs.registry import LEGS
-    from bittrue.host.results.findings import FAILED, Requirement
     from bittrue.host.setup.options import FPGA, target_names
 
+    options["expected"] = expected
     if on is None:
         report = runner.hil(block, stimulus, **_with_chosen(options))
     else:
         report = verifying.verify(block, stimulus, on=on, **_with_chosen(options, FPGA in target_names(on, LEGS)))
-    if unmet := tuple(departures_from(expected or {}, report)):  # which no command would show again
-        plot_data = report._plot_data and dataclasses.replace(report._plot_data, lacking_stimulus=None)
-        repeat = {**report.repeat, "command": None}
-        failed = (*report.requirements, *(Requirement("expected", FAILED, message=one) for one in unmet))
-        report = dataclasses.replace(report, requirements=failed, repeat=repeat, _plot_data=plot_data)
     if report.ok:
         return report
     table, _, verdict = str(report).rpartition("\n")

@@ -16,6 +16,7 @@ _FAMILIES = {
     "continuous": ("integrators", "delays.Derivative", "delays.TransportDelay", "linear", "pid"),
     "sources": ("sources", "noise"),
     "routing": ("routing",),
+    "requirements": ("requirements",),
     "aerospace": ("physical",),
 }
 

@@ -46,6 +46,11 @@ def _first_sample(seconds: Any, dt: float, parts: int = 1) -> Any:
     return math.ceil((Fraction(samples) - Fraction(slack)) * parts)
 
 
+def whole_samples(seconds: Any, dt: float) -> Any:
+    """How many fit in this time, but for rounding, as a float."""
+    return 0.0 - _first_sample(-seconds, dt)
+
+
 class _Counter(NamedTuple):
     """It counts modulo `modulus`, in words, the lowest first."""
 

@@ -89,6 +89,15 @@ tolerance_options = _together(
         metavar="CONDITION|FILE:CLASS",
         help='What must hold, such as "y < 1.1", or a block whose inputs are ports of this one.',
     ),
+    click.option(
+        "--expect",
+        "expected",
+        multiple=True,
+        metavar="FILE|PORT=column:NAME",
+        help="A recording that the outputs must follow, in any format that --stimulus reads; and any column's name.",
+    ),
+    click.option("--expect-tol", multiple=True, metavar="[PORT=]AMOUNT", help="Such as 0.1, or 2% of the peak."),
+    click.option("--time-tol", type=float, metavar="SECONDS", help="How early or late against the recording."),
 )
 comparison_options = _together(
     tolerance_options,
@@ -101,7 +110,8 @@ def refuse_to_overwrite_inputs(options: dict[str, Any], *written: Path) -> None:
     block = options["block"]
     read = [block, block.rpartition(":")[0], *options["params"], *options["stimulus"]]
     read += [options.get("fixed") or ""]
-    read += [place for text in options.get("require", ()) for place in (text, text.rpartition(":")[0])]
+    named = (*options.get("require", ()), *options.get("expected", ()))
+    read += [place for text in named for place in (text, text.rpartition(":")[0])]
     read += [text.rpartition(":")[0] for text in options["stimulus"]]  # a workbook, before its sheet
     for path in filter(Path.exists, written):
         if any(os.path.exists(source) and path.samefile(source) for source in read):
@@ -128,8 +138,11 @@ def take_block_name(options: dict[str, Any]) -> "BlockName":
     from bittrue.model.tracing.tracer import EVERY_PORT
 
     name = BlockName(options.pop("block"), options.pop("params"), options.pop("set"))
-    pairs = (text.rpartition("=") for text in options["format"])
-    options["format"] = {port.strip() or EVERY_PORT: format_ for port, _, format_ in pairs}
+    for key in options.keys() & {"format", "expect_tol"}:
+        pairs = (text.rpartition("=") for text in options[key])
+        options[key] = {port.strip() or EVERY_PORT: value for port, _, value in pairs}
+    if "expected" in options:
+        options["expected"] = _expected(options["expected"])
     options["states"] = values_by_name(options["states"], "state") or None
     if "stimulus" in options:
         options["stimulus"] = _stimulus(options["stimulus"])
@@ -146,6 +159,18 @@ def values_by_name(texts: tuple[str, ...], option: str) -> dict[str, Any]:
 
 def take_block(options: dict[str, Any]) -> "Block":
     return take_block_name(options).load()
+
+
+def _expected(texts: tuple[str, ...]) -> dict[str, str]:
+    from bittrue.model.tracing.tracer import EVERY_PORT
+
+    found: dict[str, str] = {}
+    for text in texts:
+        said = re.fullmatch(r"(.+?)=\s*(column\s*[:(].*|none)", text, re.DOTALL)
+        port, entry = (said[1].strip(), said[2]) if said and not os.path.exists(text) else (EVERY_PORT, text)
+        if found.setdefault(port, entry) != entry:
+            raise InputError(f"--expect names both {found[port]} and {entry}; give one file, and PORT=column:NAME")
+    return found
 
 
 def _stimulus(texts: tuple[str, ...]) -> Any:

@@ -8,6 +8,7 @@ from pathlib import Path
 from bittrue.base.spool import Rows
 from bittrue.host.checks.causes.departure import CannotRerun, first_departure
 from bittrue.host.checks.comparator import comparisons
+from bittrue.host.checks.expected_outputs import judged_output
 from bittrue.host.checks.model_run import ModelRun
 from bittrue.host.checks.port_use import PortUses
 from bittrue.host.checks.precision import in_binary32, true_outputs
@@ -24,6 +25,7 @@ from bittrue.host.results.trace import Trace
 from bittrue.host.setup.invocation import STIMULUS_FILE, Invocation, block_notes
 from bittrue.host.setup.job import Job, TracedBlock
 from bittrue.host.setup.options import Tolerance
+from bittrue.host.stimuli.expectations import Expectation
 from bittrue.host.stimuli.tuned_values import default_values
 from bittrue.model.ir.floats import BINARY64
 
@@ -64,8 +66,10 @@ def compare(
     warnings: Sequence[str] = (),
     not_run: Mapping[str, str] | None = None,
     search: MismatchSearch | None = None,
+    wanted: Sequence[Expectation] = (),
 ) -> Report:
-    """`ran` has the answers of those legs that have run the job already."""
+    """`ran` has the answers of those legs that have run the job already. `wanted` replaces any expected outputs."""
+    wanted = wanted or job.traced.expected
     graph, as_given = job.traced.graph, dataclasses.replace(job, through_ports=False)
     legs = {REFERENCE: ReferenceLeg(job.traced), **legs}
     jobs = dict.fromkeys(legs, job) | {REFERENCE: as_given}
@@ -86,9 +90,10 @@ def compare(
         notes += uses.warnings(wrong | {problem.port for problem in out_of_range})
     traces = {name: expected.trace(kept.values, hardware=legs[name].hardware) for name, kept in recordings.items()}
     traces[REFERENCE] = traces[REFERENCE]._with_inputs(job.samples)
+    outputs = [judged_output(one, traces, tolerance) for one in wanted]
     for name, trace in traces.items():
         trace._add_findings(by_leg[name])
-        trace._add_requirements(expected.requirements)
+        trace._add_requirements([*expected.requirements, *outputs])
     shorter = {name: {"steps": len(kept)} for name, kept in recordings.items() if len(kept) < len(job)}
     report = Report(
         block=graph.name,
@@ -106,7 +111,7 @@ def compare(
         unstable=tuple(expected.unstable),
         faults=tuple(expected.faults),
         integration_errors=tuple(expected.integration_errors),
-        requirements=tuple(expected.requirements),
+        requirements=(*expected.requirements, *outputs),
         injected_faults=tuple(map(str, job.traced.faults)),
         **dataclasses.asdict(tolerance),
         warnings=tuple(notes),
@@ -137,6 +142,8 @@ def compare(
         if invocation.names_its_stimulus
         else invocation.with_stimulus_in(Path(STIMULUS_FILE), graph.dt),
         traced=job.traced,
+        changed=bool(job.changes),
+        expected=tuple(wanted),
     )
     return dataclasses.replace(
         report,
@@ -158,7 +165,8 @@ def judged_trace(
     advice = remedies(job, expected.results, band, tolerance, found) if trace.ok else ()
     trace._add_findings(found)
     trace.warnings += (*advice, *(cause.message for cause in expected.origins))
-    trace._add_requirements(expected.requirements)
+    outputs = [judged_output(one, {leg: trace}, tolerance) for one in job.traced.expected]
+    trace._add_requirements([*expected.requirements, *outputs])
     return trace
 
 

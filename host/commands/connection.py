@@ -27,6 +27,7 @@ from bittrue.host.setup.invocation import UNNAMED_STIMULUS, Invocation
 from bittrue.host.setup.job import Change, Job, TracedBlock
 from bittrue.host.setup.keywords import ConnectKeywords, with_options
 from bittrue.host.setup.options import FPGA, RunOptions, Tolerance
+from bittrue.host.stimuli.expectations import Allowed, Expected
 from bittrue.host.stimuli.stimulus import OpenedStimulus, StimulusLike
 from bittrue.model.definition.block import Block, parameter_values
 from bittrue.model.ir.floats import BINARY64
@@ -168,14 +169,27 @@ class Connection:
         """Every sample so far."""
         return judged_trace(self._record(), self._target, self._answers, Tolerance(), hardware=self._leg.hardware)
 
-    def report(self, *, atol: float | None = None, rtol: float | None = None) -> Report:
+    def report(
+        self,
+        *,
+        atol: float | None = None,
+        rtol: float | None = None,
+        expected: Expected = None,
+        expect_tol: Allowed = None,
+        time_tol: float | None = None,
+    ) -> Report:
         """Replays the recorded inputs and changes through the other legs, and compares.
 
         Args:
             atol: The absolute tolerance against the reference, as for `bt.hil`.
             rtol: The relative one.
+            expected: A recording that the outputs must follow, as for `bt.hil`.
+            expect_tol: How far they may be from it.
+            time_tol: Seconds by which they may be earlier or later.
         """
-        job, options = self._record(), RunOptions(self._options.changed | {"atol": atol, "rtol": rtol})
+        given = {"atol": atol, "rtol": rtol, "expected": expected, "expect_tol": expect_tol, "time_tol": time_tol}
+        job, options = self._record(), RunOptions(self._options.changed | given)
+        outputs, notes = job.traced.expectations(options.expect, len(job))
         command, on = ("hil", None) if self._target == FPGA else ("verify", sorted({"python", "st", self._target}))
         invocation = Invocation.of(command, job.traced.block, UNNAMED_STIMULUS, options, on=on)
         if self._changes:  # no command resets or changes a block midway
@@ -183,7 +197,15 @@ class Connection:
         with software_in_the_loop(job.traced, options) as legs:
             legs[self._target] = self._leg
             search = mismatch_search(invocation, options, in_use=not self._closed)
-            report = compare(job, legs, {self._target: self._answers}, options.tolerance, search=search)
+            report = compare(
+                job,
+                legs,
+                {self._target: self._answers},
+                options.tolerance,
+                warnings=notes,
+                search=search,
+                wanted=outputs,
+            )
         warn(report.warnings, stacklevel=3)
         return report
 

@@ -7,6 +7,7 @@ from typing import Any
 from bittrue.base.spool import Rows
 from bittrue.host.setup.invocation import Invocation
 from bittrue.host.setup.job import TracedBlock
+from bittrue.host.stimuli.expectations import Expectation
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.ports import Port
 
@@ -25,6 +26,8 @@ class PlotData:
     hardware: frozenset[str]
     lacking_stimulus: Invocation | None  # the run's, if it has to be given its stimulus as a file
     traced: TracedBlock | None
+    changed: bool = False  # the block was reset or changed during the run
+    expected: tuple[Expectation, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"traced": None}  # a graph holds functions, which cannot be pickled

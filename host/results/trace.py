@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from bittrue.base import files
 from bittrue.base.errors import InputError, unknown
 from bittrue.base.spool import Rows, stretches
+from bittrue.host.results import frames
 from bittrue.host.results.findings import Comparison, Requirement, mismatch_lines
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.named_states import named_states
@@ -110,6 +111,9 @@ class Trace(Mapping[str, NDArray[Any]]):
     def _port(self, name: str) -> Port:
         return self._columns[name][0]
 
+    def _cells(self, name: str) -> Array:
+        return np.concatenate([chunk[:, self._columns[name][1]].copy() for _, chunk in self._chunks()])
+
     def _with_inputs(self, inputs: Rows) -> "Trace":
         other = copy.copy(self)
         other._parts = inputs, *self._parts[1:]
@@ -142,6 +146,35 @@ class Trace(Mapping[str, NDArray[Any]]):
         for _, chunk in self._chunks():
             columns = [_texts(port, column) for port, column in zip(ports, chunk.T, strict=True)]
             destination.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
+
+    def to_pandas(self) -> Any:
+        """A DataFrame, indexed by `t`, with a column for each element. `attrs["units"]` has the units."""
+        return frames.to_pandas(self, self._ports)
+
+    def to_xarray(self) -> Any:
+        """A Dataset along `t`, in which each signal has its shape and its `units`."""
+        return frames.to_xarray(self, self._ports)
+
+    @classmethod
+    def from_pandas(cls, frame: Any) -> "Trace":
+        """The trace of a DataFrame with evenly spaced times. A stimulus and `expected=` also take one as it is.
+
+        Args:
+            frame: Its times are its index, or a column `t` or `time`. Columns y[0], y[1] and so on become an array.
+        """
+        if not frames.is_frame(frame):
+            raise InputError(f"a trace is made from a DataFrame or a Dataset, and not from {frame!r:.60}")
+        dt, first, ports, cells = frames.as_samples(frame)
+        return cls(dt, ports, [cells], first)
+
+    @classmethod
+    def from_xarray(cls, dataset: Any) -> "Trace":
+        """The trace of a Dataset with evenly spaced times.
+
+        Args:
+            dataset: Its variables lie along the dimension `t` or `time`.
+        """
+        return cls.from_pandas(dataset)
 
     @property
     def _header(self) -> str:

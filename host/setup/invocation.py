@@ -24,6 +24,7 @@ from bittrue.host.setup.block_loading import load_block
 from bittrue.host.setup.observers import files_of
 from bittrue.host.setup.options import RunOptions, requirements_of
 from bittrue.host.setup.parameter_files import parse_value
+from bittrue.host.stimuli.expectations import file_of, layers_of
 from bittrue.host.stimuli.stimulus import Layers, StimulusLike
 from bittrue.model.definition.block import Block, changed_parameters, parameter_values
 from bittrue.model.definition.faults import faults_of
@@ -179,10 +180,9 @@ def plan_file(fixed: object) -> str | None:
 
 def _option_words(options: Mapping[str, Any]) -> Iterator[str]:
     for name, value in options.items():
-        if name == "format":
-            formats = {EVERY_PORT: value} if isinstance(value, str) else value
-            for port, format_ in formats.items():
-                yield from _option(name, format_ if port == EVERY_PORT else f"{port}={format_}")
+        if name in ("format", "expect_tol"):
+            for port, own in (value if isinstance(value, Mapping) else {EVERY_PORT: value}).items():
+                yield from _option(name.replace("_", "-"), own if port == EVERY_PORT else f"{port}={own}")
         elif name == "board" and not isinstance(value, str):
             if value not in BOARDS.values():
                 raise NoCommandLine
@@ -205,6 +205,14 @@ def _option_words(options: Mapping[str, Any]) -> Iterator[str]:
         elif name == "faults":
             for fault in faults_of(value):
                 yield from _option("fault", fault)
+        elif name == "expected":
+            recording, entries = layers_of(value)
+            if not isinstance(recording, str | os.PathLike) or not all(isinstance(e, str) for e in entries.values()):
+                raise NoCommandLine
+            for text in (os.fspath(recording), *(f"{port}={entry}" for port, entry in entries.items())):
+                yield from _option("expect", text)
+        elif name == "time_tol":
+            yield from _option("time-tol", value)
         elif name == "clock_mhz":
             yield from _option("clock", value)
         elif value is True:
@@ -257,6 +265,7 @@ class Invocation:
         read = [*(self.block.files if self.block else ()), *filter(None, [Layers.of(self.stimulus).file])]
         read += filter(os.path.isfile, [plan_file(self.options.get("fixed")) or ""])
         read += files_of(self.options.get("require"))
+        read += filter(None, [file_of(self.options.get("expected"))])
         return {
             "command": self.line(),
             "folder": os.getcwd(),

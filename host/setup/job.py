@@ -19,7 +19,8 @@ from bittrue.host.results.findings import format_options
 from bittrue.host.setup.fixed_point import check_formats, plan_named, request_of
 from bittrue.host.setup.format_advice import chosen_formats, is_auto
 from bittrue.host.setup.observers import with_requirements
-from bittrue.host.setup.options import CompileOptions, RunOptions, Tolerance
+from bittrue.host.setup.options import CompileOptions, ExpectOptions, RunOptions, Tolerance
+from bittrue.host.stimuli.expectations import Expectation, RunClock, expectations
 from bittrue.host.stimuli.stimulus import OpenedStimulus, Samples, StimulusLike
 from bittrue.hw.link import layout
 from bittrue.hw.pipeline.fabric import ECP5_FABRIC
@@ -68,6 +69,7 @@ class TracedBlock:
         graphs = with_requirements(graphs, block, self.options.require)
         self.left_fixed = graphs.left_fixed
         self.chosen_formats: Mapping[str, str] = {}
+        self.expected: Sequence[Expectation] = ()  # of the run that it was prepared for
         self.graph, self.watched, self.whole = graphs.graph, graphs.watched, graphs.whole
         self.plan: Plan | None = None
         self._floating: TracedBlock | None = None
@@ -108,6 +110,13 @@ class TracedBlock:
 
         request = request_of(self.graph, self.options.formats, board, tolerance.atol, tolerance.rtol)
         self.lower(make_plan(self.equations, samples[:], request))
+
+    def expectations(
+        self, options: ExpectOptions, steps: int, start: float = 0.0
+    ) -> tuple[list[Expectation], list[str]]:
+        """The outputs that a run should give, and any warnings about them."""
+        clock, ports = RunClock(self.graph.dt, steps, start), self.watched.outputs
+        return expectations(options.expected, options.expect_tol, options.time_tol, ports, clock)
 
     @property
     def floating(self) -> "TracedBlock":
@@ -311,6 +320,11 @@ def prepare(
         traced = traced.again(format=settled | chosen)
         traced.chosen_formats = chosen
         log.info("formats chosen from this run: %s", format_options(chosen))
+    traced.expected, of_outputs = traced.expectations(options.expect, len(samples), source.start)
+    if not traced.expected and (unread := source.columns_among(traced.graph.outputs)):
+        log.info(
+            "the stimulus also has %s; to compare the run with that, give the file to --expect too", ", ".join(unread)
+        )
     for note in samples.notes:
         log.info("%s", note)
-    return traced, samples, [*traced.notes, *source.warnings]
+    return traced, samples, [*traced.notes, *source.warnings, *of_outputs]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypedDict, TypeVar
 
 from bittrue.host.setup.options import DEFAULTS, FIELDS, BoardLike, Fixed, Formats, Megahertz, Require
+from bittrue.host.stimuli.expectations import Allowed, Expected
 from bittrue.model.definition.faults import Faults
 from bittrue.model.tracing.tunable_choice import Tunable
 
@@ -67,6 +68,9 @@ class SimulateKeywords(JobKeywords, total=False):
     atol: float | None
     rtol: float | None
     require: Require
+    expected: Expected
+    expect_tol: Allowed
+    time_tol: float | None
 
 
 class RunKeywords(SimulateKeywords, ConnectKeywords, total=False):

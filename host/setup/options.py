@@ -13,7 +13,9 @@ from bittrue.base.errors import InputError, unknown
 from bittrue.base.identifiers import ascii_name
 from bittrue.boards.board import Board
 from bittrue.boards.catalog import BOARDS, VIRTUAL
+from bittrue.host.results.frames import is_frame
 from bittrue.host.setup.block_loading import import_place
+from bittrue.host.stimuli.expectations import Allowed, Expected
 from bittrue.hw.link.frames import BAUD
 from bittrue.hw.schedule.goals import BALANCED, MACHINES, SMALL, SPEED, goal_of
 from bittrue.model.definition.block import Block
@@ -28,7 +30,8 @@ if TYPE_CHECKING:
 BoardLike: TypeAlias = str | Board
 Formats: TypeAlias = str | Mapping[str, str] | None
 Fixed: TypeAlias = "Plan | str | os.PathLike[str] | None"
-Require: TypeAlias = str | os.PathLike[str] | Block | Sequence[str | os.PathLike[str] | Block] | None
+_Required: TypeAlias = str | os.PathLike[str] | Block | type[Block]
+Require: TypeAlias = _Required | Sequence[_Required] | None
 Seconds: TypeAlias = float  # where a field called `float` hides the type
 Megahertz: TypeAlias = float
 
@@ -193,7 +196,24 @@ class Tolerance(_Group):
         return self.atol is not None or self.rtol is not None
 
 
-_GROUPS = (BoardOptions, PlcOptions, CompileOptions, StimulusOptions, Tolerance)
+@dataclass(frozen=True)
+class ExpectOptions(_Group):
+    """What the outputs should be."""
+
+    expected: Expected = _option(
+        None,
+        "A recording that the outputs must follow: a file, a DataFrame, a Dataset, a trace, or a dict with its times "
+        'as "t". A dict with no times has a value to hold, or one for each sample, to be met exactly by default.',
+    )
+    expect_tol: Allowed = _option(
+        None,
+        'How far outputs may be from `expected`: a number, a share of the peak such as "2%", or a dict of them by '
+        "name. By default `atol` and `rtol`, or else 1 % of the recording's peak.",
+    )
+    time_tol: Seconds | None = _option(None, "Seconds by which outputs may be earlier or later than `expected`.")
+
+
+_GROUPS = (ExpectOptions, BoardOptions, PlcOptions, CompileOptions, StimulusOptions, Tolerance)
 FIELDS = {one.name: one for group in _GROUPS for one in dataclasses.fields(group)}
 DEFAULTS = {name: one.default for name, one in FIELDS.items()} | {"board": VIRTUAL}
 
@@ -208,6 +228,7 @@ class RunOptions:
         self.board.check_machine(self.compile.machine)
         self.stimulus = StimulusOptions.of(keywords)
         self.tolerance = Tolerance.of(keywords)
+        self.expect = ExpectOptions.of(keywords)
         self.changed = changed_keywords(keywords)
 
     def check_legs(self, names: Collection[str]) -> None:
@@ -219,16 +240,18 @@ class RunOptions:
 
 def changed_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        name: keywords[name] for name, usual in DEFAULTS.items() if keywords.get(name, usual) not in (usual, {}, (), [])
+        name: value
+        for name, usual in DEFAULTS.items()
+        if is_frame(value := keywords.get(name, usual)) or value not in (usual, {}, (), [])
     }
 
 
 def requirements_of(given: Require) -> list[str | os.PathLike[str] | Block]:
     entries: list[Any] = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+    entries = [one() if inspect.isclass(one) and issubclass(one, Block) else one for one in entries]
     for entry in entries:
         if not isinstance(entry, str | os.PathLike | Block):
-            hint = f"; write {entry.__name__}()" if inspect.isclass(entry) else ""
-            raise InputError(f'a requirement is a text such as "y < 1.1", or a block, and not {entry!r:.60}{hint}')
+            raise InputError(f'a requirement is a text such as "y < 1.1", or a block, and not {entry!r:.60}')
     return entries
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from bittrue.base.errors import InputError, unknown
 from bittrue.base.files import PathLike
 from bittrue.base.spool import Rows
+from bittrue.host.results.frames import is_frame, signals_of, with_seconds
 from bittrue.host.stimuli.files.base import StimulusFile
 from bittrue.host.stimuli.files.headings import NO_TIME, Wanted, names_time
 from bittrue.host.stimuli.files.opening import file_and_sheet, open_stimulus
@@ -48,7 +49,11 @@ class Layers:
         """In a dict, the key "*" has the stimulus for all other inputs."""
         if not hasattr(given, "keys"):
             return cls(given)
+        if is_frame(given):
+            return cls(with_seconds(*signals_of(given)))
         entries: dict[str, Any] = dict(given)  # type: ignore[arg-type]
+        if is_frame(entries.get(EVERY_PORT)):
+            entries[EVERY_PORT] = cls.of(entries[EVERY_PORT]).base
         return cls(entries.pop(EVERY_PORT), entries) if EVERY_PORT in entries else cls(entries)
 
     @property
@@ -102,7 +107,7 @@ class OpenedStimulus:
         self._block, self._resample = block, resample
         layers = Layers.of(given)
         self._overrides = {name: entry for name, entry in layers.ports.items() if name != TIME or not layers.file}
-        self._columns = {port: name for port, entry in self._overrides.items() if (name := _column_name(entry))}
+        self._columns = {port: name for port, entry in self._overrides.items() if (name := column_name(entry))}
         self._file: StimulusFile | None = None
         self._layers = layers
         self._timelines: list[Times] = []
@@ -121,6 +126,15 @@ class OpenedStimulus:
         if self._columns and not self._file:
             raise InputError(f"{next(iter(self._columns))} is given a column, and there is no file for all inputs")
         self.dt = self._period()
+
+    @property
+    def start(self) -> float:
+        """The time of its first sample, by its own clock."""
+        return min((float(times.seconds[0]) for times in self._timelines), default=0.0)
+
+    def columns_among(self, ports: Sequence[Port]) -> list[str]:
+        """Those for which its file has a column."""
+        return [port.name for port in ports if self._file and self._file.headings.lookup(port.columns[0])[0]]
 
     def _period(self) -> float | None:
         if self._resample and not self._timelines:
@@ -142,7 +156,7 @@ class OpenedStimulus:
         self._check_dt(graph.dt)
         entries = self._entries(graph)
         tables = self._file_tables([port for port in graph.inputs if not port.tunable or port in in_file])
-        tables |= {port: _table(port, entry) for port, entry in entries.items() if _is_given_outright(port, entry)}
+        tables |= {port: table_of(port, entry) for port, entry in entries.items() if _is_given_outright(port, entry)}
         notes = list(self._file.conversions if self._file else ())
         if self._resample:
             grid = EvenGrid.over([times.unrounded() for times in self._timelines], graph.dt)
@@ -207,13 +221,13 @@ class OpenedStimulus:
         if not os.path.exists(path) and not (path.suffix and path.suffix[1].isalpha()) and len(path.parts) == 1:
             kind = split_call(str(path))[0]
             raise InputError(f"there is no file {path}, and it is an {unknown('stimulus', kind, KINDS)}")
-        if time is not None and not _column_name(time) and not (isinstance(time, str) and time == NO_TIME):
+        if time is not None and not column_name(time) and not (isinstance(time, str) and time == NO_TIME):
             raise InputError(f"with a file, t is column:NAME, 'column:NAME [UNIT]' or {NO_TIME}, and not {time!r:.40}")
         # No shape is known yet, so a comma may part several names or be in one.
         named = [name for text in self._columns.values() for name in dict.fromkeys([text, *split_list(text)])]
         inputs = [name for name in (*input_names(self._block), *tunables) if name not in self._columns]
         own = [name for name in inputs if name not in self._overrides]
-        return open_stimulus(self._base, Wanted([*own, *named], _column_name(time) or time, inputs))
+        return open_stimulus(self._base, Wanted([*own, *named], column_name(time) or time, inputs))
 
     def _entries(self, graph: Graph) -> dict[Port, Any]:
         """Of the inputs that no file gives."""
@@ -298,14 +312,14 @@ def one_sample(ports: Sequence[Port], given: Mapping[str, Any]) -> Array:
     """A table of one row."""
     check_names(given, ports)
     _check_given(given, ports)
-    rows = [_table(port, given[port.name]) for port in ports]
+    rows = [table_of(port, given[port.name]) for port in ports]
     for port, row in zip(ports, rows, strict=True):
         if row.ndim != 1:
             raise InputError(f"input {port.name} has shape {port.shape}, and was given {np.shape(given[port.name])}")
     return np.concatenate([np.empty(0), *rows])[None]
 
 
-def _column_name(entry: Any) -> str | None:
+def column_name(entry: Any) -> str | None:
     name, arguments = split_call(entry) if isinstance(entry, str) else ("", None)
     return arguments.strip() if name == COLUMN and arguments else None
 
@@ -330,7 +344,7 @@ def _made(port: Port, entry: Any, steps: int, dt: float) -> Wave | Rows:
             raise InputError(f"a file is for all inputs; name {entry} alone, and give {port.name}=column:NAME")
         return wave_of(entry)
     with pointing_at_the_user(f"the stimulus of {port.name}"):
-        table = _table(port, entry(np.arange(steps) * dt))
+        table = table_of(port, entry(np.arange(steps) * dt))
     if table.ndim == 2 and len(table) != steps:
         raise InputError(f"the stimulus of {port.name} gave {len(table)} samples for {steps} times")
     return table
@@ -352,7 +366,7 @@ def _times_of(entry: Any) -> Times:
     return Times(seconds, lambda sample: "t")
 
 
-def _table(port: Port, entry: Any) -> Array:
+def table_of(port: Port, entry: Any) -> Array:
     """A row for each sample, or a single dimension for a value that is held."""
     exact = exact_cells(port, entry) if port.wide or port.type.members else None
     values = _numbers(entry, port.name) if exact is None else exact

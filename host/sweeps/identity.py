@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bittrue.host.results.frames import is_frame, signals_of
 from bittrue.host.setup.fixed_point import plan_named
 from bittrue.host.setup.format_advice import is_auto
 from bittrue.host.setup.invocation import BlockName
@@ -38,6 +39,8 @@ def _text(value: Any) -> str:
         return f"{type(value).__name__}{_text(given)}"
     if isinstance(value, np.ndarray) and value.dtype != object:
         return f"{value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
+    if is_frame(value):
+        return _text(signals_of(value))
     if isinstance(value, Mapping):
         return _text([(key, value[key]) for key in value])
     if isinstance(value, list | tuple):

@@ -13,7 +13,6 @@ import numpy as np
 from bittrue.base import cache
 from bittrue.base.errors import InputError, MissingTool, unknown
 from bittrue.base.spool import stretches
-from bittrue.host.checks.expected_outputs import outputs_and_probes
 from bittrue.host.commands.comparison import compare_legs
 from bittrue.host.legs.base import Leg
 from bittrue.host.legs.model_legs import REFERENCE
@@ -23,6 +22,7 @@ from bittrue.host.reports.text import findings
 from bittrue.host.setup.invocation import BlockName, Invocation, name_of
 from bittrue.host.setup.job import TracedBlock, prepare
 from bittrue.host.setup.options import RunOptions, Tolerance, changed_keywords, requirements_of
+from bittrue.host.stimuli.expectations import layers_of
 from bittrue.host.stimuli.spelling import wave_of
 from bittrue.host.stimuli.stimulus import Layers, Samples, StimulusLike, is_kind
 from bittrue.host.stimuli.waves import ARGUMENTS
@@ -75,6 +75,8 @@ class SweepSpec:
             keywords[FAULTS] = _varied_faults(keywords.get(FAULTS), varied)
         if self.root:
             keywords["require"] = list(map(self._copy_of, requirements_of(keywords.get("require"))))
+            recording, entries = layers_of(keywords.get("expected"))
+            keywords["expected"] = {EVERY_PORT: self._copy_of(recording), **entries}
         return keywords
 
     def _copy_of(self, given: Any) -> Any:
@@ -164,7 +166,8 @@ def _outcome(report: Report) -> dict[str, Any]:
     """It has no times in it, so that it is the same wherever the case runs."""
     worst, trace = max(report.comparisons, key=lambda c: c.worst_error), report.traces[REFERENCE]
     measures: dict[str, float] = {}
-    for name in outputs_and_probes(report):
+    given = {"t", *(use.port for use in report.ports if use.direction == "input")}
+    for name in (name for name in trace if name not in given):
         values = trace[name].astype(np.float64)
         measures |= {f"{name}.min": float(values.min()), f"{name}.max": float(values.max())}
         measures |= {f"{name}.final": float(values[-1])} if values.ndim == 1 else {}

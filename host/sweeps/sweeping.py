@@ -21,6 +21,7 @@ from bittrue.host.legs.registry import HIL_LEGS, LEGS
 from bittrue.host.setup.invocation import BlockName
 from bittrue.host.setup.keywords import RunKeywords, with_options
 from bittrue.host.setup.options import FPGA, BoardOptions, RunOptions, target_names
+from bittrue.host.stimuli.expectations import file_of
 from bittrue.host.stimuli.stimulus import Layers, StimulusLike
 from bittrue.host.sweeps import journal, pools, results, worker
 from bittrue.host.sweeps.identity import identity_of
@@ -188,6 +189,7 @@ def _probed(
 ) -> tuple[dict[str, Any], WorkerBundle]:
     """Loads one case that works, to learn which files the sweep reads. If it is to run `here`, builds what it needs."""
     stimuli = {path for draw in draws if (path := Layers.of(spec.stimulus_of(draw)).file)}
+    stimuli |= {Path(path) for path in [file_of(spec.keywords.get("expected"))] if path}
     for path in sorted(path for path in stimuli if not os.path.isfile(path)):
         raise InputError(f"there is no file {path}, or it is a pipe, which only one case could read")
     spread = sorted({k * (len(draws) - 1) // (_PROBES - 1) for k in range(_PROBES)})

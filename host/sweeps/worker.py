@@ -56,6 +56,7 @@ def _answer(spec: SweepSpec, verb: str, draw: Draw) -> dict[str, Any]:
     import_path = users_import_path()
     monitors = traced.floating.watched.monitors
     required = names_of(dict.fromkeys(one.requirement[:2] for one in monitors if one.requirement))
+    required += [one.name for one in traced.expected]
     return {
         "name": traced.graph.name,
         "outputs": outputs,

@@ -37,6 +37,8 @@ def require_throughout(condition: SignalLike, name: str, when: SignalLike, compl
         return
     if not isinstance(name, str) or not name.strip():
         raise BlockError(f'a requirement needs a name, as in bt.require(self.y < 1.1, "overshoot"), and not {name!r}')
+    if sample.elapsed is not None:
+        raise BlockError(f"the requirement {name!r} would be judged on the solver's trial values; state it in step()")
     holds, applies = as_signal(condition), as_signal(when)
     for signal in (holds, applies):
         if (type_ := type_of_signal(signal)) is not Type.BOOL:

@@ -70,6 +70,7 @@ MODES = [
     bt.Pulse(period=0.7, width=0.3, delay=0.2),
     bt.Pulse(period=0.45, width=0.5, delay=0.25),
     bt.Ramp(start=0.5, sample_time=0.2),
+    bt.Envelope(times=[0.5, 2, 4], lower=-np.inf, upper=[2, 1, 0.9]),
     bt.Demux(outputs=[2, -1]),
     bt.Selector(indices=[1], columns=[0, 1]),
     bt.Reshape(shape=[2, 3]),

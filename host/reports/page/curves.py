@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from bittrue.base.spool import Rows, chunk_rows, stretches
 from bittrue.host.checks.tolerance import Band, distance
 from bittrue.host.legs.model_legs import MODEL, REFERENCE
+from bittrue.host.reports.page.guides import guides
 from bittrue.host.reports.plot_data import PlotData
 from bittrue.host.results.result import Result
 from bittrue.host.setup.options import Tolerance
@@ -63,6 +64,7 @@ class Curves:
         mismatches = [m for c in report.comparisons for m in (c.first_mismatch, c.first_inaccurate) if m]
         self._troubled = {mismatch.element for mismatch in mismatches}
         events = {*(m.sample for m in mismatches), *(p.first_sample for p in report.out_of_range)}
+        events |= {one.first_failure for one in report.requirements if one.first_failure is not None}
         self._events = np.array(sorted(events | {cause.sample for cause in report.causes})[:_MOST_EVENTS], np.int64)
         watched = list(self._signals((*plot_data.outputs, *plot_data.probes), plot_data.model, self._role))
         self._watched, self._inputs = watched, list(self._signals(plot_data.inputs, plot_data.given, lambda _: "input"))
@@ -85,6 +87,10 @@ class Curves:
                 answers = {name: signal.of(values) for name, values in legs.items()} if signal.role == "output" else {}
                 self._keep(signal, start, own, answers, [signal.of(one) for one in outside] if answers else [])
         ports = [self._plot(signal) for signal in (*self._watched, *self._inputs)]
+        drawn = [
+            one._asdict() | {"at": self._number(one.at), "curves": list(map(self._number, one.curves))}
+            for one in guides(self._report, plot_data)
+        ]
         return {
             "steps": steps,
             "dt": self._report.dt,
@@ -92,6 +98,7 @@ class Curves:
             "atol": None if self._report.rtol or self._report.atol == math.inf else self._report.atol,
             "flags": {flag.name.lower(): flag.value for flag in Flag},
             "ports": ports,
+            "guides": drawn,
             "arrays": [base64.b64encode(data).decode() for data in self._arrays],
         }
 

@@ -8,6 +8,8 @@ const MARKS = [
   { flag: inaccurate, sign: "●", colour: "--c4", title: "outside the tolerance" },
   { flag: mismatch, sign: "✕", colour: "--bad", title: "differs from the model" },
 ];
+const GUIDES = { limit: "--bad", expected: "--c2", band: "--c2" };
+const MOST_OVERLAID = 12, MOST_WITHOUT_UNIT = 6;
 const LEFT = 62, RIGHT = 10, TOP = 16, BOTTOM = 20;
 const last = Math.max(data.steps - 1, 1);
 let view = [0, last];
@@ -88,20 +90,23 @@ class Chart {
   }
   sampleAt(x) { return view[0] + (x - LEFT) / (this.width - LEFT - RIGHT) * (view[1] - view[0]); }
 
-  draw(lines, levels, marked) {
+  draw(lines, levels, marked, guides = []) {
     const canvas = this.canvas, scale = window.devicePixelRatio || 1, pen = this.pen = canvas.getContext("2d");
     [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
     [canvas.width, canvas.height] = [Math.round(this.width * scale), Math.round(this.height * scale)];
     pen.scale(scale, scale);
     pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
     pen.lineJoin = pen.lineCap = "round";
-    this.fit(lines);
+    this.labels = [];
+    this.fitWith(lines, guides);
     this.axes();
     pen.save();
     pen.rect(LEFT - 3, 0, this.width - LEFT - RIGHT + 6, this.height - BOTTOM);
     pen.clip();
     for (const [level, title] of levels) if (level > this.low && level < this.high) this.level(level, title);
+    for (const guide of guides) if (guide.kind === "band") this.guide(guide);
     for (const line of lines) this.line(line);
+    for (const guide of guides) if (guide.kind !== "band") this.guide(guide);
     for (const element of marked) this.marks(element);
     pen.restore();
     this.plain = null;
@@ -110,6 +115,16 @@ class Chart {
   /** The points in view, and one more on each side. */
   span({ samples, values }) {
     return [Math.max(firstFrom(samples, view[0]) - 1, 0), Math.min(firstFrom(samples, view[1]) + 1, values.length)];
+  }
+
+  /** A limit that is far off would flatten the signal, and stays out of view. */
+  fitWith(lines, guides) {
+    const linesOf = ({ at, curves }) => curves.map(values => ({ samples: at, values }));
+    const near = [...lines, ...guides.filter(guide => guide.kind !== "limit").flatMap(linesOf)];
+    this.fit(near);
+    const room = 2 * (this.high - this.low), [low, high] = [this.low - room, this.high + room];
+    const limits = guides.filter(guide => guide.kind === "limit").flatMap(linesOf);
+    if (limits.length) this.fit([...near, ...limits.map(one => ({ ...one, values: one.values.map(v => v > low && v < high ? v : NaN) }))]);
   }
 
   fit(lines) {
@@ -162,6 +177,36 @@ class Chart {
     pen.setLineDash([]);
     [pen.textAlign, pen.textBaseline] = ["right", "bottom"];
     pen.fillText(title, this.width - RIGHT - 2, y - 2);
+  }
+
+  /** A band is filled between its two curves. A gap parts a guide into runs. */
+  guide({ kind, title, at, curves }) {
+    const pen = this.pen, path = new Path2D(), runs = [[]];
+    for (let [k, stop] = this.span({ samples: at, values: at }); k < stop; k++) {
+      if (curves.every(values => Number.isFinite(values[k]))) runs.at(-1).push(k); else runs.push([]);
+    }
+    let end = null;
+    for (const run of runs.filter(one => one.length)) {
+      const points = curves.flatMap((values, c) => (c ? [...run].reverse() : run).map(k => [this.x(at[k]), this.y(values[k])]));
+      path.moveTo(points[0][0] - 0.1, points[0][1]);
+      for (const point of points) path.lineTo(...point);
+      end = points.at(-1);
+    }
+    pen.save();
+    pen.strokeStyle = pen.fillStyle = colourOf(GUIDES[kind]);
+    [pen.globalAlpha, pen.lineWidth, pen.textAlign, pen.textBaseline] = [kind === "band" ? 0.2 : 1, 1.2, "right", "bottom"];
+    pen.setLineDash(kind === "limit" ? [6, 4] : []);
+    if (kind === "band") pen.fill(path); else pen.stroke(path);
+    if (kind === "limit" && end) this.label(title, Math.min(end[0], this.width - RIGHT) - 2, end[1] - 2);
+    pen.restore();
+  }
+
+  /** Once for each title, and to the left of any other that it would cover. */
+  label(title, x, y) {
+    if (y < 0 || y > this.height || this.labels.some(other => other.title === title)) return;
+    for (const other of this.labels) if (Math.abs(other.y - y) < 12) x = Math.min(x, other.left - 12);
+    this.pen.fillText(title, x, y);
+    this.labels.push({ title, y, left: x - this.pen.measureText(title).width });
   }
 
   /** Points that share a column of pixels are drawn as that column's extent. */
@@ -227,6 +272,29 @@ class Chart {
   }
 }
 
+const guidesOf = elements => data.guides.filter(guide => elements.some(element => element.name === guide.element))
+  .map(guide => ({ ...guide, at: arrayOf(guide.at, Float64Array), curves: guide.curves.map(number => arrayOf(number, Float64Array)) }));
+
+/** A legend's entry, which hides and shows the plot's curve of this key. */
+function toggle(legend, plot, key, colour, text) {
+  const button = add(legend, "button");
+  add(button, "span", "swatch").style.background = `var(${colour})`;
+  button.append(text);
+  button.setAttribute("aria-pressed", true);
+  button.addEventListener("click", () => {
+    if (!plot.hidden.delete(key)) plot.hidden.add(key);
+    button.setAttribute("aria-pressed", !plot.hidden.has(key));
+    plot.draw();
+  });
+}
+
+function place(readout, chart, x, rows) {
+  readout.textContent = rows.join("\n");
+  const left = x > chart.width / 2 ? x - readout.offsetWidth - 12 : x + 12;
+  readout.style.left = `${Math.max(Math.min(left, chart.width - readout.offsetWidth), 0)}px`;
+  readout.style.top = `${chart.canvas.offsetTop + TOP}px`;
+}
+
 /** One port: its values on every leg, and their errors. */
 class Plot {
   constructor(port) {
@@ -264,39 +332,31 @@ class Plot {
       select.addEventListener("change", () => { this.chosen = select.selectedIndex - 1; this.draw(); });
     }
     const legend = add(caption, "span", "legend");
-    port.curves.forEach(({ legs }, curve) => {
-      const button = add(legend, "button");
-      add(button, "span", "swatch").style.background = `var(${this.style(curve).colour})`;
-      button.append(legs.join(", "));
-      button.setAttribute("aria-pressed", true);
-      button.addEventListener("click", () => {
-        if (!this.hidden.delete(curve)) this.hidden.add(curve);
-        button.setAttribute("aria-pressed", !this.hidden.has(curve));
-        this.draw();
-      });
-    });
+    port.curves.forEach(({ legs }, curve) => toggle(legend, this, curve, this.style(curve).colour, legs.join(", ")));
+    for (const kind of new Set(guidesOf(port.elements).map(guide => guide.kind))) toggle(legend, this, kind, GUIDES[kind], kind);
     for (const { flag, sign, colour, title } of MARKS) {
       if (port.elements.some(e => e.raised & flag)) add(legend, "span", "", `${sign} ${title}`).style.color = `var(${colour})`;
     }
   }
 
   /** Those on show, with each curve's values and errors. The reference is the first curve. */
-  elements() {
+  elements(chosen = this.chosen) {
     this.decoded ??= this.port.elements.map((element, k) => {
       const values = this.port.curves.map(curve => arrayOf(curve.values[k], Float64Array));
       const errors = values.map(own => own.map((v, i) => v === values[0][i] ? 0 : (v - values[0][i]) / (this.port.step ?? 1)));
       const [samples, flags] = [arrayOf(element.samples, Uint32Array), arrayOf(element.flags, Uint8Array)];
       return { name: element.name, samples, flags, values, errors };
     });
-    return this.chosen < 0 ? this.decoded : [this.decoded[this.chosen]];
+    return chosen < 0 ? this.decoded : [this.decoded[chosen]];
   }
 
   draw() {
     this.stale = false;
     const port = this.port, elements = this.elements();
+    const guides = guidesOf(elements).filter(guide => !this.hidden.has(guide.kind));
     const lines = (key, from) => [...port.curves.keys()].filter(c => c >= from && !this.hidden.has(c))
       .flatMap(curve => elements.map(e => ({ samples: e.samples, values: e[key][curve], ...this.style(curve) })));
-    this.charts[0].draw(lines("values", 0), port.limits.map(limit => [limit, `end of ${port.format}`]), elements);
+    this.charts[0].draw(lines("values", 0), port.limits.map(limit => [limit, `end of ${port.format}`]), elements, guides);
     const tolerances = data.atol ? [1, -1].map(sign => [sign * data.atol / (port.step ?? 1), "atol"]) : [];
     this.charts[1]?.draw(lines("errors", 1), tolerances, []);
   }
@@ -324,15 +384,57 @@ class Plot {
     const rows = curves.flatMap(({ legs }, c) => k < element.values[c].length
       ? `${legs.join(", ")}: ${this.text(element.values[c][k])}${c ? ` (${+element.errors[c][k].toPrecision(3)}${this.port.step ? " steps" : ""})` : ""}` : []);
     const raised = MARKS.filter(mark => element.flags[k] & mark.flag).map(mark => mark.title);
-    this.readout.textContent = [`${element.name} at sample ${grouped(sample)}, ${seconds(sample)}`, ...rows, ...raised].join("\n");
-    const left = x > chart.width / 2 ? x - this.readout.offsetWidth - 12 : x + 12;
-    this.readout.style.left = `${Math.max(Math.min(left, chart.width - this.readout.offsetWidth), 0)}px`;
-    this.readout.style.top = `${chart.canvas.offsetTop + TOP}px`;
+    place(this.readout, chart, x, [`${element.name} at sample ${grouped(sample)}, ${seconds(sample)}`, ...rows, ...raised]);
     this.charts.forEach(one => one.overlay(at));
   }
 }
 
-const plots = data.ports.map(port => new Plot(port));
+/** The signals of one unit in one chart, as the reference has them. */
+class Overlay {
+  constructor(unit, members, before) {
+    const title = unit ? `in ${unit}` : "with no unit";
+    this.port = { members: [] };
+    this.figure = add(before.parentNode, "figure", "overlay");
+    before.before(this.figure);
+    this.hidden = new Set();
+    const caption = add(this.figure, "figcaption");
+    add(caption, "strong", "", `Signals ${title}`);
+    const legend = add(caption, "span", "legend"), colours = ["--accent", "--c4", "--c2", "--c3", "--c5", "--c1"];
+    this.lines = members.flatMap(plot => plot.elements(-1)).slice(0, MOST_OVERLAID).map(({ name, samples, values }, k) => (
+      { name, samples, values: values[0], colour: colours[k % colours.length], width: k < colours.length ? 1.8 : 0.9 }));
+    for (const line of this.lines) toggle(legend, this, line, line.colour, line.name);
+    this.chart = new Chart(this, "", `signals ${title}`);
+    this.readout = add(this.figure, "div", "readout");
+    this.readout.hidden = true;
+  }
+
+  shown() { return this.lines.filter(line => !this.hidden.has(line)); }
+
+  draw() {
+    this.stale = false;
+    this.chart.draw(this.shown(), [], [], guidesOf(this.shown()).filter(guide => guide.kind === "limit"));
+  }
+
+  point(chart, x, y, anchor = null) {
+    this.readout.hidden = x === null || anchor !== null || !chart.pen;
+    if (this.readout.hidden) return chart.overlay(x === null ? null : anchor, x);
+    const sample = Math.min(Math.max(Math.round(chart.sampleAt(x)), 0), data.steps - 1);
+    const rows = this.shown().map(({ name, samples, values }) => {
+      const k = firstFrom(samples, sample);
+      return `${name}: ${values[k]}${samples[k] === sample ? "" : ` (at sample ${grouped(samples[k])})`}`;
+    });
+    place(this.readout, chart, x, [`sample ${grouped(sample)}, ${seconds(sample)}`, ...rows]);
+    chart.overlay(chart.x(sample));
+  }
+}
+
+const plots = data.ports.map(port => new Plot(port)), ofUnit = new Map();
+for (const plot of plots.filter(({ port }) => !port.whole && port.size <= (port.unit ? MOST_OVERLAID / 2 : 1))) {
+  ofUnit.set(plot.port.unit, [...ofUnit.get(plot.port.unit) ?? [], plot]);
+}
+for (const [unit, members] of ofUnit) {
+  if (members.length > 1 && (unit || members.length <= MOST_WITHOUT_UNIT)) plots.push(new Overlay(unit, members, plots[0].figure));
+}
 
 /** Only plots near the screen are drawn; the rest follow as they come into sight. */
 function refresh(all = false) {

@@ -167,3 +167,25 @@ def test_two_reports_in_a_notebook(show):
     assert page.locator("p").first.inner_text().startswith("Pi: ok: exact")
     assert [frame.inner_text("h1") for frame in page.frames[1:]] == ["OK Pi", "OK Atmosphere"]
     assert extent(page.frames[2], "temperature")[1] > 288
+
+
+def test_it_overlays_signals_of_one_unit_with_limits_and_a_recording(show):
+    class Lag(bt.Block):
+        r, y, heat = bt.Input(unit="m"), bt.Output(unit="m"), bt.Output(unit="W")
+
+        def step(self):
+            self.y, self.heat = 0.5 * self.r, self.r * self.r
+            bt.require(abs(self.y - self.r) < 1.25, "<b>near</b>", when=self.t > 0.15)
+
+    t = np.arange(5) * 0.1
+    options = {"require": ["y < 1.25", "heat < 1e6"], "expected": {"t": t, "heat": [0, 1, 4, 1, -2]}, "expect_tol": 0.5}
+    page = show(bt.verify(Lag(), {"t": t, "r": [0, 1, 2, 1, 0]}, on="python", **options))
+    assert page.locator("figure.overlay figcaption").all_text_contents() == ["Signals in myr"]
+    assert extent(page, "y") == [-1.25, 3.25]  # r - 1.25 and r + 1.25
+    assert extent(page, "heat") == [-2.5, 4.5]  # the band, and not the limit far above
+    page.locator("figure[data-port=y] button", has_text="limit").click()
+    assert extent(page, "y") == [0, 1]
+    page.locator("figure.overlay canvas").hover()
+    assert page.locator("figure.overlay .readout").text_content() == "sample 2, 0.2 s\ny: 1\nr: 2"
+    assert "<b>near</b>" in page.locator("#requirements").text_content()
+    assert "Not met" in page.locator("header").text_content()
