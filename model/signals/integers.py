@@ -20,7 +20,7 @@ from bittrue.model.signals.wholeness import integer_sources
 def are_plain_integers(value: Any) -> bool:
     if isinstance(value, list | tuple | range):
         return all(map(are_plain_integers, value))
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, np.ndarray | np.generic) or (isinstance(value, Signal) and value.stands_for_numbers):
         return bool(value.dtype == np.int64)  # which is what NumPy makes of plain integers; its other ones are words
     return isinstance(value, numbers.Integral) and not isinstance(value, bool) and not mode_constant(value)
 

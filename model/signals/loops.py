@@ -147,10 +147,9 @@ def repeated(trips: int, body: Callable[[Signal, Any], Any], initial: Any, *, tr
 
 def _stand_for(initial: SignalLike, carried: Signal) -> None:
     """In Python, the first trip gets the very value that the loop starts from."""
-    if not isinstance(initial, Signal):
-        if integers.are_plain_integers(initial):
-            integers.mark(carried)
-    elif initial.shape and (tracked := aliases.current()):
+    if integers.are_plain_integers(initial):
+        integers.mark(carried)
+    if isinstance(initial, Signal) and initial.shape and (tracked := aliases.current()):
         tracked.copied(objects_of(initial), objects_of(carried), "the value of a bt.loop")
 
 

@@ -48,7 +48,8 @@ def _operator(operation: Callable[..., Element], *, swap: bool = False) -> Calla
         a: Data = self._data
         b: Data = other._data if type(other) is Signal else other
         if on_floats and type(a) is float and type(b) is float:  # most of the reference's work
-            return Signal(on_floats(b, a) if swap else on_floats(a, b))
+            is_python = self._python and is_python_number(other)
+            return Signal(on_floats(b, a) if swap else on_floats(a, b), is_python)
         if type(a) in _NUMBERS and (type(b) is float or (type(b) in _NUMBERS and INT_MIN <= b <= INT_MAX)):
             a, b = (b, a) if swap else (a, b)
         else:
@@ -62,8 +63,7 @@ def _operator(operation: Callable[..., Element], *, swap: bool = False) -> Calla
             if type(a) is np.ndarray or type(b) is np.ndarray:
                 return Signal(broadcast(operation, [a, b]))
         result = operation(a, b)
-        is_python = self._python and is_python_int(other) and scalars.type_of(result).kind in ("int", "bool")
-        return Signal(result, is_python)
+        return Signal(result, self._python and is_python_number(other) and scalars.type_of(result).kind != "word")
 
     return method
 
@@ -91,7 +91,7 @@ def _like_python(function: Callable[..., Any], *, swap: bool = False) -> Callabl
 
     def method(self: "Signal", *args: Any) -> Any:
         result: Any = like(self, *args)
-        if not self._python or not all(map(is_python_int, args)):
+        if not self._python or not all(map(is_python_number, args)):
             return result
         return tuple(map(as_python_int, result)) if type(result) is tuple else as_python_int(result)
 
@@ -133,7 +133,7 @@ class Signal:
 
     def __init__(self, data: Data, python: bool = False) -> None:
         self._data = data
-        self._python = python  # if it is an int, it is Python's, and not NumPy's int64. The two meet words differently
+        self._python = python  # it is Python's number, and not NumPy's. Their integers meet words differently
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -416,6 +416,11 @@ def _first_type(data: Data) -> Type:
     return scalars.type_of(data.item(0)) if data.size else Type.FLOAT
 
 
+def is_python_number(value: Any) -> bool:
+    """A float counts, since comparing it gives Python's bool, and so leads to Python's integers."""
+    return value._python if isinstance(value, Signal) else type(value) in _NUMBERS
+
+
 def is_python_int(value: Any) -> bool:
     """Of an integer, whether it is Python's, which takes the type of a word that it meets. Others are int64s."""
     return value._python if isinstance(value, Signal) else type(value) in (int, bool)
@@ -536,17 +541,16 @@ def _signals_in(value: Any) -> list[Signal]:
 
 
 def like_arguments(result: Signal, *arguments: Any) -> Any:
-    """A signal if any argument was one, and else a plain number or ndarray."""
+    """A signal if any argument was one, and else a plain number or ndarray. An integer or a condition is NumPy's."""
     for argument in arguments:
         if type(argument) is Signal or holds_true_signal(argument):
             return result
+    type_ = _first_type(result._data)
+    is_float = type_ is Type.FLOAT and not result.shape
     if holds_signal(arguments):
-        return type(_signals_in(arguments)[0])(result._data, not result.shape)
+        return type(_signals_in(arguments)[0])(result._data, is_float)
     if Node in map(type, elements_of(result)):  # a check has failed on these numbers
         return result
-    type_ = _first_type(result._data)
-    if dtypes.is_numpy_word(type_):
-        return np.array(result)[()]
-    if type_.kind in ("word", "mode"):  # NumPy has no such numbers
+    if type_.kind in ("word", "mode") and not dtypes.is_numpy_word(type_):  # NumPy has no such numbers
         return result
-    return np.array(result) if result.shape else result._data
+    return result._data if is_float else np.array(result)[()]

@@ -163,7 +163,7 @@ def _parameters_within(value: Any) -> Iterator[Any]:
 
 
 def _signal(old: Any, nodes: list[Node]) -> Any:
-    return read_only(Tuned(data_of(shaped(nodes, np.shape(old))), python=type(old) in (int, bool)))
+    return read_only(Tuned(data_of(shaped(nodes, np.shape(old))), python=type(old) in (float, int, bool)))
 
 
 def _refilled(value: Any, entries: Iterator[Any], like: Callable[[Any, list[Any]], Any]) -> Any:

@@ -110,3 +110,43 @@ def test_random_blocks_on_words_give_numpys_result_or_are_not_ok(seeds):
             assert got.tolist() == expected.tolist(), f"y{j} of\n{source}"
             assert got.dtype == expected.dtype or (got.dtype, expected.dtype) == (np.int32, np.int64), source
     assert not_ok <= len(seeds) / 4
+
+
+ON_PARAMETERS = [
+    "bt.where(self.k > 1, self.k, 0)", "bt.maximum(self.k, 3)", "bt.clip(self.k, 0, 255)", "np.maximum(self.k, 3)",
+    "bt.take([1, self.k], 1)", "~bt.maximum(self.k > 1, False) * 200", "(np.sqrt(self.g) > 0) * 200",
+    # These stay Python's, and so wrap with the word.
+    "self.k + 1", "(self.g > 0) * 200", "(2 * self.g % 3 > 0.5) * 200", "(self.n * 0.5 > self.g) * 200",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("tunable", [None, "k,g"])
+def test_what_is_computed_from_parameters_meets_a_word_as_in_numpy(tunable):
+    source = f"""\
+import numpy as np
+class Case(bt.Block):
+    k: int = 200
+    g: float = 2.0
+    a, n, y = bt.Input(dtype=np.uint8), bt.Input(dtype=int), bt.Output()
+    def step(self):
+        self.y = bt.array([{", ".join(f"(self.a + ({text})).astype(np.int64)" for text in ON_PARAMETERS)}])
+"""
+    plain = block_of(source, PLAIN)
+    plain.a, plain.n = np.uint8(100), 9
+    with np.errstate(all="ignore"):
+        plain.step()
+    trace = bt.run(block_of(source, bt), {"a": [100], "n": [9]}, tunable=tunable)
+    assert trace.ok and trace["y"][0].tolist() == plain.y.tolist() == [300] * 5 + [100, 300, 45, 44, 44, 44]
+
+
+@pytest.mark.parametrize("tunable", [None, "k"])
+def test_a_loop_that_starts_from_an_integer_parameter_and_meets_a_word_is_not_ok(tunable):
+    class Sum(bt.Block):
+        k: int = 200
+        a, y = bt.Input(dtype=np.uint8), bt.Output()
+
+        def step(self):
+            self.y = bt.loop(3, lambda i, total: total + self.a, self.k)
+
+    with pytest.warns(bt.BittrueWarning, match="held in a float meets a word"):
+        assert not bt.run(Sum(), {"a": [100]}, tunable=tunable).ok

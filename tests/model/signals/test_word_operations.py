@@ -51,13 +51,13 @@ def computed(function, types, cases, fmt=BINARY64):
     builder.checked = True
     leaves = [builder.leaf(Op.INPUT, type_) for type_ in types]
     with scalars.building(builder):
-        root = scalars.node_of(data_of(function(*(Signal(leaf, python=True) for leaf in leaves))))
+        root = scalars.node_of(data_of(function(*(Signal(leaf, leaf.type is Type.INT) for leaf in leaves))))
     run, found = evaluator(leaves, [root], fmt, {}, guarded), []
     for case in cases:
         (result,) = run(case)
         found.append((untainted(result), result.fault.check.kind if type(result) is Tainted else None))
         if fmt == BINARY64:
-            plain = data_of(function(*(Signal(one, python=True) for one in map(scalars.constant, case, types))))
+            plain = data_of(function(*(Signal(one, type(one) is int) for one in map(scalars.constant, case, types))))
             assert (scalars.type_of(plain), scalars.number_of(plain)) == (root.type, found[-1][0]), case
     return root.type, found
 
