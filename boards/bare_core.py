@@ -21,13 +21,14 @@ def bare_core(
     graph: Graph, design: Design, goal: str, seed: int = 1, deadline: Deadline | None = None, bus: str | None = None
 ) -> Products:
     def check_time(mhz: float, likely_mhz: float) -> None:
-        if deadline and not deadline.is_met(design.interval, mhz):
+        if deadline and not deadline.is_met(design.longest_interval, mhz):
             remedies = [] if goal == SPEED else ["--optimize speed"]
             if machine != FAST:
                 remedies = ["another --clock", "a shorter feedback loop (`bittrue show` names it)"]
             elif graph.fmt.width > 32:
                 remedies.append("--float binary32")
-            raise deadline.missed("the core", design.interval, likely_mhz, remedies)
+            core = "the core, after a change of its tunables," if design.tune_cycles else "the core"
+            raise deadline.missed(core, design.longest_interval, likely_mhz, remedies)
 
     machine = machine_of(design)
     check_time(_HIGHEST_MHZ, design.mhz if isinstance(design, PipelineDesign) else _USUAL_MHZ)
@@ -52,6 +53,7 @@ def bare_core(
         "machine": machine,
         "optimize": goal,
         "interval": design.interval,
+        "longest_interval": design.longest_interval,
         "float_format": graph.fmt.name,
     }
     facts |= {"baud": None, "memories": None, "used": found.used, "available": found.available, "tools": found.tools}

@@ -165,5 +165,6 @@ def _facts(request: BuildRequest, gateware: Gateware, mhz: float) -> dict[str, A
         "baud": request.baud,
         "clock_mhz": round(mhz, 6),
         "cycles": None if identity.loadable else gateware.cycles,
+        "longest_interval": None if identity.loadable else gateware.cycles + gateware.tune_cycles,
         "memories": memories if identity.loadable else None,
     }

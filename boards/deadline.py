@@ -15,10 +15,12 @@ if TYPE_CHECKING:  # Amaranth is slow to load
 class Deadline:
     dt: float
     handling_cycles: int = 0  # in which a sample's words go between the link's buffers and the core
-    loaded_cycles: int = 0  # of the block's step on a loadable core
+    loaded_cycles: int = 0  # of the block's longest step on a loadable core
 
     def cycles(self, gateware: "Gateware") -> int:
-        return self.handling_cycles + (self.loaded_cycles if gateware.identity.loadable else gateware.cycles)
+        """Of the longest step, which is the one after a change of the tunables."""
+        longest = self.loaded_cycles if gateware.identity.loadable else gateware.cycles + gateware.tune_cycles
+        return self.handling_cycles + longest
 
     def is_met(self, cycles: int, mhz: float) -> bool:
         return cycles <= self.dt * mhz * 1e6 * (1 + 1e-7)  # a clock is recorded to the hertz

@@ -55,6 +55,11 @@ class Design(LinkDesign):
         return max(self.cycles, self.interval)
 
     @property
+    def longest_interval(self) -> int:
+        """The period that it always keeps. A step with new tunables is longer, and may wait for all earlier ones."""
+        return self.lone_cycles + self.tune_cycles if self.tune_cycles else self.interval
+
+    @property
     def in_flight(self) -> int:
         """The most samples that have entered the parallel top, and whose outputs have not been taken."""
         return -(-self.cycles // self.interval)

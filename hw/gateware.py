@@ -31,6 +31,7 @@ class Gateware:
     identity: Identity
     cycles: int = 0  # of a step
     goal: str | None = None  # the small machine has none
+    tune_cycles: int = 0  # how many more a step takes when it reads the tunables
 
     def on(self, board: str, clock_khz: int = 0) -> "Gateware":
         return dataclasses.replace(self, identity=self.identity._replace(board=board, clock_khz=clock_khz))
@@ -56,14 +57,14 @@ def dedicated(
     graph = without_defaults(graph)
     if machine == SMALL:
         image = image_of(graph)
-        design, cycles, goal = image.design(), image.cycles, ""
+        design, cycles, tune_cycles, goal = image.design(), image.cycles, image.tune_cycles, ""
     else:
         design = design_of(graph, goal) if machine == FAST else pipeline_of(graph, goal, fabric)
-        cycles = design.lone_cycles  # the link has one sample under way at a time
+        cycles, tune_cycles = design.lone_cycles, design.tune_cycles  # the link has one sample under way at a time
     identity = Identity(
         design_hash, machine=machine, goal=goal, float_bits=graph.fmt.width, cycles=min(cycles, 2**32 - 1)
     )
-    return Gateware(machine, design, identity, cycles, goal or None)
+    return Gateware(machine, design, identity, cycles, goal or None, tune_cycles)
 
 
 def loadable(fmt: FloatFormat, memories: Memories, data_style: str | None = None) -> Gateware:

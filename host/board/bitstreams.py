@@ -69,7 +69,7 @@ def build(
     else:
         request = request_of(traced, options.compile, board_options)
         if traced and (deadline := deadline_of(traced)):
-            loaded = traced.image.cycles if board_options.loadable else 0
+            loaded = traced.image.cycles + traced.image.tune_cycles if board_options.loadable else 0
             request = dataclasses.replace(request, deadline=dataclasses.replace(deadline, loaded_cycles=loaded))
         make = functools.partial(products_of, request)
         out = Path("build", _real_board(board_options).name) if out is None else out

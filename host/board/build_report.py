@@ -44,8 +44,9 @@ class Build:
         cycles: The clock cycles of one step, without the link.
         step_us: The same, in microseconds.
         interval: The fewest cycles from one sample to the next. Only a pipeline by itself has fewer than `cycles`.
+        longest_interval: The same, after a change of the tunables.
         dt: The period that the options or the block gave, in seconds, if they gave one.
-        on_time: Whether a step fits in `dt`, with the cycles that move its words to and from the link. Only
+        on_time: Whether `longest_interval` fits in `dt`, with the cycles that move words to and from the link. Only
             `bt.flash`, which is for lock-step runs, returns a build where it does not.
         link_us: The least that a sample takes on the serial line, which paces a lock-step run.
         output_cycles: Of a core by itself: the cycles until its last output is written.
@@ -74,6 +75,7 @@ class Build:
     cycles: int | None
     step_us: float | None
     interval: int | None = None
+    longest_interval: int | None = None
     dt: float | None = None
     on_time: bool | None = None
     link_us: float | None = None
@@ -110,6 +112,8 @@ class Build:
             rows.append(("step:", f"{self.cycles:,} cycles, {self.step_us:,.{digits}f} µs"))
         if self.interval and self.interval != self.cycles:
             rows.append(("interval:", f"{self.interval:,} cycles, {self.interval / self.clock_mhz:,.{digits}f} µs"))
+        if (longest := self.longest_interval) and longest != self.interval:
+            rows.append(("after tuning:", f"{longest:,} cycles, {longest / self.clock_mhz:,.{digits}f} µs"))
         if self.dt:
             verdict = "a step fits" if self.on_time else "a step does not fit, so it is for lock-step runs only"
             rows.append(("dt:", f"{self.dt * 1e6:,g} µs; {verdict}"))
@@ -148,11 +152,12 @@ def build_of(products: "Products", traced: TracedBlock | None, out: Path | None)
     facts = dict(products.facts)
     if traced and facts["memories"]:
         facts["cycles"] = traced.image.cycles
+        facts["longest_interval"] = traced.image.cycles + traced.image.tune_cycles
     facts.setdefault("interval", facts["cycles"])
     if traced and facts["baud"]:
         facts["link_us"] = layout.line_seconds(traced.graph, facts["baud"]) * 1e6
     if traced and (deadline := deadline_of(traced)):
-        cycles = facts["interval"] + (deadline.handling_cycles if facts["baud"] else 0)
+        cycles = facts["longest_interval"] + (deadline.handling_cycles if facts["baud"] else 0)
         facts |= {"dt": deadline.dt, "on_time": deadline.is_met(cycles, facts["clock_mhz"])}
     return Build(
         block=traced.graph.name if traced else None,

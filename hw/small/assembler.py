@@ -51,13 +51,14 @@ class Image:
     first_constant: int
     registers: Mapping[str, Stored]
     memories: Mapping[str, Stored]
-    tunable: bool
+    tune_cycles: int  # how many more a step takes when it reads the tunables
 
     def design(self) -> SmallDesign:
         """A processor that runs this image, and has nothing that it does not need."""
         opcodes = tuple(sorted({instruction.opcode for instruction in self.instructions}))
         code = tuple(map(self.needs.encode, self.instructions))
-        return SmallDesign(self.fmt, self.needs, opcodes, self.wide_bits, code, self.data, tunable=self.tunable)
+        tunable = self.tune_cycles > 0
+        return SmallDesign(self.fmt, self.needs, opcodes, self.wide_bits, code, self.data, tunable=tunable)
 
 
 def image_of(graph: Graph) -> Image:
@@ -99,9 +100,10 @@ class _Assembler:
         self._rows(range(program.entry, len(program.rows)))
         self._send_flags()
         self._emit(Opcode.STOP)
-        cycles, tunable = self._cycles, program.tune_cycles > 0
+        cycles = self._cycles
         self._routine(RESET_ENTRY, range(program.tune_entry))
-        if tunable:
+        self._cycles = 0
+        if program.tune_cycles:
             self._routine(TUNE_ENTRY, range(program.tune_entry, program.entry))
 
         near = self._first_constant + len(self._constants)
@@ -121,7 +123,7 @@ class _Assembler:
             first_constant=self._first_constant,
             registers={r.name: _stored(r.name, r.node.type, homes) for r in graph.registers},
             memories={m.name: _stored(m.name, m.type, entries) for m in graph.memories},
-            tunable=tunable,
+            tune_cycles=self._cycles,
         )
 
     def _routine(self, entry: int, rows: range) -> None:

@@ -13,6 +13,7 @@ from bittrue.host.board.build_report import deadline_of
 from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.options import CompileOptions
 from bittrue.hw.link import layout
+from bittrue.hw.tops.bus.tops import timing_registers
 from bittrue.model.ir.floats import BINARY64
 from bittrue.sim.board.virtual_board import virtual_board
 from support.blocks import EXAMPLES, computing
@@ -86,6 +87,32 @@ def test_the_clock_is_raised_to_fit_and_never_lowered_out_of_it(tools):
     tools.reaches["small"] = 64.0
     with pytest.raises(bt.InputError, match=r"does not fit in dt.*--machine fast"):
         bt.build(Pi(kp=3.0), "ulx3s", "other", dt=dt, machine="small")
+
+
+class Decay(bt.Block):
+    """Its step is short, and the work on its tunable is long."""
+
+    tau: float = 1.0
+    u = bt.Input()
+    y = bt.Output()
+
+    def step(self):
+        self.y = bt.loop(200, lambda i, x: x / (1.0 + self.tau), 1.0) * self.u
+
+
+@pytest.mark.parametrize("core", [{"machine": "fast"}, {"machine": "small"}, {"loadable": True}])
+def test_the_step_after_a_change_of_the_tunables_must_fit_too(tools, core):
+    made = bt.build(Decay(), "ulx3s", dt=1.0, tunable="tau", **core)
+    assert made.longest_interval > made.cycles + 200 and "after tuning:" in repr(made)
+    with pytest.raises(bt.InputError, match="does not fit in dt"):
+        bt.build(Decay(), "ulx3s", dt=0.5 * made.longest_interval / 80e6, tunable="tau", **core)
+
+
+def test_a_core_by_itself_is_held_to_the_least_period_of_its_bus(tools):
+    design = TracedBlock(Decay(), CompileOptions(tunable="tau")).design
+    least = timing_registers(design)["MIN_PERIOD"]
+    with pytest.raises(bt.InputError, match=f"after a change of its tunables, takes {least:,} cycles"):
+        bt.build(Decay(), core_only=True, bus="axi-lite", dt=2 * design.cycles / 400e6, tunable="tau")
 
 
 def test_it_never_falls_back_to_a_machine_that_is_late(tools):

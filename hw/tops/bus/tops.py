@@ -21,9 +21,7 @@ from bittrue.model.ir.ports import Port
 
 
 def timing_registers(design: Design) -> dict[str, int]:
-    """A step with new tunables may wait for all earlier ones to end."""
-    least = design.lone_cycles + design.tune_cycles if design.tune_cycles else design.interval
-    return {"TIMEOUT": patience(design), "MIN_PERIOD": least}
+    return {"TIMEOUT": patience(design), "MIN_PERIOD": design.longest_interval}
 
 
 class BusTop(wiring.Component):
