@@ -4,7 +4,7 @@ import abc
 import contextlib
 import functools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,6 +50,7 @@ class StimulusFile(abc.ABC):
         self.steps: int | None = None  # known once a column has been read
         self.conversions: list[str] = []
         self.warnings: list[str] = []
+        self._time_columns: set[int] = set()  # known once the timelines have been read
 
     @abc.abstractmethod
     def values(self, names: Mapping[Port, Sequence[str]]) -> dict[Port, Rows]:
@@ -84,6 +85,20 @@ class StimulusFile(abc.ABC):
             raise InputError(self._doubt_of(column))
         return [self._timeline(column, unit)]
 
+    def has_spare(self, name: str, others: Collection[str]) -> bool:
+        """Whether it has a column for a name that needs none, and that is neither the time nor anything else's.
+
+        `others` are the names of things that are no inputs, which a column keeps although `T` would match `t`.
+        """
+        headings = self.headings
+        taken = {k for text in self.wanted.all_columns for k in headings.lookup(text)[0]} | self._time_columns
+        if "t" not in headings.names and not self._time_columns:  # the times are there, but were not wanted
+            taken.update(self._named_times(range(len(headings.names))))
+        return any(
+            k not in taken and (headings.names[k] == name or headings.names[k] not in others)
+            for k in headings.lookup(name)[0]
+        )
+
     def times_of(self, port: Port) -> Times | None:
         """Once its values are read, and where it has times of its own."""
         return None
@@ -105,6 +120,7 @@ class StimulusFile(abc.ABC):
         return [k for k in ranks if best is not None and self.headings.names[k] == self.headings.names[best]]
 
     def _timeline(self, column: int, unit: str) -> Times:
+        self._time_columns.add(column)
         heading, has_dates = self.headings.texts[column] or self.headings.label(column), self._has_dates(column)
         convert = Conversion() if has_dates else self._converted(heading, unit, _SECONDS)
         values, origin = self._time_values(column, unit)

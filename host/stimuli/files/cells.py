@@ -16,6 +16,7 @@ from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Port
 
 _NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
+_BITS = re.compile(r"0x[0-9a-f]{1,16}|0b[01]{1,64}", re.IGNORECASE)  # as logic analysers and debuggers write words
 _NOT_PLAIN = re.compile(r"[^-+0-9eE.,\s]")
 _EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234: a fraction or a thousand
 _GROUPED = re.compile(r"([+-]?[1-9][0-9]{0,2}([ '\u2019.,])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)([.,])[0-9]*)?")
@@ -44,7 +45,8 @@ def is_number(cell: Any) -> bool:
     if isinstance(cell, float):
         return True
     text = _tidy(cell)
-    return bool(_NUMBER.fullmatch(text.replace(",", ".")) or _GROUPED.fullmatch(text) or text.lower() in _TRUTH)
+    is_decimal = _NUMBER.fullmatch(text.replace(",", ".")) or _GROUPED.fullmatch(text)
+    return bool(is_decimal or _BITS.fullmatch(text) or text.lower() in _TRUTH)
 
 
 def lone_number(text: str) -> float | None:
@@ -144,6 +146,8 @@ class Numbers:
             raise BadCell(f"{cell.strip()[:40]!r} is not a number{advice}" if text else "the cell is empty")
         if text.lower() in _TRUTH:
             return _TRUTH[text.lower()]
+        if _BITS.fullmatch(text):
+            return str(int(text, 0))
         mark = self._mark if "." in text or "," in text else "."
         if mark is None:
             raise BadCell(

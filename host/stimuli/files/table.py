@@ -32,14 +32,21 @@ class TableFile(StimulusFile):
         super().__init__(layout.grid.name, layout.headings, wanted)
         self._layout, self._grid, self._preamble = layout, layout.grid, layout.preamble
         self._columns = list(layout.columns)  # whose cells show the decimal mark
-        names, found = wanted.names, {k for text in wanted.columns for k in self.headings.lookup(text)[0]}
-        self._inputs = [k for k in layout.columns if k in found or count_known([self.headings.texts[k]], names)]
+        found = {k for text in wanted.columns for k in self.headings.lookup(text)[0]}
+        self._inputs = [k for k in layout.columns if k in found or self._may_be_input(k)]
         self._row_numbers = Spool(1, np.int64)
         self._second_segment: int | None = None  # its line
         self._first_is_label = self._is_first_column_of_labels()
         self._first_row = next(self._rows(), (0, []))[1]
         if not self._first_row:
             raise InputError(f"{self.name} has a header, but no samples")
+
+    def _may_be_input(self, column: int) -> bool:
+        """An input `T` that has a column of its own leaves `t` to be the time."""
+        headings, names = self.headings, self.wanted.names
+        if headings.time_name(column) and headings.names[column] not in names:
+            names = [name for name in names if name not in headings.names]
+        return count_known([headings.texts[column]], names) > 0
 
     def values(self, names: Mapping[Port, Sequence[str]]) -> dict[Port, Rows]:
         elements = {port: own if own[1:] else element_names(own[0], port.shape) for port, own in names.items()}
