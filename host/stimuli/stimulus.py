@@ -15,7 +15,7 @@ from bittrue.base.files import PathLike
 from bittrue.base.spool import Rows
 from bittrue.host.results.frames import is_frame, signals_of, with_seconds
 from bittrue.host.stimuli.files.base import StimulusFile
-from bittrue.host.stimuli.files.headings import NO_TIME, Wanted, names_time
+from bittrue.host.stimuli.files.headings import NO_TIME, Wanted
 from bittrue.host.stimuli.files.opening import file_and_sheet, open_stimulus
 from bittrue.host.stimuli.spelling import split_call, split_list, split_sum, wave_of
 from bittrue.host.stimuli.timing import RESAMPLING, RESAMPLING_ADVICE, EvenGrid, Resampled, Times
@@ -152,7 +152,7 @@ class OpenedStimulus:
             raise InputError(f"steps must be a whole number from 1 to {INT_MAX}, not {steps!r}")
         if not isinstance(seed, numbers.Integral) or seed < 0:
             raise InputError(f"seed must be a whole number of 0 or more, not {seed!r}")
-        in_file = self._find_tunables(graph.inputs)
+        in_file = self._find_tunables(graph)
         self._check_dt(graph.dt)
         entries = self._entries(graph)
         tables = self._file_tables([port for port in graph.inputs if not port.tunable or port in in_file])
@@ -182,15 +182,15 @@ class OpenedStimulus:
             TunedValues(self._block, graph).check_samples(samples)
         return samples
 
-    def _find_tunables(self, inputs: Sequence[Port]) -> list[Port]:
+    def _find_tunables(self, graph: Graph) -> list[Port]:
         """Those that the file gives. Their names were not known when it was opened."""
         if not (file := self._file):
             return []
+        inputs = graph.inputs
+        others = {TIME, *(name for port in (*inputs, *graph.outputs) for name in (port.name, *port.columns))}
 
         def has_column(port: Port) -> bool:
-            if names_time(port.name) and TIME not in file.headings.names:  # such as the `time` of a step
-                return False
-            return any(file.headings.lookup(name)[0] for name in dict.fromkeys([port.name, *port.columns]))
+            return any(file.has_spare(name, others) for name in dict.fromkeys([port.name, *port.columns]))
 
         found = [port for port in inputs if port.tunable and port.name not in self._overrides and has_column(port)]
         if found and (path := self._layers.file) and path.is_file():

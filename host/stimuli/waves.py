@@ -87,10 +87,10 @@ class Wave:
             return np.where(values > 0, 1.0, 0.0)
         if port.type.members:
             return _members_at(port, np.rint(values))
-        if port.discrete:  # it saturates, as an ADC does
+        if not port.real:  # it saturates, as an ADC does
             words = QFormat(port.type.bits, 0, port.type.signed).encode(values)[0]
             return port.decode(words, BINARY64, into=BINARY64)
-        return values if port.real else np.rint(values) + 0.0
+        return values
 
     def _values(self, port: Port, samples: range, steps: int, dt: float, seed: int) -> Array:
         amplitude = self.arguments.get("amplitude")

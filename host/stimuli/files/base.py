@@ -88,7 +88,7 @@ class StimulusFile(abc.ABC):
     def has_spare(self, name: str, others: Collection[str]) -> bool:
         """Whether it has a column for a name that needs none, and that is neither the time nor anything else's.
 
-        `others` are the names of things that are no inputs, which a column keeps although `T` would match `t`.
+        A column that spells one of `others` exactly is that one's, although `T` would match `t`.
         """
         headings = self.headings
         taken = {k for text in self.wanted.all_columns for k in headings.lookup(text)[0]} | self._time_columns

@@ -411,3 +411,60 @@ def test_resampling_keeps_edges_and_whole_numbers(cli):
     assert cli("run", "pi:Pi", "--stimulus", stimulus).status == 2
     done = cli("run", "pi:Pi", "--stimulus", stimulus, "--resample", "hold", "--dt", 0.05)
     assert "6 samples are resampled (hold) to 11, 0.05 s apart" in done.err
+
+
+class Lagging(bt.Block):
+    T: float = 2.0
+    Y: float = 0.0
+    u, y = bt.Input(), bt.Output()
+
+    def step(self):
+        self.y = self.T * self.u + self.Y
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "expected"),
+    [
+        ("t,u,other", {}, [2, 2, 2]),
+        ("t,u,y", {}, [2, 2, 2]),
+        ("t,u,T", {}, [3, 5, 4]),
+        ("time,u,T", {}, [3, 5, 4]),
+        ("T,u,other", {"t": "column:T [s]"}, [2, 2, 2]),
+        ("t,Y,other", {"u": "column:Y"}, [2, 2, 2]),
+    ],
+)
+def test_a_tunable_takes_its_own_column_and_never_that_of_the_time_or_a_port(header, columns, expected):
+    file = saved(f"{header}\n0,1,3\n0.5,1,5\n1,1,4\n")
+    result = bt.run(Lagging(), {"*": file, **columns}, tunable="all", resample="hold", target="reference")
+    assert (result.dt, result["y"].tolist()) == (0.5, expected)
+
+
+def test_an_input_T_leaves_the_column_t_to_be_the_time():
+    class Heated(bt.Block):
+        T, y = bt.Input(), bt.Output()
+
+        def step(self):
+            self.y = self.T
+
+    result = bt.run(Heated(), saved("t,T\n0,3\n0.5,5\n1,4\n"), target="reference")
+    assert (result.dt, result["y"].tolist()) == (0.5, [3, 5, 4])
+
+
+class Latch(bt.Block):
+    frame, y = bt.Input(dtype=np.uint64), bt.Output()
+
+    def step(self):
+        self.y = self.frame
+
+
+def test_words_may_be_written_in_hexadecimal_or_binary():
+    result = bt.run(Latch(), saved("frame\n0x1E\n0XFFFFFFFFFFFFFFFE\n0b101\n7\n"), target="reference")
+    assert result["y"].tolist() == [30, 2**64 - 2, 5, 7]
+
+
+def test_a_wave_saturates_an_int_as_it_does_a_word():
+    class Count(Latch):
+        frame = bt.Input(dtype=int)
+
+    result = bt.run(Count(), "square:amplitude=1e12", dt=0.5, steps=4, target="reference")
+    assert result["y"].tolist() == [2**31 - 1, 2**31 - 1, -(2**31), -(2**31)]
