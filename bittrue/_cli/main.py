@@ -73,6 +73,7 @@ def show(as_json: bool, **options: Any) -> None:
 @shared.board_options
 @shared.plc_option
 @shared.tolerance_options
+@shared.coverage_option
 @click.option("--out", type=Path, metavar="FILE", help="Write the trace here, and not to standard output.")
 @shared.json_option
 def run(out: Path | None, as_json: bool, **options: Any) -> int:
@@ -96,6 +97,7 @@ def run(out: Path | None, as_json: bool, **options: Any) -> int:
         if as_json:
             facts = {"version": RESULT_VERSION, "ok": trace.ok, "dt": trace.dt, "warnings": trace.warnings}
             facts["requirements"] = list(map(vars, trace.requirements))
+            facts["coverage"] = trace.coverage and trace.coverage.facts()
             click.echo(to_json(facts | {"chosen_formats": trace.chosen_formats, "trace": trace}))
         elif not out and not trace.unstable:  # the warning says all that its NaNs would
             trace.to_csv(sys.stdout)
@@ -106,6 +108,8 @@ def run(out: Path | None, as_json: bool, **options: Any) -> int:
     write(trace)
     for line in requirement_table(trace.requirements, trace.dt):
         click.echo(line, err=True)
+    if trace.coverage:
+        click.echo(trace.coverage, err=True)
     return 0 if trace.ok else NOT_OK
 
 

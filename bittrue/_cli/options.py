@@ -99,8 +99,10 @@ tolerance_options = _together(
     click.option("--expect-tol", multiple=True, metavar="[PORT=]AMOUNT", help="Such as 0.1, or 2% of the peak."),
     click.option("--time-tol", type=float, metavar="SECONDS", help="How early or late against the recording."),
 )
+coverage_option = click.option("--coverage", is_flag=True, help="Count states, transitions and the sides of `where`.")
 comparison_options = _together(
     tolerance_options,
+    coverage_option,
     click.option("--out", type=Path, metavar="DIR", help="Write report.html, result.json, junit.xml and traces."),
     json_option,
 )

@@ -19,6 +19,7 @@ from bittrue.base.errors import InputError
 @shared.link_options
 @shared.plc_option
 @shared.tolerance_options
+@shared.coverage_option
 @click.option("--workers", type=int, metavar="N", help="Cases to run at once.  [default: one for each core]")
 @click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler's workers, as in tcp://host:8786.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="End a case that takes longer.")

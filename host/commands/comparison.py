@@ -8,6 +8,7 @@ from pathlib import Path
 from bittrue.base.spool import Rows
 from bittrue.host.checks.causes.departure import CannotRerun, first_departure
 from bittrue.host.checks.comparator import comparisons
+from bittrue.host.checks.coverage import coverage_of
 from bittrue.host.checks.expected_outputs import judged_output
 from bittrue.host.checks.model_run import ModelRun
 from bittrue.host.checks.port_use import PortUses
@@ -121,6 +122,7 @@ def compare(
         remedies=()
         if out_of_range or expected.unstable or (job.traced.plan and expected.faults)
         else remedies(job, expected.results, band, tolerance, found),
+        coverage=coverage_of(job),
         traces=traces,
     )
     if not search:
@@ -164,6 +166,7 @@ def judged_trace(
     found = comparisons(job, leg, recording, band.truth if leg == REFERENCE else expected.results, band)
     advice = remedies(job, expected.results, band, tolerance, found) if trace.ok else ()
     trace._add_findings(found)
+    trace.coverage = coverage_of(job)
     trace.warnings += (*advice, *(cause.message for cause in expected.origins))
     outputs = [judged_output(one, {leg: trace}, tolerance) for one in job.traced.expected]
     trace._add_requirements([*expected.requirements, *outputs])

@@ -21,6 +21,7 @@ class Report(Result):
         comparisons: For each output on each leg: the samples that differ, the first of them, and the worst error.
         requirements: Each requirement and expected output, with its `status`, `margin` and `first_failure`.
         injected_faults: The faults that `faults=` put on its ports, as text.
+        coverage: With `coverage=True`, the `outcomes` that were counted, and those `missed`.
         out_of_range: The ports that saturated or were NaN.
         faults: The integer wraps, indices out of bounds, swallowed NaNs and the like, each with its sample and line.
         integration_errors: Where integration is outside the tolerance, with the substeps that would do.

@@ -19,6 +19,7 @@ def render(report: Result, *, with_warnings: bool = True) -> str:
         [f"injected faults: {', '.join(report.injected_faults)}"] if report.injected_faults else [],
         table(rows, left=2),
         requirement_table(report.requirements, report.dt),
+        [str(report.coverage)] if report.coverage else [],
         list(findings(report)),
         [f"warning: {warning}" for warning in report.warnings if with_warnings],
         list(advice(report)),

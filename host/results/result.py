@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bittrue.base.formatting import to_json
+from bittrue.host.results.coverage import Coverage
 from bittrue.host.results.findings import Binary32, Cause, Comparison, OutOfRange, PortUse, Requirement
 from bittrue.host.results.trace import Trace
 
@@ -39,6 +40,7 @@ class Result:
     remedies: tuple[str, ...] = ()  # what to change where an output is not accurate
     requirements: tuple[Requirement, ...] = ()  # with the expected outputs
     injected_faults: tuple[str, ...] = ()  # as --fault spells them
+    coverage: Coverage | None = None  # if it was asked for
     repeat: Mapping[str, Any] = field(default_factory=dict)
     traces: Mapping[str, Trace] = field(default_factory=dict)
 

@@ -15,6 +15,7 @@ from bittrue.base import files
 from bittrue.base.errors import InputError, unknown
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.results import frames
+from bittrue.host.results.coverage import Coverage
 from bittrue.host.results.findings import Comparison, Requirement, mismatch_lines
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.named_states import named_states
@@ -54,6 +55,7 @@ class Trace(Mapping[str, NDArray[Any]]):
     Attributes:
         ok: It equals the bit-true model, stayed in range, is accurate, and meets its requirements.
         requirements: Each requirement and expected output, with its `status`, `margin` and `first_failure`.
+        coverage: With `coverage=True`, the `outcomes` that were counted, and those `missed`.
         warnings: Why it is not ok, and what else needs a look.
         dt: Seconds a sample.
         steps: The number of samples.
@@ -67,6 +69,7 @@ class Trace(Mapping[str, NDArray[Any]]):
         self.unstable = False
         self.warnings: tuple[str, ...] = ()
         self.requirements: tuple[Requirement, ...] = ()
+        self.coverage: Coverage | None = None
         self.chosen_formats: Mapping[str, str] = {}
         self._final: tuple[Graph, Snapshot] | None = None
         self._ports = (Port("t"), *ports)

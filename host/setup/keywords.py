@@ -65,6 +65,7 @@ class BodeKeywords(ConnectKeywords, total=False):
 
 
 class SimulateKeywords(JobKeywords, total=False):
+    coverage: bool
     atol: float | None
     rtol: float | None
     require: Require

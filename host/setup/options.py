@@ -100,6 +100,7 @@ class CompileOptions(_Group):
         'A requirement, or a list of them: an expression on the ports, such as "y < 1.1", or a block whose inputs are '
         'ports of this one, as an instance or as "file.py:Class".',
     )
+    coverage: bool = _option(False, "Also counts the states, transitions and sides of each `where` that come about.")
 
     def __post_init__(self) -> None:
         if self.format is not None and not isinstance(self.format, str | Mapping):

@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import functools
 import html
 import math
 import re
@@ -15,7 +16,9 @@ from bittrue.base import files
 from bittrue.base.formatting import table, to_json
 from bittrue.host.commands.verifying import verify
 from bittrue.host.reports import junit
+from bittrue.host.reports.page.charts import sections_of
 from bittrue.host.reports.report import Report
+from bittrue.host.results.coverage import Coverage, coverage_from, together
 from bittrue.host.results.findings import Requirement
 from bittrue.host.results.trace import spreadsheet_text
 from bittrue.host.setup.invocation import described
@@ -23,7 +26,7 @@ from bittrue.host.sweeps.spec import SweepSpec
 from bittrue.host.sweeps.variables import Draw
 
 SWEEP_VERSION = 2
-TABLE, SUMMARY, JUNIT = "table.csv", "sweep.json", "junit.xml"
+TABLE, SUMMARY, JUNIT, COVERAGE = "table.csv", "sweep.json", "junit.xml", "coverage.html"
 WORST_ERROR, MARGIN = "worst_error", "margin"
 _RESULTS = ("error", "not exact", "not in range", "not accurate", "not met", "not tested", "ok")  # the worst first
 _PRINTED_ROWS = 250
@@ -48,6 +51,7 @@ class Case:
     problem: str = ""
     warnings: Sequence[str] = ()
     requirements: Sequence[Requirement] = ()
+    coverage: Coverage | None = None
 
     @property
     def result(self) -> str:
@@ -68,6 +72,7 @@ class Sweep:
         cases: Each case, with its `values`, `result`, `worst_error`, `measures`, `requirements` and the
             `command` that repeats it.
         worst: The worst of them first.
+        coverage: With `coverage=True`, that of all the cases together.
     """
 
     block: str
@@ -83,6 +88,11 @@ class Sweep:
 
     def __bool__(self) -> bool:
         return self.ok
+
+    @functools.cached_property
+    def coverage(self) -> Coverage | None:
+        measured = [case.coverage for case in self.cases if case.coverage]
+        return together(measured) if measured else None
 
     def rows(self) -> list[dict[str, Any]]:
         """The table, as `pandas.DataFrame` takes it. A variable that is named like another column gets a prefix."""
@@ -112,7 +122,9 @@ class Sweep:
             values = {name: described(value) for name, value in case.values.items()}
             requirements = list(map(vars, case.requirements))
             cases.append(vars(case) | {"values": values, "requirements": requirements, "result": case.result})
+            del cases[-1]["coverage"]
         facts = {"version": SWEEP_VERSION, "ok": self.ok, "block": self.block, "legs": self.legs, "rank": self.rank}
+        facts["coverage"] = self.coverage and self.coverage.facts()
         return to_json(facts | {"worst": [case.number for case in self.worst], "cases": cases})
 
     def to_csv(self, path: files.PathLike) -> None:
@@ -138,7 +150,8 @@ class Sweep:
             worst.append(f"  case {case.number}: {case.result}{measured}")
             worst += [f"    {line}" for line in case.problem.splitlines()]
             worst.append(f"    {case.command or f'sweep.report({case.number})'}")
-        sections = [[self._title()], rows, worst, self._notes(), [self._verdict()]]
+        coverage = [str(self.coverage)] if self.coverage else []
+        sections = [[self._title()], rows, worst, coverage, self._notes(), [self._verdict()]]
         return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
     def _repr_html_(self) -> str:
@@ -214,6 +227,8 @@ def save(sweep: Sweep, folder: Path) -> None:
     sweep.to_csv(folder / TABLE)
     tests = (test for case in sweep.cases for test in as_tests(case))
     files.write_bytes(folder / JUNIT, junit.document(sweep.block, tests, sweep.legs))
+    if sweep.coverage:
+        files.write_bytes(folder / COVERAGE, sections_of((), sweep.coverage, sweep._title()).encode())
     files.write_bytes(folder / SUMMARY, sweep.to_json().encode() + b"\n")
 
 
@@ -238,4 +253,6 @@ def case_of(draw: Draw, command: str | None, outcome: Mapping[str, Any]) -> Case
     found["requirements"] = requirements = [Requirement(**one) for one in outcome.get("requirements", ())]
     if margins := {f"{one.name}.{MARGIN}": one.margin for one in requirements if one.margin is not None}:
         found["measures"] = {**found["measures"], MARGIN: min(margins.values()), **margins}
+    if found.get("coverage"):
+        found["coverage"] = coverage_from(found["coverage"])
     return Case(*draw, command, **found)

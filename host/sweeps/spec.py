@@ -174,6 +174,7 @@ def _outcome(report: Report) -> dict[str, Any]:
     return {
         **{name: getattr(report, name) for name in ("exact", "in_range", "accurate")},
         "requirements": list(map(vars, report.requirements)),
+        "coverage": report.coverage and report.coverage.facts(),
         "worst_error": worst.worst_error,
         "worst_output": worst.output,
         "measures": measures,

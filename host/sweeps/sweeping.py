@@ -95,7 +95,8 @@ def sweep(
             record.check_is_for(identity)
             header, bundle = record.header, bundle.with_files(record.header["sha256"], record.header["import_path"])
         else:
-            for name in (name for name in (results.TABLE, results.SUMMARY, results.JUNIT) if (folder / name).exists()):
+            written = results.TABLE, results.SUMMARY, results.JUNIT, results.COVERAGE
+            for name in (name for name in written if (folder / name).exists()):
                 raise files.not_ours(folder / name)
             header, bundle = _probed(spec, draws, bundle, timeout, here=not client)
         rank = _checked_rank(rank, header["outputs"], header.get("requirements", ()))

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import importlib.machinery
 import io
+import marshal
 import os
 import pickle
 import sys
@@ -13,6 +14,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -116,6 +118,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, functools.cached_property):  # which holds a lock before Python 3.12
             return functools.cached_property, (thing.func,), {"attrname": thing.attrname}
+        if isinstance(thing, CodeType):  # cloudpickle would drop its file, which coverage and errors name
+            return marshal.loads, (marshal.dumps(thing),)
         return super().reducer_override(thing)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from bittrue.base.errors import BlockError
 from bittrue.base.identifiers import pascal_case
 from bittrue.model.charts.states import Action, ChartState, Region, Transition, check_reachable, target_of
+from bittrue.model.ir.coverage import STATE, TRANSITION
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Node, Refusal
 from bittrue.model.ir.ops import INT_MAX, Type
@@ -199,11 +200,11 @@ class RunningChart:
     def _mark(self) -> None:
         mode, chart = self._mode, self._running.plan.key(self._name)
         sites = [
-            (marks.Site(marks.STATE, chart, name, state.call.source, k), both(self._gate.enable, self.is_in(state)))
+            (marks.Site(STATE, chart, name, state.call.source, k), both(self._gate.enable, self.is_in(state)))
             for k, (name, state) in enumerate(self._states.items())
         ]
         sites += [
-            (marks.Site(marks.TRANSITION, chart, str(outline), one.call.source, k), self._taken[one])
+            (marks.Site(TRANSITION, chart, str(outline), one.call.source, k), self._taken[one])
             for k, (one, outline) in enumerate(self._transitions())
         ]
         for site, condition in sites:

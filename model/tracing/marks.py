@@ -8,6 +8,7 @@ from types import FrameType
 from typing import NamedTuple
 
 from bittrue.model.ir.checks import Check
+from bittrue.model.ir.coverage import WHERE
 from bittrue.model.ir.graph import Node, SourceLine
 from bittrue.model.signals import scalars
 from bittrue.model.signals.primitives import WHERE_OBSERVER, checked
@@ -15,7 +16,6 @@ from bittrue.model.signals.signal import Signal, SignalLike, elements_of
 from bittrue.model.signals.user_code import Call
 from bittrue.model.tracing.monitors import CURRENT_SAMPLE
 
-STATE, TRANSITION, WHERE = "state", "transition", "where"
 _NUMPYS_WAY = ("bittrue.model.signals.signal", "bittrue.model.signals.tuned")  # from np.where to ours
 
 

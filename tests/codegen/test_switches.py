@@ -60,7 +60,7 @@ class Many(bt.Block):
     ("target", "file", "pattern"),
     [
         ("c", "*t.c", r"switch \(\w+->mode_now\) \{\s+case RANDOM_CHART_MODE_S\d"),
-        ("cpp", "*t.cpp", r"switch \(\w+\) \{\s+case \S*Mode::S\d"),
+        ("cpp", "*t.cpp", r"switch \(\S+\) \{\s+case \S*Mode::S\d"),
         ("rust", "*t.rs", r"match self.mode_now \{\s+Mode::S\d"),
         ("java", "*t.java", r"switch \(\S+\) \{\s+case S\d"),
         ("matlab", "*t.m", r"switch \S+\s+case \S*MODE_S\d"),

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from bittrue.base.errors import BittrueError
 from bittrue.host.reports import text as report_text
+from bittrue.host.reports.page.charts import sections_of
 from bittrue.host.reports.page.curves import Curves
 from bittrue.host.reports.plot_data import PlotData
 from bittrue.host.results.findings import mismatch_lines, range_message
@@ -40,7 +41,7 @@ def _template() -> jinja2.Template:
 
 
 def page_of(report: Result, plot_data: PlotData | None, budget: int = _POINTS_IN_A_FILE) -> str:
-    script = _source("plots.js")
+    script, traced = _source("plots.js"), plot_data and plot_data.traced
     how = {leg: report_text.how_it_ran(facts, report.steps) for leg, facts in report.legs.items()}
     return _template().render(
         mark=Markup(PAGE_MARK),
@@ -57,6 +58,7 @@ def page_of(report: Result, plot_data: PlotData | None, budget: int = _POINTS_IN
         steps={use.port: 2.0 ** -int(use.format.partition(".")[2]) for use in report.ports if use.bits},
         profile=_profile(plot_data),
         bars=_bars,
+        charts=sections_of(traced.floating.graph.charts if traced else (), report.coverage),
     )
 
 
