@@ -12,6 +12,7 @@ from bittrue.model.ir.ports import Array, QFormat
 
 Words = dict[Value, Word]
 _SWEEPS = 4
+_LONG_SUM = 24  # terms
 _FORBIDDEN = 1e8  # LUTs
 
 
@@ -63,7 +64,9 @@ class Descent:
         if value not in self._affected:
             followers = precision.followers[value]
             readers = (reader for one in followers for reader in self._sheet.readers[one])
-            self._affected[value] = list(dict.fromkeys([*followers, *readers]))
+            # One term changes little in a long sum, and pricing that again for each would take the most time.
+            short = (reader for reader in readers if len(reader.args) <= _LONG_SUM)
+            self._affected[value] = list(dict.fromkeys([*followers, *short]))
         return self._affected[value]
 
     def _error(self, value: Value, precision: Precision) -> float:
