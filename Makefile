@@ -20,6 +20,7 @@ test-slow: system $(VENV)/.dev
 	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 benchmark: system $(VENV)/.dev
+	$(BIN)/python benchmarks/against_verilog.py
 	$(BIN)/python benchmarks/against_holoso.py --python "$(PYTHON314)"
 	$(BIN)/python benchmarks/tunables.py
 	$(BIN)/python benchmarks/buses.py
