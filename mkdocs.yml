@@ -32,6 +32,8 @@ nav:
       - how-to/fixed-point.md
       - how-to/debugging.md
       - how-to/closed-loop.md
+      - how-to/linear.md
+      - how-to/requirements.md
       - how-to/faults.md
       - how-to/sweeps.md
       - how-to/testing.md
@@ -47,6 +49,7 @@ nav:
       - reference/language.md
       - Block library: [blocks/README.md]
       - reference/numbers.md
+      - reference/linear.md
       - reference/stimuli.md
       - reference/parameters.md
       - reference/plan.md

@@ -1,10 +1,11 @@
 """A block's linear model, beside the response that a leg shows."""
 
+import contextlib
 import math
 import numbers
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -15,19 +16,27 @@ from bittrue.host.linear.tones import Tone
 from bittrue.host.setup.fixed_point import plan_named
 from bittrue.host.setup.format_advice import is_auto
 from bittrue.host.setup.keywords import BodeKeywords, with_options
-from bittrue.host.setup.options import DEFAULT_SHARE, RunOptions
+from bittrue.host.setup.options import DEFAULT_SHARE, RunOptions, Tolerance
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.named_states import by_element, by_port
 from bittrue.model.ir.ports import Array, Port
 from bittrue.model.linear.dynamics import Dynamics
-from bittrue.model.linear.response import Matrices, channel, corners, margins, poles_of, response
+from bittrue.model.linear.response import Gains, Matrices, channel, corners, margins, poles_of, response
 from bittrue.model.linear.system import linearize
 from bittrue.model.linear.trimming import trim
 
 _TONES = 20
 _SLOWEST, _FASTEST = 1 / 2000, 0.4  # by default, in cycles a sample
 _AMPLITUDE = 0.05  # of the input's value, or of 1
+_GENTLER = 50  # times smaller, in a second try
 _MOST_SAMPLES = 20_000_000
+
+
+class _Measurement(NamedTuple):
+    amplitude: float
+    gains: Gains
+    ok: bool
+    notes: list[str]
 
 
 @with_options
@@ -52,67 +61,85 @@ def bode(
         input: The one that carries the tones, as in "u" or "u[1]". By default the first.
         output: The one that is measured. By default the first.
         frequencies: In Hz. Each moves a little, to fit whole cycles. By default 20, up to 0.4 of the sample rate.
-        amplitude: Of the tones. By default 5 % of the input's value, and at least 0.05.
+        amplitude: Of the tones. By default 5 % of the input's value, and at least 0.05; or if that is not ok, a
+            fiftieth of it.
         target: "reference", "fpga", or a code target, as for `bt.run`. Port formats show only on hardware.
     """
-    options, rest = RunOptions(keywords), dict[str, Any](keywords)
+    options = RunOptions(keywords)
     options.check_legs([target])
-    dt, fixed, states = options.compile.dt, options.compile.fixed, options.compile.states
-    dynamics = Dynamics(block, plan_named(fixed).dt if dt is None and fixed is not None and not is_auto(fixed) else dt)
+    dt, fixed, given = options.compile.dt, options.compile.fixed, options.compile.states
+    plan = None if fixed is None or is_auto(fixed) else plan_named(fixed)
+    dynamics = Dynamics(block, plan.dt if plan and dt is None else dt)
     dt, ports, at = dynamics.dt, list(dynamics.graph.inputs), dynamics.inputs_at(inputs)
-    with warnings.catch_warnings(record=True) as raised:
-        warnings.simplefilter("always", BittrueWarning)
-        states = states or _steady(dynamics, by_port(ports, at))
+    with _noting() as notes:
+        states = given or _steady(dynamics, by_port(ports, at))
         system, sampled = (linearize(block, inputs, states=states, dt=dt, sampled=kind) for kind in (None, True))
-        input, output = _chosen("input", input, system.input_names), _chosen("output", output, system.output_names)
-        linear, running = channel(system, input, output), channel(sampled, input, output)
-        ticks, tones = round(sampled.dt / dt), _tones(running, linear, frequencies)
-        hertz = np.array([tone.cycles / tone.samples / sampled.dt for tone in tones])
-        amplitude = _amplitude(amplitude, at[input], next(port for port in ports if input in port.columns))
-        expected, measured, ok = response(running, hertz).ravel(), np.full(len(tones), complex(math.nan)), False
-        lengths = [tone.settling + tone.samples for tone in tones]
-        if (steps := sum(lengths) * ticks) > _MOST_SAMPLES:
-            raise InputError(f"these tones take {steps:,} samples; raise the lowest frequency, or lengthen dt")
-        if (growth := np.abs(poles_of(running)).max(initial=0.0)) > 2.0 ** (4 / sum(lengths)) + 1e-5:
-            doubling = sampled.dt / math.log2(growth)
-            warn(
-                [f"it is unstable, and doubles every {doubling:.3g} s, so nothing is measured; close a loop around it"]
-            )
-        else:
-            wave = np.repeat(np.concatenate([np.cos(tone.phases) for tone in tones]), ticks)
-            stimulus = _with_wave(ports, at, input, amplitude * wave)
-            trace = run(block, stimulus, target=target, **rest | {"dt": dt, "states": states, "steps": steps})
-            port = next(port for port in trace._ports if output in port.columns)
-            answers = trace[port.name].reshape(steps, -1)[::ticks, port.columns.index(output)] / amplitude
-            stretches = np.split(answers, np.cumsum(lengths)[:-1])
-            measured = np.array([tone.gain(own, running) for tone, own in zip(tones, stretches, strict=True)])
-            given = options.tolerance
-            atol, rtol = (given.atol or 0.0, given.rtol or 0.0) if given.given else port.tolerance or (0.0, 0.0)
-            allowed = atol / amplitude + rtol * np.abs(expected)
-            if not given.given:
-                allowed = np.maximum(allowed, DEFAULT_SHARE * np.nanmax(np.abs(expected)) + 1e-12)
-            wrong = np.flatnonzero(~(np.abs(measured - expected) <= allowed))
-            warn(_departure(hertz[k], measured[k], expected[k]) for k in wrong[:1])
-            ok = trace.ok and not len(wrong)
-    notes = tuple(dict.fromkeys(str(one.message) for one in raised if one.category is BittrueWarning))
-    warn(notes)
+    input, output = _chosen("input", input, system.input_names), _chosen("output", output, system.output_names)
+    linear, running = channel(system, input, output), channel(sampled, input, output)
+    ticks, tones = round(sampled.dt / dt), _tones(running, linear, frequencies)
+    hertz = np.array([tone.cycles / tone.samples / sampled.dt for tone in tones])
+    expected, lengths = response(running, hertz).ravel(), [tone.settling + tone.samples for tone in tones]
+    if sum(lengths) * ticks > _MOST_SAMPLES:
+        raise InputError(f"these tones take {sum(lengths) * ticks:,} samples; raise the lowest frequency, or dt")
+    # A plan holds for one initial state, so the block is given time to get to the trimmed one.
+    start, lead = (None, sum(lengths) // 2) if plan and states and not given else (states, 0)
+    wave = np.repeat(np.concatenate([np.zeros(lead), *(np.cos(tone.phases) for tone in tones)]), ticks)
+    rest: dict[str, Any] = {**keywords, "dt": dt, "states": start, "steps": len(wave)}
+
+    def measure(size: float) -> _Measurement:
+        with _noting() as raised:
+            trace = run(block, _with_wave(ports, at, input, size * wave), target=target, **rest)
+        port = next(port for port in trace._ports if output in port.columns)
+        answers = trace[port.name].reshape(len(wave), -1)[lead * ticks :: ticks, port.columns.index(output)] / size
+        stretches = np.split(answers, np.cumsum(lengths)[:-1])
+        gains = np.array([tone.gain(own, running) for tone, own in zip(tones, stretches, strict=True)])
+        wrong = np.flatnonzero(~(np.abs(gains - expected) <= _allowed(options.tolerance, port, size, expected)))
+        raised += [_departure(hertz[k], gains[k], expected[k]) for k in wrong[:1]]
+        return _Measurement(size, gains, trace.ok and not len(wrong), raised)
+
+    size = _amplitude(amplitude, at[input], next(port for port in ports if input in port.columns))
+    if (growth := np.abs(poles_of(running)).max(initial=0.0)) > 2.0 ** (4 / sum(lengths)) + 1e-5:
+        doubling = sampled.dt / math.log2(growth)
+        note = f"it is unstable, and doubles every {doubling:.3g} s, so nothing is measured; close a loop around it"
+        found = _Measurement(size, np.full(len(tones), complex(math.nan)), False, [note])
+    elif not (found := measure(size)).ok and amplitude is None and (gentler := measure(size / _GENTLER)).ok:
+        found = gentler
+    warn(notes := list(dict.fromkeys([*notes, *found.notes])))
     return Bode(
         block=dynamics.graph.name,
         input=input,
         output=output,
         target=target,
-        amplitude=amplitude,
-        ok=ok,
+        amplitude=found.amplitude,
+        ok=found.ok,
         system=system,
         sampled_system=sampled,
         frequencies=hertz,
         linear=response(linear, hertz).ravel(),
         sampled=expected,
-        measured=measured,
-        margins=(found := margins(linear)),
-        sampled_margins=found if linear.dt else margins(running),
-        warnings=notes,
+        measured=found.gains,
+        margins=(own := margins(linear)),
+        sampled_margins=own if linear.dt else margins(running),
+        warnings=tuple(notes),
     )
+
+
+@contextlib.contextmanager
+def _noting() -> Iterator[list[str]]:
+    """Our warnings become a list, once the block ends."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", BittrueWarning)
+        yield notes
+    notes += [str(one.message) for one in raised if one.category is BittrueWarning]
+
+
+def _allowed(tolerance: Tolerance, port: Port, amplitude: float, expected: Gains) -> Any:
+    """The error in each gain."""
+    if tolerance.given:
+        return (tolerance.atol or 0.0) / amplitude + (tolerance.rtol or 0.0) * np.abs(expected)
+    atol, rtol = port.tolerance or (0.0, 0.0)
+    return np.maximum(atol / amplitude + rtol * np.abs(expected), DEFAULT_SHARE * np.nanmax(np.abs(expected)) + 1e-12)
 
 
 def _steady(dynamics: Dynamics, inputs: Mapping[str, Any]) -> Mapping[str, Any] | None:

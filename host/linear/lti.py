@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ def from_lti(system: Any, *, dt: float | None = None) -> Block:
         raise InputError(f"dt must be a number of seconds, or 0 for a continuous system, not {dt!r}")
     if isinstance(system, np.ndarray | list) and _are_sections(system):
         return linear.SecondOrderSections(sos=np.array(system, float), sample_time=_period(True, dt) or 0.0)
+    parts: Sequence[Any]
     if isinstance(system, tuple | list) and 2 <= len(system) <= 4:
         if dt is None:
             raise InputError("a tuple does not say whether it is in s or in z; give dt=0 for s, or else its period")
@@ -126,7 +128,8 @@ def _conditioned(given: Matrices) -> Matrices:
 
     def error(system: Matrices) -> float:
         with np.errstate(all="ignore"):
-            rounded = Matrices(*(one.astype(np.float32).astype(float) for one in system[:4]), system.dt)
+            a, b, c, d = (one.astype(np.float32).astype(float) for one in system[:4])
+            rounded = Matrices(a, b, c, d, system.dt)
             worst = np.abs(response(rounded, hertz) - exact).max(initial=0.0) / np.abs(exact).max(initial=1e-300)
         return float(np.nan_to_num(worst, nan=math.inf))
 

@@ -26,7 +26,7 @@ class Tone(NamedTuple):
 
     @property
     def phases(self) -> Array:
-        return 2 * np.pi * self.cycles / self.samples * np.arange(self.settling + self.samples)
+        return 2 * np.pi * self.cycles / self.samples * np.arange(self.settling + self.samples, dtype=np.float64)
 
     def gain(self, outputs: Array, system: Matrices) -> complex:
         """For an input of the cosine of `phases`.

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from bittrue.base.errors import InputError, unknown
+from bittrue.model.ir.arithmetic import to_binary32
+from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph, Memory, Register, Write
 from bittrue.model.ir.ops import Number, Type
 from bittrue.model.ir.ports import Port, cell_rows, named_values
@@ -77,6 +79,8 @@ def snapshot_of(graph: Graph, elements: Elements) -> Snapshot:
 def assignment(graph: Graph, state: Snapshot, given: Mapping[str, Any]) -> Snapshot:
     """What is to replace parts of `state`. A delay line is written whole."""
     values = given_elements(state_ports(graph), given, "state")
+    if graph.fmt != BINARY64:
+        values |= {name: to_binary32(value) for name, value in values.items() if type(value) is float}
     lines = {split(name)[0] for name in values} & {split(memory.name)[0] for memory in graph.memories}
     kept = {name: value for name, value in elements_in(graph, state).items() if split(name)[0] in lines}
     return snapshot_of(graph, kept | values)
@@ -105,13 +109,14 @@ def by_element(ports: Iterable[Port], given: Mapping[str, Any] | None, what: str
     """From values for ports or for their elements. One value serves a whole array, and None or NaN gives None."""
     if not isinstance(given, Mapping | None):
         raise InputError(f"each {what} is given by name, in a dict, and not as {given!r:.80}")
-    known, found = {port.name: port for port in ports}, {}
+    known = {port.name: port for port in ports}
+    found: Elements = {}
     for name, value in (given or {}).items():
         whole = name if name in known else split(str(name))[0]
         if whole not in known:
             raise InputError(unknown(what, str(name), known))
         port = known[whole]
-        names = np.array(port.columns, object).reshape(port.shape)
+        names: Any = np.array(port.columns, object).reshape(port.shape)
         try:
             names = names[(*map(int, re.findall(r"\d+", name[len(whole) :])), ...)]
             values = np.broadcast_to(np.array(value, object), names.shape)

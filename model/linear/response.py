@@ -90,7 +90,8 @@ def corners(system: Matrices) -> Array:
     speeds = speeds[np.isfinite(speeds)]
     # Rounding moves a double integrator's poles about this far.
     least = 1e-7 * (1.0 / dt if dt else np.abs(np.diag(a)).max(initial=0.0) * 1e-2)
-    return np.unique(speeds[speeds > least]) / (2 * np.pi)
+    hertz: Array = np.unique(speeds[speeds > least]) / (2 * np.pi)
+    return hertz
 
 
 def margins(system: Matrices) -> Margins:

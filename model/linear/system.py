@@ -51,7 +51,8 @@ def linearize(
     from scipy.signal import StateSpace
 
     if isinstance(inputs, OperatingPoint):
-        inputs, states, dt = inputs.inputs, {**inputs.states, **(states or {})}, inputs.dt if dt is None else dt
+        states, dt = {**inputs.states, **(states or {})}, inputs.dt if dt is None else dt
+        inputs = inputs.inputs
     dynamics = Dynamics(block, dt)
     dynamics.check_size(_MOST_STATES)
     given, at = given_elements(dynamics.states, states, "state"), dynamics.inputs_at(inputs)
@@ -86,22 +87,26 @@ def linearize(
 def _checked(dynamics: Dynamics, matrix: Callable[[], Array], rows: Sequence[str], columns: Sequence[str]) -> Array:
     differentiator, title = dynamics.differentiator, dynamics.graph.name
     differentiator.met_a_corner = False
-    found = matrix()
-    for row, column in np.argwhere(~np.isfinite(found))[:1]:
-        raise InputError(f"{title}: {rows[row]} has no finite slope along {columns[column]} here; choose another point")
-    noise = 1e-6 * np.abs(found) + 1e-12 * np.abs(found).max(initial=0.0)
+    found, sides = matrix(), []
     for side in (1, -1) if differentiator.met_a_corner else ():
         differentiator.side = side
-        other = matrix()
-        for row, column in np.argwhere(np.abs(other - found) > noise)[:1]:
-            warnings.warn(
-                f"{title} is on a corner, such as a limit: the slope of {rows[row]} along {columns[column]} is taken "
-                f"as {found[row, column]:g}, and to one side it is {other[row, column]:g}",
-                BittrueWarning,
-                stacklevel=3,
-            )
-            return found
+        sides.append(matrix())
+    if sides and np.isfinite(sides).all() and not _differences(*sides):  # the point alone is special, as 0 is for sign
+        return sides[0]
+    for row, column in np.argwhere(~np.isfinite(found))[:1]:
+        raise InputError(f"{title}: {rows[row]} has no finite slope along {columns[column]} here; choose another point")
+    for other, (row, column) in [(one, place) for one in sides for place in _differences(found, one)][:1]:
+        warnings.warn(
+            f"{title} is on a corner, such as a limit: the slope of {rows[row]} along {columns[column]} is taken as "
+            f"{found[row, column]:g}, and to one side it is {other[row, column]:g}",
+            BittrueWarning,
+            stacklevel=3,
+        )
     return found
+
+
+def _differences(a: Array, b: Array) -> list[Any]:
+    return list(np.argwhere(np.abs(a - b) > 1e-6 * np.abs(a) + 1e-12 * np.abs(a).max(initial=0.0)))
 
 
 def _closure(start: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:

@@ -105,8 +105,7 @@ class _Search:
         """A start may have no slope, as behind a limit, or one that leads astray. So it tries others."""
         dynamics, random = self._dynamics, np.random.default_rng(0)
         state = dynamics.settled(inputs, state, self._fixed)
-        first = np.array([*(state[name] for name in self._free_states), *(inputs[n] for n in self._free_inputs)])
-        failures = []
+        first, failures = self._vector(inputs, state), []
 
         def starts() -> Iterator[Array]:
             yield first
@@ -120,7 +119,7 @@ class _Search:
             if (flags := dynamics.settled(at, now, {*self._fixed, *self._states})) != now:
                 state = now = flags
             if not (left := self._left_over(at, now)):
-                return at, now
+                return self._tidied(first, at, now)
             failures.append((left, at))
         left, at = min(failures, key=lambda failure: len(failure[0]))
         limits = [
@@ -134,6 +133,17 @@ class _Search:
             f"the trim of {dynamics.graph.name} did not converge. At its best, {'; '.join(left[:_MOST_TOLD])}{more}"
             f"{''.join(limits)}. Fix fewer values, give a guess, or let a state move with rates={{name: None}}"
         )
+
+    def _tidied(self, first: Array, inputs: Elements, state: Elements) -> tuple[Elements, Elements]:
+        """What has no effect, or has all but stayed, goes back to where it began."""
+        found = self._vector(inputs, state)
+        slopes = slope_matrix([number for number, _ in self._equations(inputs, state).values()], self._free)
+        idle = ~slopes.any(axis=0) | (np.abs(found - first) < 1e-20)
+        tidy = self._at(np.where(idle, first, found), inputs, state)
+        return (inputs, state) if self._left_over(*tidy) else tidy
+
+    def _vector(self, inputs: Elements, state: Elements) -> Array:
+        return np.array([*(state[name] for name in self._free_states), *(inputs[name] for name in self._free_inputs)])
 
     def _at(self, free: Array, inputs: Elements, state: Elements) -> tuple[Elements, Elements]:
         values = iter(free.tolist())
@@ -179,12 +189,18 @@ class _Search:
         """Where the block would go by itself, by implicit steps that grow as long as nothing is unstable."""
         names = [name for name in self._free_states if self._speeds.get(name, 0.0) is not None]
         now, columns, step = start.copy(), list(map(self._free.index, names)), self._dynamics.dt
-        for _ in range(60 if names else 0):
+        last: tuple[Array, Array, Array] | None = None
+        for _ in range(100 if names else 0):
             equations = self._equations(*self._at(now, inputs, state))
             pairs = [equations[f"the rate of {name}"] for name in names]
-            slopes, errors = slope_matrix([rate for rate, _ in pairs], names), [value_of(r) - aim for r, aim in pairs]
+            slopes = slope_matrix([rate for rate, _ in pairs], names)
+            errors = np.array([value_of(rate) - aim for rate, aim in pairs])
             if not np.isfinite([*errors, *slopes.flat]).all():
                 return start
+            # A state that moves at a limited rate has no slope to stop it, and may have passed its goal.
+            if last and ((last[1] * errors < 0) & ~slopes.any(axis=1)).any():
+                (now, errors, slopes), step = last, step / 4
+            last = now.copy(), errors, slopes
             step = 1.0 / max(1.0 / (1.5 * step), 4.0 * np.linalg.eigvals(slopes).real.max())
             now[columns] += np.linalg.lstsq(np.eye(len(names)) / step - slopes, errors)[0]
         return now
@@ -194,7 +210,8 @@ class _Search:
 
         low, high = np.reshape([self._ranges.get(name, (-math.inf, math.inf)) for name in self._free], (-1, 2)).T
         start = np.clip(start, low, high)
-        scales, last = np.maximum(np.abs(start), 1.0), {}
+        scales = np.maximum(np.abs(start), 1.0)
+        last: dict[bytes, tuple[Array, Array, list[Any]]] = {}
 
         def evaluated(steps: Array) -> tuple[Array, Array, list[Any]]:
             if (key := steps.tobytes()) not in last:
@@ -206,10 +223,10 @@ class _Search:
             return last[key]
 
         steps = np.zeros(len(start))
-        for _ in range(3):  # each time with the equations weighed anew
+        for again in range(3):  # each time with the equations weighed anew
             errors, slopes, numbers = evaluated(steps)
             point = self._at(start + scales * steps, inputs, state)
-            if not slopes.any() or not np.isfinite(errors).all() or not self._left_over(*point):
+            if not np.isfinite(errors).all() or not (errors @ slopes).any() or (again and not self._left_over(*point)):
                 break
             sizes = self._sizes(numbers, *point, 1.0)
             weights = 1.0 / np.where(sizes > 0, sizes, 1.0)

@@ -99,3 +99,9 @@ def test_the_command_that_repeats_a_run_has_its_states(cli):
     report = bt.verify(bt.UnitDelay(), "step", on="python", states={"last": 2.5})
     assert "--state last=2.5" in report.repeat["command"]
     assert cli("run", "unit_delay", "--state", "last=2.5", "--steps", "1").out.endswith(",2.5\n")
+
+
+def test_a_state_that_is_set_is_rounded_to_the_format():
+    with bt.connect(bt.UnitDelay(), target="python", float="binary32") as dut:
+        dut.set_states(last=0.1)
+        assert dut.states["last"] == dut.step(u=0.0)["y"] == float(np.float32(0.1))

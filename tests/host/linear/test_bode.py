@@ -76,3 +76,15 @@ def test_the_command_writes_json_and_a_page_and_replaces_only_its_own(cli, tmp_p
 def test_refusals(options, message):
     with pytest.raises(bt.InputError, match=message):
         bt.bode(bt.UnitDelay(), **options)
+
+
+def test_the_default_amplitude_shrinks_for_a_block_that_is_linear_only_nearby():
+    result = bt.bode(bt.Saturation(lower=-0.01, upper=0.01), frequencies=[1.0])
+    assert (result.ok, result.amplitude, result.warnings) == (True, 0.001, ())
+
+
+@pytest.mark.full
+def test_a_plan_is_measured_away_from_its_initial_state():
+    plan = bt.fix(bt.DiscreteFilter(), {"u": np.sin(np.arange(200))}, ranges={"u": (-1, 1)}, atol=1e-4)
+    result = bt.bode(bt.DiscreteFilter(), {"u": 0.3}, fixed=plan, frequencies=[2.5])
+    assert result.ok and result.measured[0] == pytest.approx(1j / (1j - 0.5), abs=2e-3)

@@ -110,7 +110,7 @@ def test_a_corner_warns_and_an_infinite_slope_is_refused():
         with pytest.warns(bt.BittrueWarning, match="on a corner.* y along a"):
             bt.linearize(of(function))
     with warnings.catch_warnings(action="error"):
-        assert not bt.linearize(of(lambda a, b: a * abs(a) + b * bt.sqrt(a * a + b * b))).D.any()
+        assert not bt.linearize(of(lambda a, b: a * abs(a) + bt.sign(a) + b * bt.sqrt(a * a + b * b))).D.any()
     with pytest.raises(bt.InputError, match="y has no finite slope along a"):
         bt.linearize(of(lambda a, b: bt.sqrt(a)))
 

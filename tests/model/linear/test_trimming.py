@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from buck_converter import BuckConverter
 
 import bittrue as bt
 
@@ -63,3 +64,14 @@ def test_the_turbofan_holds_a_thrust():
     engine = bt.Turbofan(substeps=1)
     point = bt.trim(engine, {"mach": 0.45, "altitude": 5000.0}, outputs={"thrust": 9000.0})
     np.testing.assert_allclose(bt.run(engine, point.inputs, steps=600)["thrust"][-1], 9000.0, rtol=1e-7)
+
+
+def test_a_converter_is_trimmed_through_its_soft_start():
+    point = bt.trim(BuckConverter(), {"supply": 12.0, "load": 2.0})
+    assert (point.outputs["volts"], point.outputs["duty"]) == pytest.approx((5.0, (5 + 0.05 * 2.5) / 12))
+
+
+def test_a_tiny_state_is_found_and_an_idle_one_is_left_alone():
+    assert bt.trim(bt.StateSpace(a=-1e9, b=1e-3), {"u": 1.0}).states["x"] == pytest.approx([1e-12], rel=1e-9, abs=0)
+    point = bt.trim(bt.Integrator(), outputs={"y": 3.0})
+    assert point.states["memory"] == bt.Integrator.memory.initial(bt.Integrator())
