@@ -25,11 +25,13 @@ from bittrue.host.setup.options import RunOptions, Tolerance, changed_keywords, 
 from bittrue.host.stimuli.expectations import layers_of
 from bittrue.host.stimuli.spelling import wave_of
 from bittrue.host.stimuli.stimulus import Layers, Samples, StimulusLike, is_kind
+from bittrue.host.stimuli.tuned_values import default_cells
 from bittrue.host.stimuli.waves import ARGUMENTS
 from bittrue.host.sweeps.variables import Draw
 from bittrue.model.definition.block import Block, parameter_values, with_parameters
 from bittrue.model.definition.faults import Faults, faults_of
 from bittrue.model.ir.fingerprint import fingerprint
+from bittrue.model.ir.graph import Graph
 from bittrue.model.tracing.tracer import EVERY_PORT
 
 STIMULUS, FAULTS = "stimulus", "faults"
@@ -91,7 +93,15 @@ class SweepSpec:
 
     def prepared(self, draw: Draw) -> tuple[TracedBlock, Samples, list[str]]:
         block = self.block_of(draw)
-        return prepare(block, self.stimulus_of(draw), RunOptions(self.keywords_of(draw)))
+        traced, samples, notes = prepare(block, self.stimulus_of(draw), RunOptions(self.keywords_of(draw)))
+        for port, default in default_cells(traced.graph.inputs).items():
+            entry = samples.entries[port]
+            if port.name in draw.values and not (isinstance(entry, np.ndarray) and np.array_equal(entry, default)):
+                raise InputError(
+                    f"the stimulus sets the tunable {port.name}, so its default cannot be varied; "
+                    f"leave out --tunable {port.name}, or vary stimulus.{port.name}"
+                )
+        return traced, samples, notes
 
     @contextlib.contextmanager
     def legs_of(self, traced: TracedBlock, draw: Draw) -> Iterator[dict[str, Leg]]:
@@ -105,7 +115,7 @@ class SweepSpec:
         traced, samples, notes = self.prepared(draw)
         with self.legs_of(traced, draw) as legs:
             report = compare_legs(traced, samples, legs, Tolerance.of(self.keywords), warnings=notes)
-        return _outcome(report) | {"digest": digest_of(traced, samples)}
+        return _outcome(report, traced.graph) | {"digest": digest_of(traced, samples)}
 
 
 def digest_of(traced: TracedBlock, samples: Samples) -> str:
@@ -162,11 +172,11 @@ def _varied_faults(always: Faults, varied: Mapping[str, Any]) -> list[str]:
     return list(map(str, faults))
 
 
-def _outcome(report: Report) -> dict[str, Any]:
+def _outcome(report: Report, graph: Graph) -> dict[str, Any]:
     """It has no times in it, so that it is the same wherever the case runs."""
     worst, trace = max(report.comparisons, key=lambda c: c.worst_error), report.traces[REFERENCE]
     measures: dict[str, float] = {}
-    given = {"t", *(use.port for use in report.ports if use.direction == "input")}
+    given = {"t", *(port.name for port in graph.inputs)}
     for name in (name for name in trace if name not in given):
         values = trace[name].astype(np.float64)
         measures |= {f"{name}.min": float(values.min()), f"{name}.max": float(values.max())}

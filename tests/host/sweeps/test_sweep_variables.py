@@ -61,3 +61,15 @@ def test_a_draw_hangs_only_on_its_seed_case_and_name():
     assert [draw.values["x"] for draw in draws_of([x], 10, 7)] == [draw.values["x"] for draw in many[:10]]
     assert ({draw.values["y"] for draw in many}, len({draw.seed for draw in many})) == ({1, 2, 3}, 100)
     assert draws_of([x], 1, 8)[0].values != draws_of([x], 1, 7)[0].values
+
+
+@pytest.mark.full
+def test_a_tunable_is_varied_by_its_default_or_its_stimulus_and_is_no_measure():
+    options = {"tunable": "gain", "on": "python", "workers": 1}
+    for name in ("gain", "stimulus.gain"):
+        sweep = bt.sweep(bt.Gain(), {name: [2.0, 3.0]}, {"u": [1.0, 2.0]}, **options)
+        assert [dict(case.measures) for case in sweep.cases] == [
+            {"y.min": gain, "y.max": 2 * gain, "y.final": 2 * gain} for gain in (2.0, 3.0)
+        ]
+    with pytest.raises(bt.InputError, match="the stimulus sets the tunable gain, so its default cannot be varied"):
+        bt.sweep(bt.Gain(), {"gain": [2.0, 3.0]}, {"u": [1.0, 2.0], "gain": 5.0}, **options)
