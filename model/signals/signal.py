@@ -122,6 +122,11 @@ def _numpy(function: Callable[..., Any], args: Sequence[Any], options: dict[str,
     return out
 
 
+def _as_numpy_number(result: Any) -> Any:
+    """NumPy's functions give NumPy's numbers, even of Python's."""
+    return Signal(result._data) if isinstance(result, Signal) and result._python and not result.shape else result
+
+
 class Signal:
     """A value inside a block: a float, an integer, a word, a mode or a condition, or an array of them.
 
@@ -330,10 +335,10 @@ class Signal:
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
         if method != "__call__":
             raise BlockError(f"np.{ufunc.__name__}.{method} does not work on signals")
-        return _numpy(ufunc, args, options)
+        return _as_numpy_number(_numpy(ufunc, args, options))
 
     def __array_function__(self, function: Any, types: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
-        return _numpy(function, args, options)
+        return _as_numpy_number(_numpy(function, args, options))
 
     def __repr__(self) -> str:
         return f"Signal({objects_of(self).tolist()!r})"

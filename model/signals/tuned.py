@@ -39,11 +39,11 @@ class Tuned(Signal):
     stands_for_numbers = True
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
-        return _by_numpy(ufunc, args, lambda: Signal.__array_ufunc__(self, ufunc, method, *args, **options))
+        return _computed(ufunc, args, lambda: Signal.__array_ufunc__(self, ufunc, method, *args, **options))
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: dict[str, Any]) -> Any:
         given = (*args, *options.values())
-        return _by_numpy(function, given, lambda: Signal.__array_function__(self, function, types, args, options))
+        return _computed(function, given, lambda: Signal.__array_function__(self, function, types, args, options))
 
     def item(self) -> "Tuned":
         return Tuned(data_of(self.reshape(())), python=True)
@@ -89,12 +89,6 @@ def _computed(function: Any, arguments: tuple[Any, ...], compute: Callable[[], A
     elif function is round and others and others[0] is not None:
         _refuse("round()", "use np.round", arguments)
     return _tuned(compute())
-
-
-def _by_numpy(function: Any, arguments: tuple[Any, ...], compute: Callable[[], Any]) -> Any:
-    """NumPy's functions give NumPy's numbers, even of Python's."""
-    result = _computed(function, arguments, compute)
-    return Tuned(data_of(result)) if isinstance(result, Tuned) and not result.shape else result
 
 
 def _repeats_a_list(a: Any, b: Any) -> bool:

@@ -64,7 +64,7 @@ def check_at_defaults(block: Block, graph: Graph) -> None:
     model, reference = Interpreter(graph), Reference(block, graph.dt)
     for k in range(samples):
         floats = (math.sin(1.0 + 2.0 * k + n) * (k + 1) for n in itertools.count())
-        inputs = [next(floats) if t is Type.FLOAT else k % 3 > 0 if t is Type.BOOL else t.zero for t in types]
+        inputs = [next(floats) if type_ is Type.FLOAT else _trial_value(type_, k) for type_ in types]
         try:
             plain = np.array(reference.step(inputs), float)
         except BlockError:  # these inputs are not meant for it
@@ -73,8 +73,16 @@ def check_at_defaults(block: Block, graph: Graph) -> None:
         if plain.shape != tuned.shape or not np.allclose(plain, tuned, rtol=1e-6, atol=1e-9, equal_nan=True):
             raise BlockError(
                 f"{graph.name} computes something else if it is a signal, and no plain number; "
-                "look for a test of its type, such as isinstance() or np.isscalar()"
+                "look for a test of its type, such as isinstance() or np.isscalar(), or an int that passes 32 bits"
             )
+
+
+def _trial_value(type_: Type, sample: int) -> int:
+    if type_.members:
+        return type_.members[sample % len(type_.members)][1]
+    if type_ is Type.BOOL:
+        return sample % 3 > 0
+    return type_.wrap(max(sample - 2, 0))  # zeros first, since an index that is too large ends the trial
 
 
 def _culprits(
@@ -102,6 +110,8 @@ def _of_other_types(tuning: Signals, left_fixed: Collection[str]) -> dict[str, s
     def is_number(value: object) -> bool:
         if isinstance(value, tuple):
             return any(map(is_number, value))
+        if isinstance(value, np.ndarray | np.integer) and value.dtype == np.int64:
+            return is_number(tuple(value.ravel().tolist()))
         return isinstance(value, complex) or (type(value) is int and not INT_MIN <= value <= INT_MAX)
 
     taken = {*left_fixed, *tuning.unused, *(port.name for port in tuning.nodes)}

@@ -115,6 +115,7 @@ def test_random_blocks_on_words_give_numpys_result_or_are_not_ok(seeds):
 ON_PARAMETERS = [
     "bt.where(self.k > 1, self.k, 0)", "bt.maximum(self.k, 3)", "bt.clip(self.k, 0, 255)", "np.maximum(self.k, 3)",
     "bt.take([1, self.k], 1)", "~bt.maximum(self.k > 1, False) * 200", "(np.sqrt(self.g) > 0) * 200",
+    "np.power(self.n, 1) + 191", "np.isfinite(self.n) * 200",
     # These stay Python's, and so wrap with the word.
     "self.k + 1", "(self.g > 0) * 200", "(2 * self.g % 3 > 0.5) * 200", "(self.n * 0.5 > self.g) * 200",
 ]  # fmt: skip
@@ -136,7 +137,7 @@ class Case(bt.Block):
     with np.errstate(all="ignore"):
         plain.step()
     trace = bt.run(block_of(source, bt), {"a": [100], "n": [9]}, tunable=tunable)
-    assert trace.ok and trace["y"][0].tolist() == plain.y.tolist() == [300] * 5 + [100, 300, 45, 44, 44, 44]
+    assert trace.ok and trace["y"][0].tolist() == plain.y.tolist() == [300] * 5 + [100, 300, 300, 300, 45, 44, 44, 44]
 
 
 @pytest.mark.parametrize("tunable", [None, "k"])

@@ -173,6 +173,19 @@ def test_one_whose_type_is_tested_is_refused(fmt):
     assert "isinstance" in trace(block, fmt=fmt, tunable="all").left_fixed["k"]
 
 
+def test_a_test_of_its_type_is_found_behind_a_word_and_a_long_int64_is_named():
+    class Scaled(bt.Block):
+        k: float = 2.0
+        mask: object = np.int64(2**40)
+        u, y = bt.Input(dtype=np.uint8), bt.Output()
+
+        def step(self):
+            self.y = self.u * (self.k if isinstance(self.k, float) else 1.0)
+
+    left_fixed = trace(Scaled(), tunable="all").left_fixed
+    assert "isinstance" in left_fixed["k"] and "32 bits" in left_fixed["mask"]
+
+
 def test_an_error_that_the_block_has_anyway_is_blamed_on_no_tunable():
     with pytest.raises(bt.BlockError, match=r"^Computing: .*cannot branch on a signal"):
         trace(computing(lambda s: s.k if s.u else 0.0)(), tunable="all")
