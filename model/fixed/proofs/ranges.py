@@ -1,7 +1,6 @@
 """The range of each value of a sheet: in real numbers, or with the rounding of its words."""
 
 import functools
-import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
@@ -10,14 +9,14 @@ import numpy as np
 from bittrue.model.fixed.equations.sheet import FEEDBACK, MIRRORED, OPERAND, OPPOSITE, Kind, Literal, Sheet, Value
 from bittrue.model.fixed.functions import DomainError, exact_range
 from bittrue.model.fixed.proofs import intervals as iv
+from bittrue.model.fixed.proofs.conditions import settings_of
 from bittrue.model.fixed.proofs.fixpoint import Fixpoint, linear_groups, unchanged
+from bittrue.model.fixed.proofs.integers import integer_range, type_range
 from bittrue.model.fixed.proofs.peak_gain import Response
 from bittrue.model.fixed.words import ANY, Interval, Precision, down, nearest, up
-from bittrue.model.ir.arithmetic import OPERATIONS
-from bittrue.model.ir.ops import Op, Type
+from bittrue.model.ir.ops import Type
 
 Facts = dict[Value, Interval]  # narrower boxes, which hold in one case
-_MOST_ATOMS = 4  # comparisons in a condition whose cases are tried one by one
 _MOST_NESTED = 2  # selects
 _DEEPEST = 8
 _WHOLE: dict[str, Callable[[float], int]] = {"floor": math.floor, "trunc": math.trunc}
@@ -80,7 +79,7 @@ class Ranges(Fixpoint):
     def on_grid(self, variable: int, box: Interval) -> Interval:
         type_, bits = self._values[variable].type, self._bits[variable]
         if type_.integer:
-            box = iv.clamped(box, _type_range(type_))
+            box = iv.clamped(box, type_range(type_))
         return (up(box[0], bits), down(box[1], bits)) if type_ is not Type.BOOL else iv.clamped(box, (0, 1))
 
     def _find_linear_part(self) -> None:
@@ -150,7 +149,7 @@ class Ranges(Fixpoint):
             case Kind.CONSTANT:
                 return (nearest(value.constant, bits) if precision and value.real else value.constant,) * 2
             case Kind.INPUT:
-                return self.limits[value] if value in self.limits else _type_range(value.type)
+                return self.limits[value] if value in self.limits else type_range(value.type)
             case Kind.INDEX:
                 return 0, value.detail.trips - 1
             case Kind.TABLE:
@@ -171,11 +170,11 @@ class Ranges(Fixpoint):
                 return 0.0, math.nextafter(1.0, 0.0) if bits < 53 else 1.0
             case Kind.WHOLE:
                 low, high = (_WHOLE[value.detail](end) if math.isfinite(end) else end for end in args[0])
-                return (low, high) if value.real else iv.clamped((low, high), _type_range(value.type))
+                return (low, high) if value.real else iv.clamped((low, high), type_range(value.type))
             case Kind.COMPARE | Kind.LOGIC:
                 return 0, 1
             case Kind.INTEGER:
-                return _integer(value, args)
+                return integer_range(value, args)
             case Kind.RESULT:
                 return args[0]
         return iv.hull(*args[: len(value.passed)])
@@ -254,7 +253,7 @@ class Ranges(Fixpoint):
 
     def _cases(self, literals: Iterable[Literal], facts: Facts) -> Iterator[Facts]:
         """Facts of which one set holds whenever all the literals do."""
-        for settings in _settings(tuple(sorted(literals, key=lambda literal: literal[0].number))):
+        for settings in settings_of(tuple(sorted(literals, key=lambda literal: literal[0].number))):
             case = dict(facts)
             twice = settings * min(len(settings), 2)  # what one comparison says may sharpen an earlier one
             if all(self._assume(atom, truth, case) for atom, truth in twice):
@@ -312,66 +311,3 @@ class Ranges(Fixpoint):
             rest, inverse = iv.minus((low, high), self.own[value.number]), iv.times((1 / factor,) * 2, (1.0, 1.0))
             return self._narrow(value.args[0], iv.times(rest, inverse), facts, depth - 1)
         return True
-
-
-@functools.lru_cache(maxsize=4096)
-def _settings(literals: tuple[Literal, ...]) -> list[tuple[Literal, ...]]:
-    """Settings of the comparisons in the conditions, of which one holds whenever the literals do."""
-    certain: dict[Literal, None] = {}
-    doubtful, pending = [], list(literals)
-    while pending:
-        condition, truth = pending.pop()
-        if condition.kind is not Kind.LOGIC:
-            certain[condition, truth] = None
-        elif condition.detail is Op.NOT:
-            pending.append((condition.args[0], not truth))
-        elif condition.detail is (Op.AND if truth else Op.OR):
-            pending += [(arg, truth) for arg in condition.args]
-        else:
-            doubtful.append((condition, truth))
-    atoms, unread = dict[Value, None](), [condition for condition, _ in doubtful]
-    for _ in range(8 * _MOST_ATOMS):
-        if unread and unread[-1].kind is Kind.LOGIC:
-            unread += unread.pop().args
-        elif unread:
-            atoms[unread.pop()] = None
-    if unread or len(atoms) > _MOST_ATOMS:
-        return [tuple(certain)]
-    cases = (dict(zip(atoms, truths, strict=True)) for truths in itertools.product((False, True), repeat=len(atoms)))
-    return [(*certain, *case.items()) for case in cases if all(_holds(c, case) == truth for c, truth in doubtful)]
-
-
-def _holds(condition: Value, atoms: Mapping[Value, bool]) -> bool:
-    if condition in atoms:
-        return atoms[condition]
-    return bool(OPERATIONS[condition.detail].meaning(*(_holds(arg, atoms) for arg in condition.args)))
-
-
-def _type_range(type_: Type) -> Interval:
-    return (0, 1) if type_ is Type.BOOL else (float(type_.low), float(type_.high))
-
-
-def _integer(value: Value, args: list[Interval]) -> Interval:
-    a, b, whole = args[0], args[-1], _type_range(value.type)
-    found = whole
-    match value.detail:
-        case Op.IADD:
-            found = iv.plus(a, b)
-        case Op.ISUB:
-            found = iv.minus(a, b)
-        case Op.IMUL:
-            found = iv.times(a, b)
-        case Op.CAST:
-            found = a
-        case Op.IAND if a[0] >= 0 or b[0] >= 0:
-            found = 0, min(high for low, high in args if low >= 0)
-        case Op.SHR if b[0] >= 0:
-            found = iv.hull(*((a[0] // 2**n, a[1] // 2**n) for n in iv.clamped(b, (0, 63))))
-        case Op.IDIV if b[0] > 0:
-            found = iv.times(a, (0.0, 1 / b[0] * (1 + 2.0**-50)))
-        case Op.IREM:
-            found = iv.common(
-                iv.hull(a, iv.ZERO), iv.plus((-iv.peak(b), iv.peak(b)), (1, -1)) if iv.peak(b) > 1 else iv.ZERO
-            )
-    found = up(found[0], 0), down(found[1], 0)
-    return found if iv.within(found, whole) and iv.peak(found) < 2**53 else whole

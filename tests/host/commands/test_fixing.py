@@ -237,6 +237,14 @@ def test_a_long_delay_line_stays_a_memory():
 
 
 @pytest.mark.full
+def test_a_continuous_state_follows_its_exact_response():
+    block, t = bt.TransferFunction(numerator=[1], denominator=[1, 1]), 0.1 * np.arange(60)
+    plan = bt.fix(block, {"u": np.ones(60)}, atol=1e-3, ranges={"u": (-1, 1)})
+    assert plan.outputs["y"].error_is == "proved"
+    np.testing.assert_allclose(bt.run(block, {"u": np.ones(60)}, fixed=plan)["y"], 1 - np.exp(-t), atol=1.01e-3)
+
+
+@pytest.mark.full
 def test_the_command_prints_json_and_auto_does_both(cli):
     done = cli("fix", "estimate_inertia_tensor", "--atol", "1e-3", "--atol", "inertia_dot=1e-4", "--json")
     outputs = json.loads(done[1])["outputs"]

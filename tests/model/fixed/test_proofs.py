@@ -127,6 +127,8 @@ def test_a_random_block_keeps_its_promises_on_an_unseen_stimulus_on_every_kind_o
     block, unseen = Tame(seed=seed, jumps=seed % 2 == 1), stimulus_of(seed + 1000, 400)
     plan = bt.fix(block, atol=1e-3)
     assert past_their_ranges(block, plan, np.column_stack(list(unseen.values())).astype(float)) == []
+    ends = unseen | {"u": np.where(unseen["u"] > 0.5, 3.0, -2.0), "v": np.where(unseen["v"] > 0, 2 - 2**-14, -2.0)}
+    assert past_their_ranges(block, plan, np.column_stack(list(ends.values())).astype(float)) == []
     report = bt.verify(block, unseen, fixed=plan, on="python,c")
     assert report.exact
     flagged = "overflow" in report.formats and report.traces["python"]["overflow"].any()
