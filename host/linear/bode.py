@@ -16,7 +16,7 @@ from bittrue.host.linear.tones import Tone
 from bittrue.host.setup.fixed_point import plan_named
 from bittrue.host.setup.format_advice import is_auto
 from bittrue.host.setup.keywords import BodeKeywords, with_options
-from bittrue.host.setup.options import DEFAULT_SHARE, RunOptions, Tolerance
+from bittrue.host.setup.options import DEFAULT_SHARE, FPGA, RunOptions, Tolerance
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.named_states import by_element, by_port
 from bittrue.model.ir.ports import Array, Port
@@ -105,11 +105,12 @@ def bode(
     elif not (found := measure(size)).ok and amplitude is None and (gentler := measure(size / _GENTLER)).ok:
         found = gentler
     warn(notes := list(dict.fromkeys([*notes, *found.notes])))
+    is_simulated = target == FPGA and options.board.board is None and options.board.port is None
     return Bode(
         block=dynamics.graph.name,
         input=input,
         output=output,
-        target=target,
+        target=f"{FPGA} (virtual board)" if is_simulated else target,
         amplitude=found.amplitude,
         ok=found.ok,
         system=system,

@@ -29,8 +29,8 @@ def split(element: str) -> tuple[str, str]:
 
 
 def is_hidden(name: str) -> bool:
-    """Whether tracing added this state, as it does for clocks and held outputs."""
-    return "#" in name.rpartition(".")[2] or name.startswith("#")
+    """Whether tracing added this state, as it does for clocks and held outputs. A chart's own are the user's."""
+    return name.startswith("#") or "#" in re.sub(r"#(now|started|(inner_)*samples)$", "", name.rpartition(".")[2])
 
 
 def entry_names(memory: Memory) -> list[str]:
@@ -78,7 +78,7 @@ def snapshot_of(graph: Graph, elements: Elements) -> Snapshot:
 
 def assignment(graph: Graph, state: Snapshot, given: Mapping[str, Any]) -> Snapshot:
     """What is to replace parts of `state`. A delay line is written whole."""
-    values = given_elements(state_ports(graph), given, "state")
+    values = given_states(state_ports(graph), given)
     if graph.fmt != BINARY64:
         values |= {name: to_binary32(value) for name, value in values.items() if type(value) is float}
     lines = {split(name)[0] for name in values} & {split(memory.name)[0] for memory in graph.memories}
@@ -131,6 +131,12 @@ def by_element(ports: Iterable[Port], given: Mapping[str, Any] | None, what: str
 def given_elements(ports: Iterable[Port], given: Mapping[str, Any] | None, what: str) -> Elements:
     """Only those that have a value."""
     return {name: value for name, value in by_element(ports, given, what).items() if value is not None}
+
+
+def given_states(ports: Iterable[Port], given: Mapping[str, Any] | None) -> Elements:
+    """A chart that is put in a state has started, or it would enter its initial one."""
+    found = given_elements(ports, given, "state")
+    return {name.removesuffix("now") + "started": True for name in found if name.endswith("#now")} | found
 
 
 def _number(name: str, value: Any, type_: Type) -> Number | None:

@@ -1,7 +1,8 @@
 """A block as a function of its state and inputs, with its slopes."""
 
 import functools
-from collections.abc import Collection, Mapping
+import itertools
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from bittrue.base.errors import InputError
@@ -10,7 +11,7 @@ from bittrue.model.definition.declarations import Probe
 from bittrue.model.ir.derivatives import Differentiator, Dual, combined, slopes_of, value_of
 from bittrue.model.ir.evaluator import evaluator
 from bittrue.model.ir.floats import BINARY64
-from bittrue.model.ir.graph import Integration, Node
+from bittrue.model.ir.graph import Integration, Node, operations_run
 from bittrue.model.ir.named_states import Elements, elements_in, given_elements, is_hidden, snapshot_of, state_ports
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import Port
@@ -25,6 +26,7 @@ from bittrue.model.tracing.tracer import run_period, trace_plan
 # Before a name, for the variable that is a continuous state as the solver's stages move it, and not as it was sampled.
 MOVING = "#moving "
 INPUT = "#input "  # likewise, since an input's name may be a state's too
+_MOST_TRIPS, _MOST_OPERATIONS = 10_000, 1_000_000  # in the search for a counter's cycle
 
 
 class Step(NamedTuple):
@@ -115,17 +117,42 @@ class Dynamics:
 
     def settled(self, inputs: Elements, state: Elements, kept: Collection[str]) -> Elements:
         """Past its start-up: flags, modes and counters run on while all else is held, if they come to a stop."""
-        first = self.differentiated(inputs, state)
-        names = (name for port in self.states for name in port.columns if name not in kept)
-        loose = [name for name in names if name not in first.rates and only_counts(name, first.state[name])]
-        loose = [name for name in loose if name in self._registers]
         now, changing = state, []
-        for _ in range(4 + max((memory.length for memory in self._memories), default=0)):
-            after = self.step(inputs, now).state
-            if not (changing := [name for name in loose if value_of(after[name]) != now[name]]):
-                break
-            now = now | {name: value_of(after[name]) for name in changing}
+        trips = 4 + max((memory.length for memory in self._memories), default=0)
+        for after in itertools.islice(self._counting(inputs, state, kept), trips):
+            changing, now = [name for name in self._registers if after[name] != now[name]], after
         return now | {name: state[name] for name in changing}
+
+    def check_is_constant(self, inputs: Elements, state: Elements, kept: Collection[str]) -> None:
+        """Refuses a block that makes a slower rate out of a counter of its own."""
+        trips = min(_MOST_TRIPS, _MOST_OPERATIONS // (operations_run(self.graph.roots) + len(state)))
+        moments = [state, *itertools.islice(self._counting(inputs, state, kept), trips)]
+
+        def pattern(moment: Elements) -> list[set[str]]:
+            return [set(slopes_of(value)) for part in self.differentiated(inputs, moment) for value in part.values()]
+
+        for name in sorted(self._registers):
+            values = [moment[name] for moment in moments]
+            returns = (k for k in range(2, len(values)) if values[k] == values[0] != values[k - 1])
+            if (period := next(returns, 0)) and any(
+                a != b for a, b in itertools.pairwise(map(pattern, moments[:period]))
+            ):
+                raise InputError(
+                    f"{self.graph.name} has no single linear model, since it changes as {name} cycles every {period} "
+                    f"samples. Give the slow work to a part with a sample_time, or choose a moment in `states`"
+                )
+
+    def _counting(self, inputs: Elements, state: Elements, kept: Collection[str]) -> Iterator[Elements]:
+        """The state after each sample in which only flags, modes and counters move, up to one in which none does."""
+        first = self.differentiated(inputs, state)
+        names = (name for name in self._registers if name not in kept and name not in first.rates)
+        loose = [name for name in names if only_counts(name, first.state[name])]
+        while True:
+            after = self.step(inputs, state).state
+            before, state = state, state | {name: value_of(after[name]) for name in loose}
+            yield state
+            if state == before:
+                return
 
     @functools.cached_property
     def _registers(self) -> set[str]:

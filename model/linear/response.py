@@ -102,9 +102,11 @@ def margins(system: Matrices) -> Margins:
 
     grid = _grid(system, gain)
     gains = response(system, grid).ravel()
-    at_one = _roots(lambda hertz: abs(gain(hertz)) - 1.0, grid, np.abs(gains) - 1.0)
+    # A gain that stays at 1, as in a flat pass band, crosses nothing.
+    off_one = np.where(np.abs(np.abs(gains) - 1.0) > 1e-9, np.abs(gains) - 1.0, 0.0)
+    at_one = _roots(lambda hertz: abs(gain(hertz)) - 1.0, grid, off_one)
     lags = [(math.degrees(np.angle(-gain(hertz))), hertz) for hertz in at_one]
-    # A phase that stays on the axis, as a double integrator's does, crosses nothing.
+    # Nor does a phase that stays on the axis, as a double integrator's does.
     off_axis = np.where(np.abs(gains.imag) > 1e-11 * np.abs(gains), gains.imag, 0.0)
     real = [0.0, *_roots(lambda hertz: gain(hertz).imag, grid, off_axis), *([grid[-1]] if system.dt else [])]
     values = [(gain(hertz), float(hertz)) for hertz in real]

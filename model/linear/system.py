@@ -12,7 +12,7 @@ from bittrue.base.errors import BittrueWarning, InputError
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.derivatives import slope_matrix, slopes_of
 from bittrue.model.ir.graph import reachable
-from bittrue.model.ir.named_states import given_elements, split
+from bittrue.model.ir.named_states import given_states, split
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import Array
 from bittrue.model.linear.dynamics import INPUT, MOVING, Dynamics, Step, float_names, only_counts, varying
@@ -55,8 +55,9 @@ def linearize(
         inputs = inputs.inputs
     dynamics = Dynamics(block, dt)
     dynamics.check_size(_MOST_STATES)
-    given, at = given_elements(dynamics.states, states, "state"), dynamics.inputs_at(inputs)
+    given, at = given_states(dynamics.states, states), dynamics.inputs_at(inputs)
     state = dynamics.settled(at, dynamics.initial() | given, given)
+    dynamics.check_is_constant(at, state, given)
     structure = _Structure(dynamics, dynamics.differentiated(at, state))
     if sampled is False and structure.why_discrete:
         raise InputError(f"{dynamics.graph.name} has no continuous model: {structure.why_discrete}")

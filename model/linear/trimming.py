@@ -10,7 +10,7 @@ import numpy as np
 from bittrue.base.errors import InputError
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.derivatives import Dual, combined, slope_matrix, slopes_of, value_of
-from bittrue.model.ir.named_states import Elements, by_element, by_port, entry_names, given_elements
+from bittrue.model.ir.named_states import Elements, by_element, by_port, entry_names, given_elements, given_states
 from bittrue.model.ir.ports import Array
 from bittrue.model.linear.dynamics import INPUT, Dynamics, float_names, varying
 
@@ -65,7 +65,7 @@ def trim(
     dynamics = Dynamics(block, dt)
     dynamics.check_size(1_000_000)
     graph = dynamics.graph
-    fixed, wanted = given_elements(dynamics.states, states, "state"), given_elements(graph.outputs, outputs, "output")
+    fixed, wanted = given_states(dynamics.states, states), given_elements(graph.outputs, outputs, "output")
     held, speeds = given_elements(graph.inputs, inputs, "input"), by_element(dynamics.states, rates, "state")
     for name in (wanted.keys() - float_names(graph.outputs)) | (speeds.keys() - float_names(dynamics.states)):
         raise InputError(f"{name} is no float, so a trim cannot aim for it")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bittrue.model.definition.block import Block, marked
-from bittrue.model.ir.named_states import given_elements, state_ports
+from bittrue.model.ir.named_states import given_states, state_ports
 from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.tracer import run_period, trace_plan
 
@@ -16,4 +16,4 @@ def starting_from(block: Block, dt: float | None, states: Mapping[str, Any] | No
         return block
     planned = functools.partial(Plan, block, run_period(block, dt))
     ports = state_ports(trace_plan(block, planned, lambda integration, rates, start, memo: start))
-    return marked(block, _starts=given_elements(ports, states, "state"))
+    return marked(block, _starts=given_states(ports, states))

@@ -105,3 +105,23 @@ def test_a_state_that_is_set_is_rounded_to_the_format():
     with bt.connect(bt.UnitDelay(), target="python", float="binary32") as dut:
         dut.set_states(last=0.1)
         assert dut.states["last"] == dut.step(u=0.0)["y"] == float(np.float32(0.1))
+
+
+class Switched(bt.Block):
+    u = bt.Input()
+    y = bt.Output()
+
+    def step(self):
+        chart = bt.Chart(self, "mode")
+        off, on = chart.state("OFF", initial=True), chart.state("ON")
+        off.to(on, after=1.0)
+        chart.step()
+        self.y = bt.where(on.active, 3.0 * self.u, 0.0)
+
+
+def test_a_chart_is_read_set_and_linearized_in_a_state():
+    first = bt.run(Switched(), {"u": 1.0}, steps=8)
+    second = bt.run(Switched(), {"u": 1.0}, steps=4, states=first.states)
+    assert first.states["mode#now"] == "OFF" and second["y"].tolist() == [0.0, 0.0, 3.0, 3.0]
+    assert bt.run(Switched(), {"u": 1.0}, steps=1, states={"mode#now": "ON"})["y"].tolist() == [3.0]
+    assert [bt.linearize(Switched(), states=given).D.item() for given in (None, {"mode#now": "ON"})] == [0.0, 3.0]

@@ -28,6 +28,7 @@ def test_a_limit_that_the_tones_reach_is_not_ok():
     assert result.measured[0] == pytest.approx(1 / 3 + np.sqrt(3) / (2 * np.pi), rel=1e-4)  # its describing function
 
 
+@pytest.mark.full
 def test_a_block_is_trimmed_first():
     result = bt.bode(
         bt.Turbofan(substeps=1), {"throttle": 0.5, "mach": 0.35, "altitude": 1000.0}, frequencies=[0.2], amplitude=1e-3

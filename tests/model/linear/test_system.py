@@ -174,6 +174,27 @@ def test_a_step_that_moves_a_continuous_state_is_sampled():
     assert bt.linearize(Leaking(), dt=0.01).A.item() == pytest.approx(0.5 * math.exp(-0.01))
 
 
+def test_a_rate_that_a_counter_makes_is_refused():
+    class Divided(bt.Block):
+        u = bt.Input()
+        y = bt.Output()
+        n = bt.State(0, dtype=int)
+        x = bt.State(0.0)
+
+        def step(self):
+            self.y = self.x = bt.where(self.n == 19, 0.5 * self.x + self.u, self.x)
+            self.n = (self.n + 1) % 20
+
+    with pytest.raises(bt.InputError, match="changes as n cycles every 20 samples"):
+        bt.linearize(Divided())
+    assert bt.linearize(Divided(), states={"n": 19}).A.item() == 0.5
+
+
+def test_a_flat_pass_band_has_no_phase_margin():
+    ours = bt.linearize(bt.from_lti(signal.butter(4, 0.1, output="sos"), dt=0.001))
+    assert margins(Matrices(ours.A, ours.B, ours.C, ours.D, ours.dt))[:3] == pytest.approx((2**0.5, 50, math.inf))
+
+
 def test_an_unknown_name_is_refused():
     with pytest.raises(bt.InputError, match="unknown input 'torqe'"):
         bt.linearize(Pendulum(), {"torqe": 1.0})
