@@ -116,5 +116,5 @@ class RigidBody(Rotating):
 
     def stimulus(self) -> bt.Stimulus:
         """A gentle twist, and a thrust that carries its weight."""
-        body = {"inertia": np.diag([1.0, 2.0, 2.5]), "inertia_dot": 0.0, "mass": 2.0}
+        body: bt.Stimulus = {"inertia": np.diag([1.0, 2.0, 2.5]), "inertia_dot": 0.0, "mass": 2.0}
         return {"torque": np.array([0.02, 0.05, 0.2]), "force": np.array([1.0, 0.0, -2.0 * 9.80665]), **body}

@@ -49,10 +49,15 @@ class Fault:
             raise InputError(f"{named} needs a finite number, as in {self.kind}={KINDS[self.kind]}")
         if not isinstance(value, int | float | str | None):
             raise InputError(f"{named} takes a number or the name of a mode, and not {value!r}")
-        if self.kind in ("delay", "noise") and float(value or 0) < 0:
+        if self.kind in ("delay", "noise") and self._size < 0:
             raise InputError(f"{named} cannot be below 0, and is {value}")
         if not all(isinstance(time, numbers.Real) for time in (self.start, self.end)) or not 0 <= self.start < self.end:
             raise InputError(f"{named} must start at 0 s or later and then end, and not {self.start}..{self.end}")
+
+    @property
+    def _size(self) -> float:
+        """The value of a kind that needs a number."""
+        return self.value if isinstance(self.value, int | float) else 0.0
 
     def __str__(self) -> str:
         start, end = (repr(float(time)).removesuffix(".0") for time in (self.start, self.end))

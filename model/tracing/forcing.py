@@ -132,7 +132,7 @@ class Forcing:
     def _delayed(self, one: Injected, value: Signal, first: Signal) -> Signal:
         """Before the run began, the port had its first value."""
         period = self._plan.period / self._plan.slower
-        exact = float(one.fault.value or 0) / period
+        exact = one.fault._size / period
         if exact >= MAX_DELAY // value.size - 1 or not math.isclose(exact, round(exact), rel_tol=1e-9):
             most = f"{MAX_DELAY // value.size - 2:,}"
             raise InputError(f"the fault {one.fault} must delay by whole samples of {period:g} s, up to {most} of them")
@@ -165,7 +165,7 @@ def _changed(one: Injected, value: Signal, tick: Signal) -> Signal:
         return _constant(fault, type_)
     if type_ is Type.BOOL or type_.members:
         raise InputError(f"the fault {fault} is for a number, and its port is {type_}; use stuck, dropout or delay")
-    size, real = float(fault.value or 0), value.astype(float)
+    size, real = float(fault._size), value.astype(float)
     if fault.kind == "noise":
         keys = (key_of(str(one.seed), one.key, entry) for entry in range(value.size))
         real = real + size * shaped([data_of(gaussian(key, tick)) for key in keys], value.shape)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bittrue.model.definition.block import Block, timing_of
+from bittrue.model.definition.block import Block, marked, timing_of
 from bittrue.model.ir.graph import Integration
 from bittrue.model.ir.ports import Array
 from bittrue.model.tracing.linearizing import Linearization
@@ -43,7 +43,8 @@ class DefaultSolver:
 
     @functools.cached_property
     def _linearization(self) -> Linearization:
-        return Linearization(Plan(self._block, self._dt).fitted(self._given), self._dt)
+        healthy = marked(self._block, _injected=())  # a fault at the start may open a loop that closes later
+        return Linearization(Plan(healthy, self._dt).fitted(self._given), self._dt)
 
     def _settle(self, integration: Integration) -> Integration:
         method = METHODS[integration.solver]

@@ -101,9 +101,35 @@ def test_a_gain_follows_its_port_between_samples():
     assert got["y"] == pytest.approx((1 - np.exp(-4 * got["t"])) / 4, abs=1e-6)
 
 
+def test_a_loop_that_starts_open_keeps_the_substeps_of_the_closed_one():
+    parts = {"error": bt.Sum(signs="+-"), "gain": bt.Gain(gain=40), "plant": bt.Integrator()}
+    wires = {"error": ["u", "plant"], "gain": "error", "plant": "gain", "y": "plant"}
+    block = bt.Diagram.of(parts, wires, inputs=["u"], outputs=["y"])
+    got = bt.run(block, {"u": 1.0}, steps=5, faults="error.u2:dropout@0..0.1")
+    assert got.ok and got["y"][1:] == pytest.approx(1 + 3 * np.exp(-4 * np.arange(4)), abs=1e-3)
+
+
 def test_a_fault_on_a_slower_part_keeps_the_times_of_the_wire():
     got = bt.run(around(bt.Gain(gain=1, sample_time=0.4)), {"u": U}, faults="part.y:dropout@0.3..1.2")
     assert got["y"].tolist() == np.where(SPAN, 0, np.repeat(U[::4], 4)).tolist()
+
+
+class Repeating(Calling):
+    x = bt.State(0.0)
+
+    def step(self):
+        self.y = bt.loop(3, lambda _, total: total + self.inner(u=self.u), self.x)
+
+    def derivative(self):
+        return {"x": self.inner(u=self.u)}
+
+
+def test_a_part_in_a_loop_or_a_derivative_takes_the_faults_that_need_no_past():
+    got = bt.run(Repeating(), {"u": U}, faults="inner.y:gain=2@0.3..1.2")
+    forced = np.where(SPAN, 2 * U, U)
+    assert got["y"] == pytest.approx(3 * forced + 0.1 * (np.cumsum(forced) - forced))
+    with pytest.raises(bt.InputError, match="needs the port's past"):
+        bt.run(Repeating(), {"u": U}, faults="inner.y:stuck")
 
 
 class Gear(enum.Enum):
@@ -149,6 +175,14 @@ def test_every_leg_has_the_faults(float):
     report = bt.verify(loop(Calling()), {"u": U}, on="python,c,st,fpga", faults=EVERY_KIND, loadable=True, float=float)
     assert report.ok, str(report)
     assert abs(report.traces["fpga"]["y"] - bt.run(loop(Calling()), {"u": U})["y"]).max() > 0.05
+
+
+@pytest.mark.slow
+def test_so_has_every_code_target():
+    report = bt.verify(
+        loop(Calling()), {"u": U}, on="cpp,rust,java,matlab,verilog,systemverilog,vhdl", faults=EVERY_KIND
+    )
+    assert report.ok, str(report)
 
 
 def test_a_connection_has_them_and_a_tunable_goes_with_them():
