@@ -35,6 +35,7 @@ nav:
       - how-to/linear.md
       - how-to/requirements.md
       - how-to/faults.md
+      - how-to/requirements.md
       - how-to/sweeps.md
       - how-to/testing.md
       - how-to/export.md

@@ -63,9 +63,9 @@ def judged_output(expected: Expectation, traces: Mapping[str, Trace], tolerance:
             continue
         samples, worst = np.rint(band.at).astype(int), np.nanargmin(margins)
         least, sample = float(margins.flat[worst]), int(samples[worst // port.size])
-        margin = (least, sample) if math.isfinite(least) and not port.type.members else (None, None)
+        margin, at = (least, sample) if math.isfinite(least) and not port.type.members else (None, None)
         if not len(beyond := np.argwhere(margins < 0)):
-            found.append((least, Requirement(name, PASSED, *margin)))
+            found.append((least, Requirement(name, PASSED, margin, at)))
             continue
         row, column = beyond[0]
         values = got[samples[row]], band.cells[row].copy()
@@ -77,7 +77,7 @@ def judged_output(expected: Expectation, traces: Mapping[str, Trace], tolerance:
         if not expected.exact and not port.type.members:
             message += f" within {band.allowed[row, column]:.3g}, at {band.at[row] * trace.dt:.8g} s"
         failures = len(np.unique(samples[beyond[:, 0]]))
-        found.append((least, Requirement(name, FAILED, *margin, int(samples[row]), failures, message)))
+        found.append((least, Requirement(name, FAILED, margin, at, int(samples[row]), failures, message)))
     if not found:
         return Requirement(name, NOT_TESTED, message=f"the recording has no value of {port.name} within the run")
     return min(found, key=lambda one: one[0])[1]
