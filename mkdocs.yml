@@ -27,13 +27,13 @@ nav:
   - How to:
       - how-to/diagrams.md
       - how-to/words.md
+      - how-to/state-machines.md
       - how-to/simulink.md
       - how-to/formats.md
       - how-to/fixed-point.md
       - how-to/debugging.md
       - how-to/closed-loop.md
       - how-to/linear.md
-      - how-to/requirements.md
       - how-to/faults.md
       - how-to/requirements.md
       - how-to/sweeps.md
@@ -48,6 +48,7 @@ nav:
       - reference/commands.md
       - reference/api.md
       - reference/language.md
+      - reference/charts.md
       - Block library: [blocks/README.md]
       - reference/numbers.md
       - reference/linear.md

@@ -23,6 +23,7 @@ WORKED_THROUGH = [
     "docs/how-to/tuning",
     pytest.param("docs/how-to/fixed-point", marks=pytest.mark.full),
     pytest.param("docs/how-to/requirements", marks=pytest.mark.full),
+    pytest.param("docs/how-to/state-machines", marks=pytest.mark.full),
     pytest.param("docs/how-to/linear", marks=pytest.mark.full),
     *(f"docs/how-to/{name}" for name in ("debugging", "diagrams", "formats", "simulink", "sweeps", "testing")),
     *(f"docs/reference/{name}" for name in ("commands", "parameters", "reports", "stimuli")),

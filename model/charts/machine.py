@@ -54,6 +54,8 @@ class RunningChart:
 
     def step(self) -> Signal:
         self.check_open()
+        if self._running.sample.gate is not self._gate:
+            raise BlockError(f"{self.top.name} is stepped in an action, so it must be made in that action too")
         self._stepped, mode, branches = True, self._mode, self._running.branches
         if scalars.active_builder():
             check_reachable(self.top, self._states)

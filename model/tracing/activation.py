@@ -229,8 +229,8 @@ class Activation:
         """Traces show it as a probe, unless one of their columns has its name."""
         self._check_writable(f"the chart {name}", by_action=True)
         self._charts[name] = None
-        ports = (*self.plan.inputs.values(), *self.plan.outputs.values())
-        if not self._repeated and (self.plan.path or name not in ("t", *(port.name for port in ports))):
+        taken = ("t", *(port.name for port in (self.plan.declared_inputs | self.plan.outputs).values()))
+        if not self._repeated and (self.plan.path or name not in taken):
             self.sample.probes[self.plan.key(name)], self.sample.probe_units[self.plan.key(name)] = mode, ""
 
     def _note_copy(self, name: str, value: SignalLike, copy: Signal) -> None:

@@ -91,6 +91,21 @@ def test_a_part_in_an_action_runs_only_then():
     assert trace["y"].tolist() == [0, 0, 0, 1, 2, -1, -1, 0, 1]
 
 
+def test_a_chart_in_an_action_runs_only_then_and_goes_on_where_it_was():
+    def body(self, chart):
+        def blink():
+            lamp = bt.Chart(self, "lamp")
+            lamp.state("Dark", initial=True, entry={"y": 1.0}).to("Lit", after=0.2)
+            lamp.state("Lit", entry={"y": 2.0})
+            lamp.step()
+
+        chart.state("On", initial=True, during=blink).to("Off", when=~self.go)
+        chart.state("Off").to("On", when=self.go)
+
+    trace = both_ways(charted(body, y=bt.Output()), {"go": [1, 1, 1, 0, 0, 1, 1, 1]})
+    assert trace["y"].tolist() == [0, 1, 1, 1, 1, 1, 2, 2]
+
+
 class Mode(enum.Enum):
     OFF, ON, SPARE = 5, 2, 9
 
@@ -193,6 +208,12 @@ def forgotten(self, chart):
     bt.Chart(self, "other").state("B", initial=True)  # here
 
 
+def stepped_in_an_action(self, chart):
+    inner = bt.Chart(self, "inner")
+    inner.state("B", initial=True)
+    chart.state("A", initial=True, during=lambda: inner.step())  # here
+
+
 def pushes(self, chart):
     chart.state("A", initial=True, during=lambda: self.line.push(1.0))  # here
 
@@ -210,6 +231,7 @@ def pushes(self, chart):
         (negative_time, "after must be from 0 to"),
         (array_guard, "when takes a single value"),
         (forgotten, "this chart is never stepped"),
+        (stepped_in_an_action, "must be made in that action too"),
         (pushes, "cannot push to line"),
         (changes_a_variable, "a chart's action changes level"),
     ],
