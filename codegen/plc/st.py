@@ -74,7 +74,7 @@ class StructuredText(Module):
             [one for port in side for one in elements(port)] for side in (self.inputs, self.tunables, self.outputs)
         )
         reset = f"{self.reset_input.upper()}.value" if self.reset_input else None
-        return {"driver.c": _matiec_driver(self.class_name, inputs, tunables, outputs, reset)}
+        return {"driver.c": matiec_driver(self.class_name, inputs, tunables, outputs, reset)}
 
     def prepared(self, graph: Graph) -> Graph:
         return super().prepared(with_stand_ins(graph))
@@ -206,15 +206,10 @@ class StructuredText(Module):
         return PouVariable(port.name, self.type_name(port.type), port.shape, initial, ", ".join(filter(None, notes)))
 
 
-def matiec_driver(block: str, inputs: list[str], outputs: list[str]) -> str:
-    """For any function block, given the C names of the elements to set and to read."""
-    taken, given = ([Field(name, Type.FLOAT) for name in names] for names in (inputs, outputs))
-    return _matiec_driver(block, taken, [], given, None)
-
-
-def _matiec_driver(
+def matiec_driver(
     block: str, inputs: list[Field], tunables: list[Field], outputs: list[Field], reset: str | None
 ) -> str:
+    """For any function block, given the C names of the elements to set and to read."""
     ports = {"inputs": inputs, "tunables": tunables, "outputs": outputs}
     module = {"header_file": "iec_std_lib.h", "TEMPLATES": "st", **ports}
     return render("c/driver", m=module, greeting=GREETING, block=block.upper(), reset=reset)

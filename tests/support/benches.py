@@ -4,6 +4,9 @@ import re
 import subprocess
 import sys
 
+from bittrue.codegen.plc.st import matiec_driver
+from bittrue.codegen.printing.fields import Field
+from bittrue.model.ir.ops import Type
 from bittrue.sim.software.st.machine import compile_st
 
 
@@ -31,3 +34,8 @@ def scan_bench(text):
     done, passed, sample = next(outputs for outputs in (bench.scan([]) for _ in range(1000)) if outputs[0])
     assert bench.scan([]) == [done, passed, sample]
     return f"PASSED: {sample} samples" if passed else f"FAILED: in sample {sample}"
+
+
+def bench_driver(block):
+    """For a bench in Structured Text, under matiec. It gives the verdict and the count of samples."""
+    return matiec_driver(block, [], [], [Field(f"O_{name}.value", Type.FLOAT) for name in ("PASSED", "SAMPLE")], None)

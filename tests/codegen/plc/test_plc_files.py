@@ -7,11 +7,10 @@ import pytest
 from pi import Pi
 
 import bittrue as bt
-from bittrue.codegen.plc.st import matiec_driver
 from bittrue.sim.software.driven import Driven
 from bittrue.sim.software.matiec import matiec_program
 from support.awkward import awkward
-from support.benches import scan_bench
+from support.benches import bench_driver, scan_bench
 from support.blocks import Lorenz, Mixed, computing
 from support.campaign import Bundle
 from support.random_blocks import EDGES
@@ -122,6 +121,6 @@ def test_matiec_agrees(block, options, float_name):
 def test_the_bench_passes_on_matiec(block, float_name, tmp_path):
     paths = bt.export(block, "st", tmp_path, float=float_name, steps=30)
     text = "".join(path.read_text() for path in paths if path.suffix == ".st")
-    driver = matiec_driver(f"FB_{type(block).__name__}_Test", [], ["O_PASSED.value", "O_SAMPLE.value"])
+    driver = bench_driver(f"FB_{type(block).__name__}_Test")
     bench = Driven("the bench", matiec_program(text, driver).command, tmp_path, 2)
     assert bench.run(np.zeros((31, 0)))[-1].tolist() == [1, 30]

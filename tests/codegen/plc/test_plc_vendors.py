@@ -8,12 +8,11 @@ import pytest
 from pi import Pi
 
 import bittrue as bt
-from bittrue.codegen.plc.st import matiec_driver
 from bittrue.sim.software.driven import Driven
 from bittrue.sim.software.matiec import matiec_program
 from bittrue.sim.software.st.machine import compile_st
 from support.agreement import agreed
-from support.benches import scan_bench
+from support.benches import bench_driver, scan_bench
 from support.blocks import computing
 from support.toolchains import FLOATS, needs_matiec, verified
 
@@ -93,6 +92,6 @@ def test_matiec_agrees_on_conversions_zeros_and_nan(float_name, tmp_path):
     sizes = [0.0, 2.5, math.nextafter(256, 0), 2.0**24 + 1, 2.0**31 - 0.5, 2.0**31, 1e30, math.nan]
     stimulus = {"a": [*sizes, *np.negative(sizes)]}
     verified(block, stimulus, on=["st"], plc="matiec", float=float_name, format="float")
-    driver = matiec_driver("FB_Computing_Test", [], ["O_PASSED.value", "O_SAMPLE.value"])
+    driver = bench_driver("FB_Computing_Test")
     program = matiec_program("".join(texts(block, tmp_path, stimulus=stimulus, float=float_name)), driver)
     assert Driven("the bench", program.command, tmp_path, 2).run(np.zeros((17, 0)))[-1].tolist() == [1, 16]
