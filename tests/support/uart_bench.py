@@ -41,7 +41,7 @@ async def greets_steps_and_replays(dut):
 
     await send(1)
     identity = bytes(range(16)) + bytes(1 + 5 * 4) + struct.pack("<H", 2048) + b"bench  "
-    assert await receive() == ((129, 2, RUN, 0, 0, 1020), identity)
+    assert await receive() == ((129, 3, RUN, 0, 0, 1020), identity)
 
     await send(2, data=request(1))
     assert await receive() == ((130, 0, RUN, 0, 9, 1029), reply(2.25))
