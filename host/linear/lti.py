@@ -1,5 +1,6 @@
 """SciPy's and python-control's linear systems, as blocks."""
 
+import itertools
 import math
 import numbers
 from collections.abc import Sequence
@@ -111,6 +112,13 @@ def _matrix_of(blocks: list[list[Block]], period: float | None) -> Block:
     entries = [
         (rows[:, [i]], linearize(one), columns[[j]]) for i, row in enumerate(blocks) for j, one in enumerate(row)
     ]
+    poles = [np.linalg.eigvals(entry.A) for _, entry, _ in entries]
+    growing = [own[(own.real if period is None else np.abs(own) - 1.0) > 1e-6] for own in poles]
+    if any(np.isclose(one[:, None], other, rtol=1e-4).any() for one, other in itertools.combinations(growing, 2)):
+        raise InputError(
+            "entries of this matrix share an unstable pole, whose copies no feedback might reach; "
+            "give a minimal state-space system"
+        )
     a = block_diag(*(entry.A for _, entry, _ in entries))
     b = np.vstack([entry.B @ column for _, entry, column in entries])
     c = np.hstack([row @ entry.C for row, entry, _ in entries])

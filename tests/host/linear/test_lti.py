@@ -53,6 +53,7 @@ def test_static_gains_and_tuples():
         (list(signal.butter(5, 0.1)), None, "whether it is in s or in z"),
         (control.tf(1, [1, 1]), 0.1, "is continuous, and dt=0.1 would not convert it"),
         (control.tf([1, 0], [1]), None, "cannot be realized"),
+        (control.tf([[[1], [2]]], [[[1, -1], [1, 1, -2]]]), None, "share an unstable pole"),
         (control.frd([1, 2], [1, 2]), None, "from_lti takes a transfer function"),
     ],
 )
