@@ -25,7 +25,8 @@ def place(value: Value) -> str:
 
 def with_room_for_rounding(sheet: Sheet, seen: Mapping[Value, Interval]) -> dict[Value, Interval]:
     """A difference that all but vanishes in floats, as Newton's residual does, is left with its terms' rounding."""
-    found, raised = dict(seen), set()
+    found = dict(seen)
+    raised: set[Value] = set()
     for value in [one for one in sheet.values if one.real] * 2:  # a state comes before its update
         sizes = [iv.peak(found[arg]) if arg.real else 0.0 for arg in value.args]
         least = 0.0
