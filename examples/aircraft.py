@@ -5,8 +5,10 @@ python examples/aircraft.py
 Its coefficients are round numbers of the usual size, and belong to no real aircraft.
 """
 
+from typing import Any
+
 import numpy as np
-import scipy.linalg  # type: ignore[import-untyped]
+import scipy.linalg  # type: ignore[import-untyped, unused-ignore]
 
 import bittrue as bt
 
@@ -127,7 +129,7 @@ def cruise() -> bt.OperatingPoint:
 
 
 # What the autopilot measures, each with the error that it may have.
-MEASURED = {
+MEASURED: dict[str, Any] = {
     "altitude": 10.0,
     "velocity": [2.0, 1.0, 10.0],
     "angles": [0.2, 0.05, 0.05],
