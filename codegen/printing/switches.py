@@ -62,7 +62,7 @@ class _Finder:
 
         ahead: list[Statement] = []
         copies: list[Statement] = []
-        cases, declares, rest = [], [], list[Statement]([first])
+        cases, declares, rest = [], list[Node](), list[Statement]([first])
         while True:
             position = max((k for k, one in enumerate(rest) if not isinstance(one, Copy)), default=0)
             link, before = rest[position], rest[:position]
