@@ -9,7 +9,8 @@ from bittrue.codegen.printing.templating import render
 from bittrue.codegen.printing.vectors import Vectors
 from bittrue.hw.tops.parallel_top import default_words
 from bittrue.model.ir.graph import Graph
-from bittrue.model.ir.ports import Array, Encoded, Words, cell_rows, decode_rows, encode_rows
+from bittrue.model.ir.ports import Array, Encoded, Words
+from bittrue.model.ir.rows import cell_rows, decode_rows, encode_rows
 
 _CYCLES = 30_000  # a few seconds in Icarus or GHDL
 _WORDS = 20_000

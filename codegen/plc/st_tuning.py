@@ -9,7 +9,7 @@ from bittrue.codegen.printing.vectors import defaults
 from bittrue.model.ir.arithmetic import to_binary32
 from bittrue.model.ir.graph import Graph, Node, reachable
 from bittrue.model.ir.ops import Number, Op, Type
-from bittrue.model.ir.tuning import derived, tunable_arguments
+from bittrue.model.passes.tuning import derived, tunable_arguments
 
 _STAND_IN = to_binary32(3.39e38)
 

@@ -16,8 +16,8 @@ from bittrue.codegen.printing.vectors import defaults, in_halves
 from bittrue.model.ir.graph import Graph, Memory, Node, Register, Table, functions_called, reachable
 from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.ir.ports import Port
-from bittrue.model.ir.tuned_tables import tuned_tables
-from bittrue.model.ir.tuning import derived
+from bittrue.model.passes.tuned_tables import tuned_tables
+from bittrue.model.passes.tuning import derived
 
 _TUNING_MEMBERS = ("defaults", "parameters", "tune")
 

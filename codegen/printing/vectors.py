@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Graph
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Number, Type
-from bittrue.model.ir.ports import Array, Port, dtype_of, element_ports, number_rows, spans
+from bittrue.model.ir.ports import Array, Port, dtype_of, element_ports, spans
+from bittrue.model.ir.rows import number_rows
 
 _DOUBLE_DIGITS = 53
 _HALF = np.uint64(32)

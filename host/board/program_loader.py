@@ -14,7 +14,7 @@ from bittrue.hw.small.instructions import Memories
 from bittrue.hw.words.limbs import LIMB_BITS
 from bittrue.hw.words.lowering import limb_values
 from bittrue.model.ir.ops import Number, Type
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.passes.snapshot import Snapshot
 
 _CONTENTS = {"program_words": "instructions", "data_words": "words of data", "near_words": "registers and constants"}
 

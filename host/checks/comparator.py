@@ -10,7 +10,8 @@ from bittrue.host.results.findings import Comparison, Mismatch, Value
 from bittrue.host.setup.job import Job
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph
-from bittrue.model.ir.ports import Array, Flags, Port, decode_rows, element_ports, encode_rows, spans
+from bittrue.model.ir.ports import Array, Flags, Port, element_ports, spans
+from bittrue.model.ir.rows import decode_rows, encode_rows
 
 
 def comparisons(job: Job, leg: str, recording: Recording, model: Rows | None, band: Band) -> list[Comparison]:

@@ -7,8 +7,8 @@ from bittrue.base.spool import stretches
 from bittrue.host.checks.precision import unrounded
 from bittrue.host.results.coverage import Coverage, Outcome
 from bittrue.host.setup.job import Job
-from bittrue.model.ir.coverage import WHERE, Counting
-from bittrue.model.ir.ports import number_rows
+from bittrue.model.evaluation.coverage import WHERE, Counting
+from bittrue.model.ir.rows import number_rows
 from bittrue.model.tracing.marks import marking
 
 

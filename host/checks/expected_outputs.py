@@ -12,7 +12,8 @@ from bittrue.host.results.findings import FAILED, NOT_TESTED, PASSED, Requiremen
 from bittrue.host.results.trace import Trace
 from bittrue.host.setup.options import DEFAULT_SHARE, Tolerance
 from bittrue.host.stimuli.expectations import ON_A_SAMPLE, Expectation
-from bittrue.model.ir.ports import Array, as_doubles
+from bittrue.model.ir.ports import Array
+from bittrue.model.ir.rows import as_doubles
 
 
 class Corridor(NamedTuple):

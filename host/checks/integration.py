@@ -14,10 +14,11 @@ from bittrue.host.legs.recording import Recording, record
 from bittrue.host.setup.job import Job, TracedBlock
 from bittrue.host.setup.options import DEFAULT_SHARE, Tolerance
 from bittrue.model.definition.block import DEFAULT_SOLVER
+from bittrue.model.evaluation.interpreter import Alarm
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Monitor, operations_run
-from bittrue.model.ir.interpreter import Alarm
-from bittrue.model.ir.ports import Port, as_doubles
+from bittrue.model.ir.ports import Port
+from bittrue.model.ir.rows import as_doubles
 from bittrue.model.tracing.solvers import runge_kutta
 
 # Shares of the tolerance. At a kink, halving the step only halves the error, and so shows only half of it.

@@ -18,8 +18,9 @@ from bittrue.host.results.findings import Cause, OutOfRange, range_message
 from bittrue.host.results.trace import Trace
 from bittrue.host.setup.job import Job
 from bittrue.host.setup.options import Tolerance
-from bittrue.model.ir.named_states import only_state
-from bittrue.model.ir.ports import Array, as_doubles
+from bittrue.model.evaluation.named_states import only_state
+from bittrue.model.ir.ports import Array
+from bittrue.model.ir.rows import as_doubles
 
 
 class ModelRun:

@@ -12,7 +12,8 @@ from bittrue.host.results.findings import PortUse, format_options
 from bittrue.host.setup.format_advice import FEW_BITS, bits_used, signed_for, suited_format
 from bittrue.host.setup.job import Job
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import Array, Port, as_doubles, spans
+from bittrue.model.ir.ports import Array, Port, spans
+from bittrue.model.ir.rows import as_doubles
 
 _COARSE = 0.01  # of an input's peak
 

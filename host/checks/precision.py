@@ -8,7 +8,7 @@ from bittrue.host.legs.model_legs import outputs_of
 from bittrue.host.results.findings import Binary32
 from bittrue.host.setup.job import Job
 from bittrue.model.ir.floats import BINARY32, BINARY64
-from bittrue.model.ir.ports import decode_rows, encode_rows
+from bittrue.model.ir.rows import decode_rows, encode_rows
 
 
 def unrounded(job: Job) -> Job:

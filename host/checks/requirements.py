@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 from bittrue.host.results.findings import FAILED, NOT_TESTED, PASSED, Requirement, moment
-from bittrue.model.ir.interpreter import Tally
+from bittrue.model.evaluation.interpreter import Tally
 
 
 def names_of(keys: Collection[tuple[tuple[str, ...], str]]) -> list[str]:

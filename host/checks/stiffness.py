@@ -8,9 +8,9 @@ import numpy as np
 
 from bittrue.host.legs.finer_leg import Refinement, finer_graph
 from bittrue.host.setup.job import TracedBlock
+from bittrue.model.evaluation.interpreter import Alarm, Interpreter, Moment
 from bittrue.model.ir.graph import Graph, Integration, operations_run
-from bittrue.model.ir.interpreter import Alarm, Interpreter, Moment
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.passes.snapshot import Snapshot
 from bittrue.model.tracing.linearizing import Linearization
 from bittrue.model.tracing.solvers.methods import METHODS, Modes
 from bittrue.model.tracing.substeps import is_unstable, substeps_for

@@ -8,7 +8,8 @@ import numpy as np
 
 from bittrue.base.spool import Rows, stretches
 from bittrue.host.setup.options import DEFAULT_SHARE, Tolerance
-from bittrue.model.ir.ports import Array, Flags, Port, as_doubles, element_ports, spans
+from bittrue.model.ir.ports import Array, Flags, Port, element_ports, spans
+from bittrue.model.ir.rows import as_doubles
 
 _REACH = 2  # samples on each side that tell an edge from an error
 _STANDS_OUT = 8  # times the error of the samples beside it

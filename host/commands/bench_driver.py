@@ -13,7 +13,7 @@ from bittrue.host.setup.keywords import CompileKeywords, with_options
 from bittrue.host.setup.options import CompileOptions
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.floats import BINARY64
-from bittrue.model.ir.ports import decode_rows, encode_rows, named_values
+from bittrue.model.ir.rows import decode_rows, encode_rows, named_values
 from bittrue.sim.hdl.word_driver import TopPorts, WordDriver
 
 

@@ -30,11 +30,11 @@ from bittrue.host.setup.options import FPGA, RunOptions, Tolerance
 from bittrue.host.stimuli.expectations import Allowed, Expected
 from bittrue.host.stimuli.stimulus import OpenedStimulus, StimulusLike
 from bittrue.model.definition.block import Block, parameter_values
+from bittrue.model.evaluation.named_states import assignment, named_states
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import reachable
-from bittrue.model.ir.named_states import assignment, named_states
-from bittrue.model.ir.ports import named_values
-from bittrue.model.ir.snapshot import Snapshot, reshaped_state
+from bittrue.model.ir.rows import named_values
+from bittrue.model.passes.snapshot import Snapshot, reshaped_state
 
 
 class Connection:

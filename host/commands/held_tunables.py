@@ -10,7 +10,8 @@ from bittrue.host.stimuli.stimulus import check_names, one_sample
 from bittrue.host.stimuli.tuned_values import TunedValues, default_cells
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.graph import Graph
-from bittrue.model.ir.ports import Array, named_values, spans
+from bittrue.model.ir.ports import Array, spans
+from bittrue.model.ir.rows import named_values
 
 
 class HeldTunables:

@@ -11,7 +11,8 @@ from bittrue.host.setup.job import Change, Inputs, TracedBlock
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Number
-from bittrue.model.ir.ports import Array, Encoded, cell_rows, decode_rows, number_rows
+from bittrue.model.ir.ports import Array, Encoded
+from bittrue.model.ir.rows import cell_rows, decode_rows, number_rows
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ import numpy as np
 
 from bittrue.host.legs.base import Leg, LegOutputs
 from bittrue.host.setup.job import Change, Inputs, TracedBlock
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.arithmetic import Meaning
 from bittrue.model.ir.graph import Graph, Integration, Node, reachable
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Number, Op
 from bittrue.model.ir.ports import element_ports
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.passes.snapshot import Snapshot
 from bittrue.model.tracing.sample import Derivative, StateCell, States
 from bittrue.model.tracing.solvers.stepping import integrate, integrate_for_checking
 from bittrue.model.tracing.tracer import trace_with

@@ -10,7 +10,7 @@ from bittrue.boards.catalog import VIRTUAL
 from bittrue.host.legs.base import Leg, LegOutputs
 from bittrue.host.setup.job import Change, Inputs, TracedBlock
 from bittrue.host.setup.options import BoardOptions
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.passes.snapshot import Snapshot
 
 
 class FpgaLeg(Leg):

@@ -9,13 +9,13 @@ from bittrue.base.spool import Rows, stretches
 from bittrue.host.legs.base import Leg, LegOutputs
 from bittrue.host.legs.recording import Recording, record
 from bittrue.host.setup.job import Change, Inputs, Job, TracedBlock
-from bittrue.model.ir.evaluator import Observer
-from bittrue.model.ir.faults import Fault
-from bittrue.model.ir.interpreter import Alarm, Interpreter, Tally
-from bittrue.model.ir.observing import judging
+from bittrue.model.evaluation.evaluator import Observer
+from bittrue.model.evaluation.faults import Fault
+from bittrue.model.evaluation.interpreter import Alarm, Interpreter, Tally
 from bittrue.model.ir.ops import Number
-from bittrue.model.ir.ports import number_rows
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.ir.rows import number_rows
+from bittrue.model.passes.observing import judging
+from bittrue.model.passes.snapshot import Snapshot
 from bittrue.model.tracing.reference import Reference
 
 REFERENCE, MODEL = "reference", "model"

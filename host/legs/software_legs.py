@@ -16,7 +16,7 @@ from bittrue.codegen.targets import MODULES
 from bittrue.host.legs.base import Leg, LegOutputs
 from bittrue.host.setup.job import Change, Inputs, TracedBlock
 from bittrue.model.ir.ops import Number
-from bittrue.model.ir.snapshot import resumed
+from bittrue.model.passes.snapshot import resumed
 from bittrue.sim.software.driven import Driven
 from bittrue.sim.software.matiec import matiec_program
 from bittrue.sim.software.toolchains import TOOLCHAINS, Launch

@@ -18,7 +18,7 @@ from bittrue.host.setup.format_advice import is_auto
 from bittrue.host.setup.keywords import BodeKeywords, with_options
 from bittrue.host.setup.options import DEFAULT_SHARE, FPGA, RunOptions, Tolerance
 from bittrue.model.definition.block import Block
-from bittrue.model.ir.named_states import by_element, by_port
+from bittrue.model.evaluation.named_states import by_element, by_port
 from bittrue.model.ir.ports import Array, Port
 from bittrue.model.linear.dynamics import Dynamics
 from bittrue.model.linear.response import Gains, Matrices, channel, corners, margins, poles_of, response

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bittrue.base.formatting import table
-from bittrue.model.ir.coverage import STATE, TRANSITION, WHERE
+from bittrue.model.evaluation.coverage import STATE, TRANSITION, WHERE
 from bittrue.model.ir.outline import ChartOutline, StateOutline, TransitionOutline
 
 _TITLES = {STATE: "states", TRANSITION: "transitions", WHERE: "sides of where"}

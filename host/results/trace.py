@@ -17,11 +17,11 @@ from bittrue.base.spool import Rows, stretches
 from bittrue.host.results import frames
 from bittrue.host.results.coverage import Coverage
 from bittrue.host.results.findings import Comparison, Requirement, mismatch_lines
+from bittrue.model.evaluation.named_states import named_states
 from bittrue.model.ir.graph import Graph
-from bittrue.model.ir.named_states import named_states
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Array, Port, element_ports, spans
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.passes.snapshot import Snapshot
 
 TRACE_VERSION = 2  # version 1 had no names of modes
 # A spreadsheet takes a cell that starts with one of these for a formula, unless a quote comes first.

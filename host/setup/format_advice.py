@@ -9,21 +9,11 @@ import numpy as np
 from bittrue.base.errors import InputError, unknown
 from bittrue.base.progress import Progress
 from bittrue.base.spool import Rows, stretches
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.graph import Graph
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import (
-    DEFAULT_FORMAT,
-    MAX_WIDTH,
-    Port,
-    QFormat,
-    as_doubles,
-    decode_rows,
-    encode_rows,
-    number_rows,
-    port_format,
-    spans,
-)
+from bittrue.model.ir.ports import DEFAULT_FORMAT, MAX_WIDTH, Port, QFormat, port_format, spans
+from bittrue.model.ir.rows import as_doubles, decode_rows, encode_rows, number_rows
 from bittrue.model.tracing.tracer import EVERY_PORT
 
 AUTO = "auto"

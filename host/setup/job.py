@@ -30,8 +30,9 @@ from bittrue.model.definition.faults import faults_of
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph, reachable
 from bittrue.model.ir.ops import Op, Type
-from bittrue.model.ir.ports import Array, Words, decode_rows, encode_rows, spans
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.ir.ports import Array, Words, spans
+from bittrue.model.ir.rows import decode_rows, encode_rows
+from bittrue.model.passes.snapshot import Snapshot
 from bittrue.model.signals.lookup import IN_REAL_NUMBERS
 from bittrue.model.tracing.forcing import check_spans, injected_into
 from bittrue.model.tracing.parameter_trace import trace_parameters

@@ -20,10 +20,10 @@ from bittrue.host.setup.options import Require, requirements_of
 from bittrue.host.stimuli import units
 from bittrue.model.definition.block import Block, parameter_values
 from bittrue.model.definition.declarations import Input, Output
-from bittrue.model.ir.observing import observed
 from bittrue.model.ir.ops import Type
 from bittrue.model.ir.ports import Port, spans
-from bittrue.model.ir.rewrite import pruned
+from bittrue.model.passes.observing import observed
+from bittrue.model.passes.rewrite import pruned
 from bittrue.model.signals.primitives import where
 from bittrue.model.signals.signal import Signal
 from bittrue.model.signals.user_code import pointing_at_the_user

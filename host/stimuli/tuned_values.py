@@ -10,7 +10,8 @@ from bittrue.base.spool import Rows, stretches
 from bittrue.model.definition.block import Block
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import Array, Port, number_rows, spans
+from bittrue.model.ir.ports import Array, Port, spans
+from bittrue.model.ir.rows import number_rows
 from bittrue.model.signals.user_code import pointing_at_the_user
 from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.tunables import Values

@@ -14,8 +14,8 @@ from bittrue.hw.schedule.scheduler import Schedule
 from bittrue.hw.schedule.stored_tables import with_stored_tables
 from bittrue.hw.words.lowering import in_limbs
 from bittrue.model.ir.graph import Graph, reachable
-from bittrue.model.ir.rewrite import inlined, unrolled
-from bittrue.model.ir.tuning import tunable_arguments
+from bittrue.model.passes.rewrite import inlined, unrolled
+from bittrue.model.passes.tuning import tunable_arguments
 
 _MOST_DIRECT_INPUTS = 4
 _MOST_DIRECT_TUNABLES = 16  # more are better off in the link's RAM

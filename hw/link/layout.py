@@ -8,7 +8,7 @@ from bittrue.hw.link.frames import BOARD_HEADER, CRC_BYTES, HASH_BYTES, MAX_DATA
 from bittrue.model.ir.fingerprint import fingerprint
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ports import Port
-from bittrue.model.ir.rewrite import inlined
+from bittrue.model.passes.rewrite import inlined
 
 
 def flag_bytes(outputs: Sequence[Port]) -> int:

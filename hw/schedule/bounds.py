@@ -7,7 +7,7 @@ from bittrue.hw.schedule.description import Machine
 from bittrue.hw.units.actions import Action, Transfer, Variant
 from bittrue.model.ir.graph import Graph, Loop, Node, bodies, reachable
 from bittrue.model.ir.ops import Op
-from bittrue.model.ir.tuning import derived
+from bittrue.model.passes.tuning import derived
 
 Bodies = Mapping[Loop | None, Sequence[Node]]
 

@@ -22,8 +22,8 @@ from bittrue.model.ir.arithmetic import COMMUTATIVE
 from bittrue.model.ir.graph import Graph, Loop, Memory, Node, Table, Write, bodies, reachable
 from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.ir.ports import element_ports
-from bittrue.model.ir.tuned_tables import is_tuned_table
-from bittrue.model.ir.tuning import tunable_arguments
+from bittrue.model.passes.tuned_tables import is_tuned_table
+from bittrue.model.passes.tuning import tunable_arguments
 
 _FOREVER = sys.maxsize
 _NOT_TASKS = (Op.CONST, Op.STATE, Op.INDEX, Op.CARRY, Op.RESULT)

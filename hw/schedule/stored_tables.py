@@ -5,9 +5,9 @@ import dataclasses
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.graph import Graph, Write, reachable
 from bittrue.model.ir.ops import Op
-from bittrue.model.ir.rewrite import pruned, rebuilt
-from bittrue.model.ir.tuned_tables import tuned_tables
-from bittrue.model.ir.tuning import derived
+from bittrue.model.passes.rewrite import pruned, rebuilt
+from bittrue.model.passes.tuned_tables import tuned_tables
+from bittrue.model.passes.tuning import derived
 
 
 def with_stored_tables(graph: Graph) -> Graph:

@@ -26,7 +26,7 @@ from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Graph
 from bittrue.model.ir.ops import INT_MAX, Op, Type
 from bittrue.model.ir.ports import Port, element_ports, spans
-from bittrue.model.ir.rewrite import inlined
+from bittrue.model.passes.rewrite import inlined
 
 _LIMB_BYTES = INT_BITS // 8
 

@@ -16,7 +16,7 @@ from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.graph import Graph, Loop, Memory, Node, Register, SourceLine, Table, Write, reachable
 from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.ir.ports import Port
-from bittrue.model.ir.rewrite import pruned
+from bittrue.model.passes.rewrite import pruned
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from bittrue.base.errors import BlockError
 from bittrue.base.identifiers import pascal_case
 from bittrue.model.charts.states import Action, ChartState, Region, Transition, check_reachable, target_of
-from bittrue.model.ir.coverage import STATE, TRANSITION
+from bittrue.model.evaluation.coverage import STATE, TRANSITION
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Node, Refusal
 from bittrue.model.ir.ops import INT_MAX, Type

@@ -21,7 +21,7 @@ from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph, Loop, Memory, Node, Refusal, Register, SourceLine, Table, Write
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import Port, QFormat
-from bittrue.model.ir.rewrite import pruned
+from bittrue.model.passes.rewrite import pruned
 
 FLAG = "overflow"
 _FLAG_STATE, _FLAG_TEXT = "#overflow", "a word has saturated since the last reset"

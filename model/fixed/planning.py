@@ -9,6 +9,7 @@ import numpy as np
 
 from bittrue.base.errors import InputError
 from bittrue.base.progress import Progress
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.fixed.applying import digest_of, explained, formats_of, kept_edits, listed
 from bittrue.model.fixed.choice import PORT_WIDTH, range_of
 from bittrue.model.fixed.equations.regrouping import sheet_of
@@ -21,9 +22,9 @@ from bittrue.model.fixed.search.observing import extremes
 from bittrue.model.fixed.search.searching import MOST_TRIALS, Search, Task, Trial
 from bittrue.model.fixed.words import Interval
 from bittrue.model.ir.graph import Graph, Refusal
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import DEFAULT_FORMAT, Array, Port, QFormat, number_rows, spans
+from bittrue.model.ir.ports import DEFAULT_FORMAT, Array, Port, QFormat, spans
+from bittrue.model.ir.rows import number_rows
 
 _WORTH_A_NOTE = 2**6  # times the stimulus's peak, for an input whose range is only its format's
 

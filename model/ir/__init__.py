@@ -1,1 +1,1 @@
-"""The graph: its operations and number formats, the passes over it, and its interpreter."""
+"""The graph: its operations, number formats and ports, and how its nodes are made."""

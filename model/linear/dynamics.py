@@ -8,14 +8,21 @@ from typing import Any, NamedTuple
 from bittrue.base.errors import InputError
 from bittrue.model.definition.block import Block
 from bittrue.model.definition.declarations import Probe
-from bittrue.model.ir.derivatives import Differentiator, Dual, combined, slopes_of, value_of
-from bittrue.model.ir.evaluator import evaluator
+from bittrue.model.evaluation.derivatives import Differentiator, Dual, combined, slopes_of, value_of
+from bittrue.model.evaluation.evaluator import evaluator
+from bittrue.model.evaluation.named_states import (
+    Elements,
+    elements_in,
+    given_elements,
+    is_hidden,
+    snapshot_of,
+    state_ports,
+)
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Integration, Node, operations_run
-from bittrue.model.ir.named_states import Elements, elements_in, given_elements, is_hidden, snapshot_of, state_ports
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import Port
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.passes.snapshot import Snapshot
 from bittrue.model.signals import scalars
 from bittrue.model.signals.signal import Signal
 from bittrue.model.tracing.node_store import leaves, nodes_of

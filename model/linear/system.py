@@ -10,9 +10,9 @@ import numpy as np
 
 from bittrue.base.errors import BittrueWarning, InputError
 from bittrue.model.definition.block import Block
-from bittrue.model.ir.derivatives import slope_matrix, slopes_of
+from bittrue.model.evaluation.derivatives import slope_matrix, slopes_of
+from bittrue.model.evaluation.named_states import given_states, split
 from bittrue.model.ir.graph import reachable
-from bittrue.model.ir.named_states import given_states, split
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import Array
 from bittrue.model.linear.dynamics import INPUT, MOVING, Dynamics, Step, float_names, only_counts, varying

@@ -9,8 +9,15 @@ import numpy as np
 
 from bittrue.base.errors import InputError
 from bittrue.model.definition.block import Block
-from bittrue.model.ir.derivatives import Dual, combined, slope_matrix, slopes_of, value_of
-from bittrue.model.ir.named_states import Elements, by_element, by_port, entry_names, given_elements, given_states
+from bittrue.model.evaluation.derivatives import Dual, combined, slope_matrix, slopes_of, value_of
+from bittrue.model.evaluation.named_states import (
+    Elements,
+    by_element,
+    by_port,
+    entry_names,
+    given_elements,
+    given_states,
+)
 from bittrue.model.ir.ports import Array
 from bittrue.model.linear.dynamics import INPUT, Dynamics, float_names, varying
 

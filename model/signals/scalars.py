@@ -11,13 +11,13 @@ from contextvars import ContextVar
 from typing import Any
 
 from bittrue.base.errors import BlockError
+from bittrue.model.evaluation.parameter_builder import ParameterBuilder
 from bittrue.model.ir import arithmetic, conversions
 from bittrue.model.ir.builder import STALE_SIGNAL, Builder
 from bittrue.model.ir.checks import DOMAIN, SATURATION, WRAP, Check, may_fail
 from bittrue.model.ir.floats import BINARY64, FloatFormat
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import TYPE_OF_NUMBER, Number, Op, Type
-from bittrue.model.ir.parameter_builder import ParameterBuilder
 from bittrue.model.ir.simplify import bounds
 from bittrue.model.signals.dtypes import INT64, Sized, as_number, promoted, spelled_type
 from bittrue.model.signals.limits import MAX_NODES

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from bittrue.base.errors import BlockError
+from bittrue.model.evaluation.named_states import entry_names
 from bittrue.model.ir.graph import Memory
-from bittrue.model.ir.named_states import entry_names
 from bittrue.model.ir.ops import Number
 from bittrue.model.signals import scalars
 from bittrue.model.signals.arrays import from_the_end, in_bounds

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bittrue.model.evaluation.evaluator import evaluator
 from bittrue.model.ir.builder import Builder
-from bittrue.model.ir.evaluator import evaluator
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Integration, Node
 from bittrue.model.ir.ops import Number, Op, Type
 from bittrue.model.ir.ports import Array
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.passes.snapshot import Snapshot
 from bittrue.model.signals import scalars
 from bittrue.model.signals.signal import Signal
 from bittrue.model.tracing.activation import run_sample

@@ -7,8 +7,8 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import NamedTuple
 
+from bittrue.model.evaluation.coverage import WHERE
 from bittrue.model.ir.checks import Check
-from bittrue.model.ir.coverage import WHERE
 from bittrue.model.ir.graph import Node, SourceLine
 from bittrue.model.signals import scalars
 from bittrue.model.signals.primitives import WHERE_OBSERVER, checked

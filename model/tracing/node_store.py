@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from bittrue.model.evaluation.parameter_builder import ParameterBuilder
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.graph import Memory, Node, Register
 from bittrue.model.ir.ops import Number, Op, Type
-from bittrue.model.ir.parameter_builder import ParameterBuilder
 from bittrue.model.ir.ports import element_names
 from bittrue.model.signals import scalars
 from bittrue.model.signals.primitives import where

@@ -6,7 +6,7 @@ from bittrue.model.definition.block import Block
 from bittrue.model.ir.graph import Memory
 from bittrue.model.ir.ops import Number
 from bittrue.model.ir.ports import Port, spans
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.passes.snapshot import Snapshot
 from bittrue.model.signals import scalars
 from bittrue.model.signals.signal import Signal, data_of, elements_of, shaped
 from bittrue.model.signals.user_code import pointing_at_the_user

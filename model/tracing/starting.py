@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bittrue.model.definition.block import Block, marked
-from bittrue.model.ir.named_states import given_states, state_ports
+from bittrue.model.evaluation.named_states import given_states, state_ports
 from bittrue.model.tracing.plan import Plan
 from bittrue.model.tracing.tracer import run_period, trace_plan
 

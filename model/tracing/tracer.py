@@ -18,7 +18,7 @@ from bittrue.model.ir.floats import BINARY64, FloatFormat
 from bittrue.model.ir.graph import Graph, Write, operations_run, reachable
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import Port, port_format, spans
-from bittrue.model.ir.rewrite import pruned, unwatched
+from bittrue.model.passes.rewrite import pruned, unwatched
 from bittrue.model.signals import scalars
 from bittrue.model.signals.limits import MAX_OPERATIONS
 from bittrue.model.signals.signal import type_of_signal

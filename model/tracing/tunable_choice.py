@@ -10,8 +10,8 @@ import numpy as np
 
 from bittrue.base.errors import BlockError, InputError, unknown
 from bittrue.model.definition.block import Block
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.graph import Graph, operations_run
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Type
 from bittrue.model.ir.ports import element_ports
 from bittrue.model.signals.tuned import NotTunable, is_tuned, tunables_in

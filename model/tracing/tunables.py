@@ -9,10 +9,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from bittrue.model.definition.block import Block, parameter_values
+from bittrue.model.evaluation.parameter_builder import ParameterBuilder
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, Number, Type
-from bittrue.model.ir.parameter_builder import ParameterBuilder
 from bittrue.model.ir.ports import Port, spans
 from bittrue.model.signals import scalars
 from bittrue.model.signals.dtypes import word_of

@@ -9,8 +9,8 @@ from bittrue.host.setup.job import prepare
 from bittrue.host.setup.options import RunOptions
 from bittrue.host.stimuli.tuned_values import TunedValues
 from bittrue.model.definition.block import with_parameters
-from bittrue.model.ir.interpreter import Interpreter
-from bittrue.model.ir.ports import number_rows
+from bittrue.model.evaluation.interpreter import Interpreter
+from bittrue.model.ir.rows import number_rows
 from bittrue.model.tracing.reference import Reference
 from bittrue.model.tracing.tracer import trace
 from support.agreement import same_bits

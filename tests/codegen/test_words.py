@@ -11,7 +11,7 @@ from bittrue.codegen.targets import TARGETS as FILES
 from bittrue.host.legs.software_legs import software_leg
 from bittrue.host.setup.job import Inputs
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import number_rows
+from bittrue.model.ir.rows import number_rows
 from support.benches import run_bench
 from support.every_word import word_graph, words_of
 from support.toolchains import STRICT, TARGETS, needs_matiec

@@ -7,8 +7,9 @@ from bittrue.host.legs.model_legs import ModelLeg
 from bittrue.host.legs.registry import open_leg
 from bittrue.host.setup.job import Inputs, prepare
 from bittrue.host.setup.options import RunOptions, Tolerance
-from bittrue.model.ir.ports import element_ports, number_rows
-from bittrue.model.ir.tuning import tunable_arguments
+from bittrue.model.ir.ports import element_ports
+from bittrue.model.ir.rows import number_rows
+from bittrue.model.passes.tuning import tunable_arguments
 from support.program_model import ProgramModel
 
 

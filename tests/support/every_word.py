@@ -10,7 +10,8 @@ from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph, Memory, Register, Table, Write
 from bittrue.model.ir.ops import Op, Type
-from bittrue.model.ir.ports import Port, cell_rows
+from bittrue.model.ir.ports import Port
+from bittrue.model.ir.rows import cell_rows
 
 GEAR = Type.mode("State", [("REVERSE", -1), ("NEUTRAL", 0), ("value", 5), ("OVERFLOW", 6)])
 

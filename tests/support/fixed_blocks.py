@@ -6,12 +6,12 @@ from unittest import mock
 import numpy as np
 
 import bittrue as bt
+from bittrue.model.evaluation.evaluator import evaluator
 from bittrue.model.fixed import lowering
 from bittrue.model.fixed.applying import choice_of
 from bittrue.model.fixed.equations.regrouping import sheet_of
-from bittrue.model.ir.evaluator import evaluator
 from bittrue.model.ir.ops import Op
-from bittrue.model.ir.ports import number_rows
+from bittrue.model.ir.rows import number_rows
 from bittrue.model.tracing.tracer import trace
 
 

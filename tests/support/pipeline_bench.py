@@ -5,10 +5,10 @@ import random
 from amaranth import ClockDomain, Module
 from amaranth.sim import Simulator
 
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph, Memory, Register, Table, Write
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import Port, element_ports
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from bittrue.codegen.printing.naming import Describer
 from bittrue.codegen.printing.passes.copying import Copier
+from bittrue.model.evaluation.evaluator import evaluator
 from bittrue.model.ir.arithmetic import OPERATIONS, to_binary32
-from bittrue.model.ir.evaluator import evaluator
 from bittrue.model.ir.floats import BINARY32, BINARY64
 from bittrue.model.ir.graph import Graph, Node, reachable
 from bittrue.model.ir.ops import Number, Op, Type

@@ -8,7 +8,7 @@ from typing import Any
 
 from bittrue.model.ir.graph import Function, Graph, Loop, Memory, Node, Register, Table, Write, reachable
 from bittrue.model.ir.ops import Number, Op, Type
-from bittrue.model.ir.tuned_tables import Lookup
+from bittrue.model.passes.tuned_tables import Lookup
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -21,7 +21,7 @@ from bittrue.host.setup.job import Job, TracedBlock
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op
 from bittrue.model.ir.ports import Array, Flags, Port, element_ports
-from bittrue.model.ir.snapshot import resumed
+from bittrue.model.passes.snapshot import resumed
 
 MOST_IN_SOFTWARE, MOST_IN_HARDWARE = 3000, 500  # values exposed
 LOOKS_BACK = 2000  # samples; the rerun starts from the model's state, and earlier than that only at sample 0

@@ -8,7 +8,7 @@ from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.graph import Graph, Node, bodies, reachable
 from bittrue.model.ir.ops import TYPE_OF_NUMBER, Op
 from bittrue.model.ir.ports import Port
-from bittrue.model.ir.rewrite import rebuilt
+from bittrue.model.passes.rewrite import rebuilt
 
 
 class TooMany(Exception):

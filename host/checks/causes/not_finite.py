@@ -14,7 +14,7 @@ from bittrue.host.results.findings import Cause
 from bittrue.host.setup.job import Job
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op
-from bittrue.model.ir.ports import number_rows
+from bittrue.model.ir.rows import number_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ from typing import Any
 import bittrue.host
 from bittrue.host.legs.model_legs import MODEL
 from bittrue.host.results.findings import Cause
+from bittrue.model.evaluation.faults import Fault
 from bittrue.model.ir.arithmetic import OPERATIONS
-from bittrue.model.ir.faults import Fault
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op
 

@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from bittrue.host.results.coverage import Coverage
-from bittrue.model.ir.coverage import STATE, TRANSITION
+from bittrue.model.evaluation.coverage import STATE, TRANSITION
 from bittrue.model.ir.outline import ChartOutline
 
 # In pixels. The text is of fixed pitch, so its width is known.

@@ -22,7 +22,8 @@ from bittrue.host.reports.plot_data import PlotData
 from bittrue.host.results.result import Result
 from bittrue.host.setup.options import Tolerance
 from bittrue.model.ir.floats import BINARY64
-from bittrue.model.ir.ports import Array, Flags, Port, as_doubles, spans
+from bittrue.model.ir.ports import Array, Flags, Port, spans
+from bittrue.model.ir.rows import as_doubles
 
 MOST_ELEMENTS = 64  # of one port
 _FEWEST_BUCKETS, _MOST_BUCKETS = 200, 4000

@@ -17,7 +17,7 @@ from bittrue.host.setup.options import Tolerance
 from bittrue.model.ir.graph import Graph, Node, Role
 from bittrue.model.ir.ops import Op
 from bittrue.model.ir.ports import Array, Port
-from bittrue.model.ir.rewrite import pruned
+from bittrue.model.passes.rewrite import pruned
 
 _BUCKETS = 1000
 _MOST = 64  # limits, and elements of a recording

@@ -9,12 +9,12 @@ from bittrue.hw.pipeline.circuit.division import quotient_and_remainder
 from bittrue.hw.pipeline.circuit.nets import Kind, Net, trailing_zeros, width_of
 from bittrue.hw.pipeline.circuit.sums import Arithmetic, Sum, just
 from bittrue.hw.pipeline.fabric import Fabric
-from bittrue.model.ir.delay_lines import as_registers
 from bittrue.model.ir.graph import Graph, Node, operations_run, reachable
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.ir.ports import element_ports
-from bittrue.model.ir.rewrite import inlined, unrolled, unwatched
-from bittrue.model.ir.tuning import derived, tunable_arguments
+from bittrue.model.passes.delay_lines import as_registers
+from bittrue.model.passes.rewrite import inlined, unrolled, unwatched
+from bittrue.model.passes.tuning import derived, tunable_arguments
 
 MOST_OPERATIONS = 30_000  # with every loop written out
 _MOST_RUNS = 8  # of equal bits in a constant that LUTs compare with. Beyond that, a carry chain is faster

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from bittrue.model.fixed.equations.folding import Uses, folded
 from bittrue.model.fixed.equations.sheet import FEEDBACK, Kind, Sheet, Value, exponent_of, signed_digits
-from bittrue.model.ir.delay_lines import as_registers
 from bittrue.model.ir.graph import Graph, Node, reachable
 from bittrue.model.ir.ops import Op
-from bittrue.model.ir.rewrite import unrolled
+from bittrue.model.passes.delay_lines import as_registers
+from bittrue.model.passes.rewrite import unrolled
 
 _PRODUCT = 5  # adders
 _WORK = 40_000  # nodes that it reads in all, over the sheets that it tries

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from bittrue.model.evaluation.evaluator import evaluator
 from bittrue.model.ir.builder import Builder
-from bittrue.model.ir.evaluator import evaluator
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Integration, Node, Refusal, reachable
 from bittrue.model.ir.ops import Op, Type

@@ -15,7 +15,7 @@ from bittrue.host.legs.base import LegOutputs
 from bittrue.host.setup import job
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.floats import BINARY64
-from bittrue.model.ir.rewrite import rebuilt
+from bittrue.model.passes.rewrite import rebuilt
 from bittrue.sim.board.virtual_board import VirtualBoard, virtual_board
 from support.blocks import computing, gateware_of
 

@@ -11,7 +11,7 @@ from bittrue.hw.pipeline import fabric
 from bittrue.hw.pipeline.design import pipeline_of
 from bittrue.hw.pipeline.fabric import ECP5_FABRIC
 from bittrue.model.ir.ops import Op, Type
-from bittrue.model.ir.rewrite import pruned
+from bittrue.model.passes.rewrite import pruned
 from bittrue.model.tracing.tracer import trace
 from support.pipeline_bench import RandomGraph, Sketch, check_engine, sint
 

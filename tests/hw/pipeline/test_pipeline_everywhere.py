@@ -15,8 +15,8 @@ from bittrue.host.setup.options import CompileOptions
 from bittrue.hw.gateware import machine_of
 from bittrue.hw.pipeline.design import pipeline_of
 from bittrue.hw.tops.bus.kinds import BUSES
-from bittrue.model.ir.ports import cell_rows
-from bittrue.model.ir.rewrite import pruned
+from bittrue.model.ir.rows import cell_rows
+from bittrue.model.passes.rewrite import pruned
 from support import hdl_tools as tools
 from support.blocks import ROOT
 from support.pipeline_bench import RandomGraph, any_value, check_engine

@@ -11,10 +11,10 @@ from bittrue.hw.schedule.description import Lane, Machine
 from bittrue.hw.schedule.goals import AREA, BALANCED, GOALS
 from bittrue.hw.schedule.profile import profile_of
 from bittrue.hw.schedule.scheduler import Schedule
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.floats import BINARY32, BINARY64
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.rewrite import inlined
+from bittrue.model.passes.rewrite import inlined
 from bittrue.model.tracing.tracer import trace
 from support.agreement import agreed, outputs, same_bits
 from support.blocks import computing, dense_inertia

@@ -11,8 +11,8 @@ from bittrue.hw.fast.engine import design_of
 from bittrue.hw.schedule.goals import GOALS
 from bittrue.hw.tops.hdl_names import bus_names
 from bittrue.hw.tops.parallel_top import parallel_top
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.floats import BINARY32, BINARY64
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Op
 from bittrue.model.ir.ports import Port
 from bittrue.model.tracing.tracer import trace

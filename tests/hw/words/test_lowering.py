@@ -9,12 +9,12 @@ import pytest
 from bittrue.hw.fast.engine import design_of
 from bittrue.hw.schedule.goals import GOALS
 from bittrue.hw.words.lowering import by_element, in_limbs, limb_values
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.floats import BINARY32, BINARY64
 from bittrue.model.ir.graph import reachable
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Op, Type
-from bittrue.model.ir.rewrite import inlined
+from bittrue.model.passes.rewrite import inlined
 from bittrue.model.tracing.tracer import trace
 from support.blocks import computing
 from support.program_model import ProgramModel

@@ -13,9 +13,10 @@ import bittrue as bt
 from bittrue.host.legs.fpga_leg import FpgaLeg
 from bittrue.host.setup.job import Change, Inputs, TracedBlock
 from bittrue.host.setup.options import BoardOptions, CompileOptions
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.floats import BINARY32, BINARY64
-from bittrue.model.ir.interpreter import Interpreter
-from bittrue.model.ir.ports import QFormat, cell_rows, number_rows
+from bittrue.model.ir.ports import QFormat
+from bittrue.model.ir.rows import cell_rows, number_rows
 from support.word_graphs import random_graph, random_rows
 
 FULL, SLOW = pytest.mark.full, pytest.mark.slow

@@ -13,12 +13,12 @@ import pytest
 import bittrue as bt
 from bittrue.host.setup.job import TracedBlock
 from bittrue.host.setup.options import CompileOptions
+from bittrue.model.evaluation.evaluator import evaluator
 from bittrue.model.fixed.functions import DomainError, approximate, cost, costs, curves, exact_range, meaning, slopes
 from bittrue.model.fixed.functions.costs import Cost, Unbuilt
 from bittrue.model.fixed.functions.estimates import MARGIN
 from bittrue.model.fixed.value import TooWide
 from bittrue.model.ir.builder import Builder
-from bittrue.model.ir.evaluator import evaluator
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import reachable
 from bittrue.model.ir.ops import Op

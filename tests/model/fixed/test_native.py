@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.fixed.search.goal import run_graph, slots_of
 from bittrue.model.fixed.search.native import Native
-from bittrue.model.ir.interpreter import Interpreter
-from bittrue.model.ir.ports import cell_rows, number_rows
+from bittrue.model.ir.rows import cell_rows, number_rows
 from bittrue.model.tracing.tracer import trace
 from support.random_blocks import RandomBlock
 

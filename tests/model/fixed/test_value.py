@@ -7,9 +7,9 @@ from fractions import Fraction
 
 import pytest
 
+from bittrue.model.evaluation.evaluator import evaluator
 from bittrue.model.fixed import value
 from bittrue.model.ir.builder import Builder
-from bittrue.model.ir.evaluator import evaluator
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.ops import Op
 

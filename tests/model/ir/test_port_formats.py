@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import bittrue as bt
 from bittrue.model.ir.floats import BINARY32, BINARY64
 from bittrue.model.ir.ops import Type
-from bittrue.model.ir.ports import Port, QFormat, cell_rows, decode_rows, encode_rows, number_rows, port_format
+from bittrue.model.ir.ports import Port, QFormat, port_format
+from bittrue.model.ir.rows import cell_rows, decode_rows, encode_rows, number_rows
 
 FORMATS = st.integers(2, 64).flatmap(
     lambda width: st.builds(lambda m, signed: QFormat(m, width - m, signed), st.integers(1, width), st.booleans())

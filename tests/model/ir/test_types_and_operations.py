@@ -8,9 +8,9 @@ import sys
 import numpy as np
 import pytest
 
+from bittrue.model.evaluation.evaluator import evaluator
 from bittrue.model.ir.arithmetic import COMMUTATIVE, OPERATIONS, operations
 from bittrue.model.ir.builder import Builder
-from bittrue.model.ir.evaluator import evaluator
 from bittrue.model.ir.floats import BINARY32, BINARY64
 from bittrue.model.ir.ops import INT_MAX, INT_MIN, TYPE_OF_NUMBER, Op, Type
 from bittrue.model.ir.simplify import bounds

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import bittrue as bt
+from bittrue.model.evaluation.evaluator import evaluator
+from bittrue.model.evaluation.faults import Tainted, tainting, untainted
 from bittrue.model.ir.builder import Builder
-from bittrue.model.ir.evaluator import evaluator
-from bittrue.model.ir.faults import Tainted, tainting, untainted
 from bittrue.model.ir.floats import BINARY32, BINARY64
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.signals import scalars

@@ -6,8 +6,8 @@ from loops import Fir
 from pi import Pi
 
 import bittrue as bt
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.floats import BINARY32
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.tracing.tracer import feedthrough, trace
 from support.agreement import outputs
 

@@ -8,11 +8,11 @@ import pytest
 
 import bittrue as bt
 from bittrue.host.setup.block_loading import with_changes
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.floats import BINARY32, BINARY64
 from bittrue.model.ir.graph import reachable
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Op
-from bittrue.model.ir.tuning import derived
+from bittrue.model.passes.tuning import derived
 from bittrue.model.tracing.reference import Reference
 from bittrue.model.tracing.tracer import trace
 from support.agreement import same_bits

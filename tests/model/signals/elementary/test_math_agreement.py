@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bittrue.model.ir.evaluator import evaluator_of
+from bittrue.model.evaluation.evaluator import evaluator_of
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.ops import Op, Type
 from bittrue.model.signals import elementary

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bittrue.model.evaluation.evaluator import evaluator
 from bittrue.model.ir.arithmetic import Meaning, divide, square_root
-from bittrue.model.ir.evaluator import evaluator
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Node
 from bittrue.model.ir.ops import Op, Type

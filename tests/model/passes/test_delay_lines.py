@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import bittrue as bt
-from bittrue.model.ir.delay_lines import as_registers
-from bittrue.model.ir.interpreter import Interpreter
-from bittrue.model.ir.rewrite import unrolled
+from bittrue.model.evaluation.interpreter import Interpreter
+from bittrue.model.passes.delay_lines import as_registers
+from bittrue.model.passes.rewrite import unrolled
 from bittrue.model.tracing.tracer import trace
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.graph import Graph, Node, Register, Write, reachable
 from bittrue.model.ir.ops import Op
-from bittrue.model.ir.rewrite import copy_nodes, live_nodes, pruned, rebuilt
+from bittrue.model.passes.rewrite import copy_nodes, live_nodes, pruned, rebuilt
 
 
 def observed(graph: Graph, observer: Graph, signals: Sequence[Node]) -> Graph:

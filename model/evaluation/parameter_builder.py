@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from bittrue.model.evaluation.evaluator import evaluator
 from bittrue.model.ir.builder import Builder
-from bittrue.model.ir.evaluator import evaluator
 from bittrue.model.ir.floats import FloatFormat
 from bittrue.model.ir.graph import Loop, Node, SourceLine, reachable
 from bittrue.model.ir.ops import Number, Op
 from bittrue.model.ir.ports import Port
-from bittrue.model.ir.rewrite import copy_nodes
+from bittrue.model.passes.rewrite import copy_nodes
 
 
 class ParameterBuilder(Builder):

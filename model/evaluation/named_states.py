@@ -15,8 +15,9 @@ from bittrue.model.ir.arithmetic import to_binary32
 from bittrue.model.ir.floats import BINARY64
 from bittrue.model.ir.graph import Graph, Memory, Register, Write
 from bittrue.model.ir.ops import Number, Type
-from bittrue.model.ir.ports import Port, cell_rows, named_values
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.ir.ports import Port
+from bittrue.model.ir.rows import cell_rows, named_values
+from bittrue.model.passes.snapshot import Snapshot
 
 Elements = dict[str, Any]  # a number for each element's name
 

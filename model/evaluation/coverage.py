@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from bittrue.model.evaluation.evaluator import Evaluator, Observer
+from bittrue.model.evaluation.interpreter import Interpreter
 from bittrue.model.ir.arithmetic import Meaning
 from bittrue.model.ir.checks import Check
-from bittrue.model.ir.evaluator import Evaluator, Observer
 from bittrue.model.ir.graph import Graph, Node, Role
-from bittrue.model.ir.interpreter import Interpreter
 from bittrue.model.ir.ops import Op
 
 MARKS = STATE, TRANSITION, WHERE = "state", "transition", "where"  # the kinds of their checks

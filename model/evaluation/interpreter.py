@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from bittrue.model.ir.evaluator import Evaluator, Observer, evaluator
-from bittrue.model.ir.faults import CheckFailed, Fault, Tainted, stopping, tainting, untainted
+from bittrue.model.evaluation.evaluator import Evaluator, Observer, evaluator
+from bittrue.model.evaluation.faults import CheckFailed, Fault, Tainted, stopping, tainting, untainted
 from bittrue.model.ir.graph import FAILED, Graph, Monitor, Role
 from bittrue.model.ir.ops import Number, Op
-from bittrue.model.ir.rewrite import live_nodes
-from bittrue.model.ir.snapshot import Snapshot
+from bittrue.model.passes.rewrite import live_nodes
+from bittrue.model.passes.snapshot import Snapshot
 
 
 class Moment(NamedTuple):

@@ -9,7 +9,7 @@ from bittrue.model.ir.arithmetic import OPERATIONS, meaning_of
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.graph import Graph, Memory, Node, Register, reachable
 from bittrue.model.ir.ops import Number, Op
-from bittrue.model.ir.rewrite import pruned, rebuilt
+from bittrue.model.passes.rewrite import pruned, rebuilt
 
 _SHORT = 32  # entries that take registers however few are read
 _ENTRIES_PER_READ = 8  # in a longer line. One that is read more sparsely is cheaper in memory

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from bittrue.model.ir.builder import Builder
 from bittrue.model.ir.graph import Graph, Node, Register, Table, Write
 from bittrue.model.ir.ops import Number, Op, Type
-from bittrue.model.ir.rewrite import pruned, rebuilt
+from bittrue.model.passes.rewrite import pruned, rebuilt
 
 
 @dataclass(frozen=True)
