@@ -22,6 +22,7 @@ def y(block, u=U, **options):
     return bt.run(block, u if isinstance(u, dict) else {"u": u}, **options)["y"]
 
 
+@pytest.mark.full
 def test_every_block_and_mode_agrees_in_the_reference_python_c_and_st():
     whole, stimulus = side_by_side([*DEFAULTS.values(), *MODES])
     report = bt.verify(whole, {name: samples[:25] for name, samples in stimulus.items()}, on="python,c,st")

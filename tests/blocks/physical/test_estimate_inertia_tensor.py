@@ -27,6 +27,7 @@ def test_the_range_under_each_other_stimulus(kind, highest):
     assert (first.min(), first.max()) == (0.5, highest)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("dtype", "format"),
     [

@@ -42,6 +42,7 @@ def test_the_bench_passes(tmp_path, language, block, options):
     assert verdict(tmp_path, hdl_tools.export(tmp_path, block, language, steps=6, **options)) == "PASSED: 6 samples"
 
 
+@pytest.mark.full
 @in_each_language
 @pytest.mark.parametrize("fault", ["value", "flag", "latency", "silence", "unknown bit"])
 def test_the_bench_fails_a_wrong_design(tmp_path, language, fault):
@@ -187,6 +188,7 @@ def test_exports_are_the_same_in_every_byte(tmp_path):
     assert len(first) == 11  # with the folder's record
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("name", ["pi.vhd", "pi_example.vhd", "pi_tb.vhd", "pi_ports.md"])
 def test_a_users_own_file_is_never_replaced(tmp_path, name):
     bt.export(Pi(), "vhdl", tmp_path)

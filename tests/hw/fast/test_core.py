@@ -45,6 +45,7 @@ class Chain(bt.Block):
         return scaled + np.roll(scaled, 1) - np.roll(x, -1) * u
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("optimize", GOALS)
 def test_banks_in_block_ram_and_more_units_give_the_same_bits(optimize):
     inputs, x = generator.normal(size=3), np.arange(40.0)

@@ -126,6 +126,7 @@ def test_random_blocks_agree_on_the_board(seed):
     assert bt.hil(block, float=float_name, optimize=GOALS[seed // 6 % 3]).exact
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("seed", [2, 7, 14, *(pytest.param(s, marks=pytest.mark.slow) for s in range(20, 110))])
 def test_random_blocks_agree_in_verilog(seed):
     block, float_name = random_block(seed)

@@ -53,6 +53,7 @@ def with_raw_ports(graph):
     return dataclasses.replace(graph, inputs=(*map(raw, graph.inputs),), outputs=(*map(raw, graph.outputs),))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("seed", [*range(4), *(pytest.param(seed, marks=SLOW) for seed in range(4, 200))])
 def test_the_loadable_core(seed):
     graph = random_graph(seed, [BINARY32, BINARY64][seed % 2], size=10, tunables=seed % 3)

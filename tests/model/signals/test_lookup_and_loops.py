@@ -43,6 +43,7 @@ def test_interp_equals_numpy(kind, count):
     assert same_bits(outputs(block, {"a": x})["y"], np.interp(x, points, values))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("kind", ["even", "uneven"])
 def test_interp_hits_its_breakpoints_in_binary32(kind):
     points, values = grid(kind, 10_000), np.random.default_rng(1).normal(size=10_000).astype(np.float32)
@@ -60,6 +61,7 @@ def test_interp_extrapolates_and_takes_signals_as_values():
     assert outputs(block, {"a": [-2, 0.5, 3, 5], "b": [1, 2, 0]})["y"].T.tolist() == [[-1, 1.5, 0, -2]] * 2
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("extrapolate", [False, True])
 @pytest.mark.parametrize("shape", [(2, 11), (100, 100)])
 def test_interp2_matches_scipy(shape, extrapolate):

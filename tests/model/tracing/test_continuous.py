@@ -113,6 +113,7 @@ def test_a_step_that_is_too_long_gets_advice_that_works(make, dt, float_name):
     )
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("float_name", ["binary32", "binary64"])
 @pytest.mark.parametrize("block", [Lag(tau=4e-5), Spring(), Spring(damping=0), Spring(damping=1), Spring(omega=1e-3)])
 @pytest.mark.parametrize("stimulus", ["random", "impulse", "table"])

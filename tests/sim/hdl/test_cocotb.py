@@ -40,6 +40,7 @@ def test_every_unit_is_exact_in_binary32(hdl):
     assert bt.simulate(EveryUnit(), hdl=hdl, float="binary32", format={"x": "Q3.5"}, steps=10).exact
 
 
+@pytest.mark.full
 @in_each_language
 def test_loops_and_tables(hdl):
     assert bt.simulate(bt.Turbofan(substeps=2), hdl=hdl, steps=3).ok
@@ -108,6 +109,7 @@ def changes_of(path, name):
     return [int(bits, 2) for bits in re.findall(rf"^b([01]+) {re.escape(code)}$", text, re.MULTILINE)]
 
 
+@pytest.mark.full
 @in_each_language
 def test_waves_show_the_ports_and_the_inside(cli, tmp_path, hdl):
     stimulus = "--stimulus", "setpoint=5", "--stimulus", "measured=0"
@@ -189,6 +191,7 @@ def test_the_uart_top_under_an_independent_uart(tmp_path):
     assert get_results(runner.test("support.uart_bench", "top", build_dir=tmp_path)) == (1, 0)
 
 
+@pytest.mark.full
 def test_hundreds_of_ports_and_one_named_like_the_block():
     def step(self):
         for k in range(400):

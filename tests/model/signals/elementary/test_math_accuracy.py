@@ -10,6 +10,7 @@ from support.math_errors import ULP_LIMITS, estimated_errors, from_numpy, same_b
 from support.math_graphs import call, each_format, float_type
 
 
+@pytest.mark.full
 @each_format
 @pytest.mark.parametrize("name", ULP_LIMITS)
 def test_error_is_within_the_limit(name, fmt):

@@ -44,6 +44,7 @@ def test_a_constant_divisor_matches_numpy_and_causes_no_fault(divisor, fmt):
     check_constant(divisor, fmt, 4000)
 
 
+@pytest.mark.full
 @each_format
 def test_constant_divisors_from_the_whole_range(fmt):
     for divisor in np.random.default_rng(0).choice(cases("mod", fmt, 100)[1], 200):
