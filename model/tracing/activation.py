@@ -184,9 +184,15 @@ class Activation:
             self._check_writable(name, by_action=True)
         ports = self._ports if self._between is None else self._between
         if value is not ports.get(name) or not as_signal(value).shape:
-            declared = self.plan.type(self.plan.outputs[name]) if are_literals(value) else None
-            ports[name] = starting_value(value, declared if declared and declared.integer else None)
+            ports[name] = starting_value(value, self._integer_type(name, value))
             self._note_copy(name, value, ports[name])
+
+    def _integer_type(self, output: str, value: SignalLike) -> Type | None:
+        """Plain integers make a float output, unless it is declared otherwise."""
+        declared = self.plan.type(self.plan.outputs[output]) if integers.are_plain_integers(value) else None
+        if not (declared and declared.integer):
+            return None
+        return declared if are_literals(value) else type_of_signal(as_signal(value))
 
     def assign(self, values: Mapping[str, SignalLike]) -> None:
         for name, value in values.items():

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import bittrue as bt
+from bittrue.model.tracing.tracer import feedthrough, trace
 from support.plain_numpy import PLAIN, block_of
 
 STEPS = 6
@@ -108,8 +109,23 @@ def test_random_blocks_on_words_give_numpys_result_or_are_not_ok(seeds):
         for j, expected in enumerate(by_numpy(source, inputs)):
             got = report.traces["python"][f"y{j}"]
             assert got.tolist() == expected.tolist(), f"y{j} of\n{source}"
-            assert got.dtype == expected.dtype or (got.dtype, expected.dtype) == (np.int32, np.int64), source
+            if got.dtype.kind == "f":  # of parameters alone: plain integers make a float output, tunable or not
+                reads = feedthrough(trace(block_of(source, bt), tunable="gain,taps").graph)[f"y{j}"]
+                assert expected.dtype == np.int64 and reads and {*reads} <= {"gain", "taps"}, source
+            else:
+                assert got.dtype == expected.dtype or (got.dtype, expected.dtype) == (np.int32, np.int64), source
     assert not_ok <= len(seeds) / 4
+
+
+def test_numpys_integers_reach_an_integer_output_whole():
+    class Constants(bt.Block):
+        wide, narrow = bt.Output(dtype=np.int64), bt.Output(dtype=int)
+
+        def step(self):
+            self.wide, self.narrow = np.array([2**62 + 1, 3]), np.array([2**24 + 1])
+
+    got = bt.run(Constants(), steps=1, float="binary32")
+    assert (got["wide"].tolist(), got["narrow"].tolist()) == ([[2**62 + 1, 3]], [[2**24 + 1]])
 
 
 ON_PARAMETERS = [

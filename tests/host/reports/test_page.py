@@ -96,12 +96,12 @@ def test_a_failing_run_leads_to_its_first_mismatch(show, monkeypatch):
 
 def spike_is_shown(page):
     assert extent(page, "y")[1] == 5
-    canvas = page.locator("canvas").first
+    canvas = page.locator("figure[data-port=y] canvas").first
     pixels = np.asarray(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB")).astype(int)
     drawn = np.flatnonzero((np.ptp(pixels[40:80], axis=2) > 40).all(axis=0))
     assert drawn.mean() == pytest.approx(62 + SPIKE / 1e6 * (pixels.shape[1] - 72), abs=2)
     canvas.hover(position={"x": drawn.mean(), "y": 25})
-    assert page.locator(".readout").first.inner_text().startswith(f"y at sample {SPIKE:,}")
+    assert page.inner_text("figure[data-port=y] .readout").startswith(f"y at sample {SPIKE:,}")
 
 
 def with_a_spike():

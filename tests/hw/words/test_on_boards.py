@@ -22,8 +22,8 @@ from support.word_graphs import random_graph, random_rows
 FULL, SLOW = pytest.mark.full, pytest.mark.slow
 
 
-def traced_as(graph):
-    return TracedBlock(Pi(), CompileOptions(float=graph.fmt.name)).with_graph(graph)
+def traced_as(graph, machine=None):
+    return TracedBlock(Pi(), CompileOptions(float=graph.fmt.name, machine=machine)).with_graph(graph)
 
 
 def answers(leg, graph, rows):
@@ -32,9 +32,9 @@ def answers(leg, graph, rows):
     return list(number_rows(graph.outputs, outputs.values))
 
 
-def check(graph, options, seed):
+def check(graph, options, seed, machine=None):
     rows = random_rows(graph, 12, seed)
-    with contextlib.closing(FpgaLeg(traced_as(graph), options)) as leg:
+    with contextlib.closing(FpgaLeg(traced_as(graph, machine), options)) as leg:
         for some in (rows[:6], rows[5:]):  # the tunables are not sent again after the reset
             model = Interpreter(graph)
             assert answers(leg, graph, some) == [list(model.step(row)) for row in some]
@@ -64,7 +64,7 @@ def test_the_loadable_core(seed):
 @pytest.mark.parametrize("seed", [pytest.param(seed, marks=SLOW if seed > 2 else FULL) for seed in range(2, 14)])
 def test_a_core_of_their_own(seed, machine):
     graph = random_graph(seed, [BINARY32, BINARY64][seed % 2], size=8, tunables=seed % 3)
-    check(with_raw_ports(graph) if seed // 2 % 2 else graph, BoardOptions(machine=machine), seed)
+    check(with_raw_ports(graph) if seed // 2 % 2 else graph, BoardOptions(), seed, machine)
 
 
 @pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=SLOW) for seed in range(2, 30))])
