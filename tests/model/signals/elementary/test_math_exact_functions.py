@@ -30,13 +30,13 @@ def test_integers_stay_integers_and_match_numpy(name, fmt):
 @pytest.mark.parametrize(
     ("name", "arguments", "expected"),
     [
-        ("mod", (-7, 3), 2),
+        ("mod", (-7, 3), np.int64(2)),
         ("mod", (-7, 3.0), 2.0),
         ("mod", (7.5, -2), -0.5),
-        ("floor_divide", (-7, 2), -4),
+        ("floor_divide", (-7, 2), np.int64(-4)),
         ("floor_divide", (-7.0, 2), -4.0),
-        ("floor_divide", (1, 0), 0),
-        ("sign", (-3,), -1),
+        ("floor_divide", (1, 0), np.int64(0)),
+        ("sign", (-3,), np.int64(-1)),
         ("sign", (-3.0,), -1.0),
         ("round", (2.5,), 2.0),
         ("exp", (0,), 1.0),
