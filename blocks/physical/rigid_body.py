@@ -44,6 +44,7 @@ class RigidBody(Rotating):
     it burns in a second, and leaves out the weight. `estimate_inertia_tensor` gives `inertia` and `inertia_dot`.
 
     Its states are `omega`, `xyz` (the position), `uvw` (the velocity in body axes), and `quaternion` or `euler`.
+    A mass that is not above 0, or an Euler pitch of a right angle, makes them NaN.
 
     Args:
         initial_rates: The three body rates at the start, in radians a second.
@@ -93,12 +94,14 @@ class RigidBody(Rotating):
         self.angles = self.euler if self.by_angles else _angles(turn)
 
     def derivative(self) -> bt.Rates:
-        bt.warn_if(self.mass <= 0, "the mass of a rigid body is not above 0")
+        massless = self.mass <= 0
+        bt.warn_if(massless, "the mass of a rigid body is not above 0")
+        mass = bt.where(massless, np.nan, self.mass)
         turn = _rotation(self.turned())
         return {
             "omega": self.angular_acceleration(),
             "xyz": turn @ self.uvw,
-            "uvw": self.force / self.mass + self.gravity * turn[2] - np.cross(self.omega, self.uvw),
+            "uvw": self.force / mass + self.gravity * turn[2] - np.cross(self.omega, self.uvw),
             **(
                 {"euler": self.euler_rate()}
                 if self.by_angles
@@ -108,10 +111,9 @@ class RigidBody(Rotating):
 
     def euler_rate(self) -> bt.Signal:
         (p, q, r), cos, sin = self.omega, bt.cos(self.euler[:2]), bt.sin(self.euler[:2])
-        bt.warn_if(
-            cos[1] < 0.01, 'the pitch has reached a right angle, where Euler angles fail; use attitude_as="quaternion"'
-        )
-        yaw = (q * sin[0] + r * cos[0]) / cos[1]
+        locked = cos[1] < 0.01
+        bt.warn_if(locked, 'the pitch has reached a right angle, where Euler angles fail; use attitude_as="quaternion"')
+        yaw = (q * sin[0] + r * cos[0]) / bt.where(locked, np.nan, cos[1])
         return bt.array([p + yaw * sin[1], q * cos[0] - r * sin[0], yaw])
 
     def stimulus(self) -> bt.Stimulus:

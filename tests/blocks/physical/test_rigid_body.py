@@ -87,8 +87,8 @@ def test_the_angles_of_a_body_that_points_straight_up_still_give_its_attitude():
 
 
 @pytest.mark.full
-def test_a_loop_in_euler_angles_and_a_body_with_no_mass_are_reported():
+def test_a_loop_in_euler_angles_and_a_body_with_no_mass_are_not_ok():
     with pytest.warns(bt.BittrueWarning, match="Euler angles fail"):
-        bt.run(bt.RigidBody(attitude_as="euler", initial_rates=[0, 1, 0]), FREE, steps=20)
+        assert not bt.run(bt.RigidBody(attitude_as="euler", initial_rates=[0, 1, 0]), FREE, steps=20).ok
     with pytest.warns(bt.BittrueWarning, match="mass of a rigid body is not above 0"):
-        bt.run(bt.RigidBody(), FREE | {"mass": -1.0}, steps=2)
+        assert not bt.run(bt.RigidBody(), FREE | {"mass": -1.0}, steps=2).ok
