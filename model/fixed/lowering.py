@@ -77,6 +77,7 @@ class _Lowering:
         self._made: dict[Value, Fixed] = {}  # a Boolean is its node, from 0 to 1
         self._leaves: dict[Value, Node] = {}
         self._loops: dict[Loop, Loop] = {}
+        self._initials: dict[Loop, dict[Value, Node]] = {}  # of each loop, by carry
         self._results: dict[Value, Node] = {}  # by carry
         self._memories: dict[Value, Memory] = {}
         self._alarms: list[tuple[Node, Value | None, Check | None]] = []
@@ -217,14 +218,16 @@ class _Lowering:
             self._leaves[value] = builder.leaf(Op.STATE, self._holder(value), value.detail)
             return self._leaves[value]
         if value.detail not in self._loops:
+            carries = (one for one in self._sheet.values if one.kind is Kind.CARRY and one.detail is value.detail)
+            self._initials[value.detail] = {carry: self._stored(carry, carry.args[0]) for carry in carries}
             self._loops[value.detail] = builder.open_loop(value.detail.trips)
         loop = self._loops[value.detail]
         return loop.index if value.kind is Kind.INDEX else builder.carry(loop, self._holder(value))
 
     def _close(self, old: Loop) -> None:
         builder, loop = self._builder, self._loops[old]
-        carries = [value for value in self._sheet.values if value.kind is Kind.CARRY and value.detail is old]
-        initials, updates = ([self._stored(carry, carry.args[k]) for carry in carries] for k in (0, 1))
+        carries, initials = self._initials[old].keys(), self._initials[old].values()
+        updates = [self._stored(carry, carry.args[1]) for carry in carries]
         raised = self._raised(loop)
         updates.append(builder.apply(Op.OR, builder.carry(loop, Type.BOOL), raised))
         *results, flag = builder.close_loop(loop, [*initials, builder.constant(False)], updates)

@@ -6,13 +6,14 @@ from unittest import mock
 import numpy as np
 
 import bittrue as bt
+from bittrue.host.setup.job import TracedBlock
+from bittrue.host.setup.options import CompileOptions
 from bittrue.model.evaluation.evaluator import evaluator
 from bittrue.model.fixed import lowering
 from bittrue.model.fixed.applying import choice_of
 from bittrue.model.fixed.equations.regrouping import sheet_of
 from bittrue.model.ir.ops import Op
 from bittrue.model.ir.rows import number_rows
-from bittrue.model.tracing.tracer import trace
 
 
 class Resonator(bt.Block):
@@ -105,7 +106,8 @@ def stimulus_of(seed, count):
 
 def reached(block, plan, cells):
     """Runs the lowered block, and gives the extremes of each value before it is narrowed to its range, by name."""
-    choice, before, guarded = choice_of(plan, sheet_of(trace(block, plan.dt).graph)), {}, lowering._Lowering._guarded
+    sheet = sheet_of(TracedBlock(block, CompileOptions(dt=plan.dt)).equations)
+    choice, before, guarded = choice_of(plan, sheet), {}, lowering._Lowering._guarded
 
     def noting(self, value, x):
         before[value] = guarded(self, value, x)

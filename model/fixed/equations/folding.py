@@ -95,6 +95,8 @@ class _Folder:
         self._values: dict[Node, Value] = {}  # of leaves, integers and Booleans
         self._shortened: dict[Value, Value] = {}  # copies of states
         self._lines: dict[Node, SourceLine | None] = {}
+        self._unopened = {node.detail: node for node in uses.nodes if node.op is Op.LOOP}
+        self._initials: dict[Node, Value] = {}  # by carry
         self._ports = dict(zip(self._graph.arguments, element_ports(self._graph.inputs), strict=True))
         self._memories = {
             memory: self._maker.new(Kind.MEMORY, memory.type, detail=memory, name=memory.name)
@@ -142,12 +144,15 @@ class _Folder:
         return self._maker.held(self._forms[node].times(scale)) if node.type is Type.FLOAT else self._values[node]
 
     def _read(self, node: Node) -> None:
+        if node.op in (Op.INDEX, Op.CARRY, Op.LOOP) and (whole := self._unopened.pop(node.detail, None)):
+            # Passes count on a loop's initial values being older than the loop.
+            self._initials |= zip(node.detail.carries, map(self._held, node.detail.initials(whole)), strict=True)
         if node.op is Op.LOOP:
             loop = node.detail
-            for carry, initial, update in zip(loop.carries, loop.initials(node), loop.updates(node), strict=True):
+            for carry, update in zip(loop.carries, loop.updates(node), strict=True):
                 if carry not in self._values:  # no trip reads it
                     self._read(carry)
-                self._values[carry].args = self._held(initial), self._held(update)
+                self._values[carry].args = self._initials[carry], self._held(update)
                 self._values[carry].source = self._lines[update]
         elif node.op in (Op.INPUT, Op.STATE, Op.CARRY, Op.INDEX):
             scale, detail = self._scales[node] if node.op is Op.STATE else 1.0, self._ports.get(node, node.detail)

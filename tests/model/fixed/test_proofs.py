@@ -119,8 +119,8 @@ def test_a_part_that_is_held_and_reset_keeps_its_peak_gain():
 @pytest.mark.parametrize(
     "seed",
     [
-        *(pytest.param(k, marks=pytest.mark.full) for k in (1, 4)),
-        *(pytest.param(k, marks=pytest.mark.slow) for k in range(5, 60)),
+        *(pytest.param(k, marks=pytest.mark.full) for k in (1, 4, 14)),
+        *(pytest.param(k, marks=pytest.mark.slow) for k in range(5, 60) if k != 14),
     ],
 )
 def test_a_random_block_keeps_its_promises_on_an_unseen_stimulus_on_every_kind_of_leg(seed):
