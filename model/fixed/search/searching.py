@@ -24,13 +24,14 @@ from bittrue.model.fixed.words import Interval, Word, has_own_precision
 from bittrue.model.ir.graph import Refusal, operations_run
 from bittrue.model.ir.ports import Array, QFormat
 
-_OBSERVED_SHARE = 0.9  # of the tolerance, on the samples that it sees
+# Of the tolerance, on the samples that it sees. The worst of a short stimulus says less of the errors to come.
+_OBSERVED_SHARE, _SHARE_IF_SHORT = 0.9, 0.75
 _PROOF_SHARE = 1 - 2.0**-16  # the rest is for the reference's own rounding
 _FINEST = 2.0**14  # times the usual worth of an error
 _STEERING, _MOST_POLISHING, _CHECKS = 10, 120, 6  # trials; rounds of unseen samples
 _SECONDS, _SECONDS_A_VALUE = 3.0, 0.06  # about, for polishing. They set a count, so that a plan is the same anywhere
 _EXPLAINED = 3  # times the error that the model expects
-_ENOUGH_SAMPLES = 30_000
+_ENOUGH_SAMPLES, _MOST_VARIANTS = 30_000, 24
 _KINDS = ("stretched", "steps", "noise")
 
 
@@ -67,6 +68,8 @@ class Search:
         sheet, real = task.sheet, task.guards.ranges
         self.task, self._progress, self._done = task, progress, 0
         self._cases = [task.cases.given]
+        is_short = len(task.cases.given.cells) * _MOST_VARIANTS < _ENOUGH_SAMPLES
+        self._share = _SHARE_IF_SHORT if is_short else _OBSERVED_SHARE
         self._exact = {value for port, values in sheet.inputs() if port.name in task.exact for value in values}
         self._allowed = least_allowed(sheet, real, task.cases.allowances)
         self._pricing = Pricing(real, sheet.values, task.dsp_width)
@@ -134,7 +137,7 @@ class Search:
                 errors, ratios = np.maximum(errors, outcome.errors), np.maximum(ratios, outcome.ratios)
                 if case is task.cases.given and outcome.flagged is not None:
                     flagged, ratios = outcome.flagged, np.maximum(ratios, 2.0)
-            ratios = ratios / _OBSERVED_SHARE if cases is None else ratios
+            ratios = ratios / self._share if cases is None else ratios
         if self.proved.any() and cases is None:
             bounds = by_port(
                 task.sheet, Errors(task.sheet, task.guards.ranges, choice.precision, self._exact).of_outputs()
@@ -171,14 +174,15 @@ class Search:
         """Of the variants in one check."""
         given = self.task.cases.given.cells
         steps = operations_run(self.task.sheet.graph.roots) * len(given)
-        return max(min(_ENOUGH_SAMPLES // len(given), int(3e7 / steps), 24), 1 if steps > 1e7 else len(_KINDS))
+        affordable = min(_ENOUGH_SAMPLES // len(given), int(3e7 / steps), _MOST_VARIANTS)
+        return max(affordable, 1 if steps > 1e7 else len(_KINDS))
 
     def _variants(self, count: int) -> list[Case]:
         """Those that the finest words cannot follow are left out: the block is chaotic there, or on an edge."""
         task, graph = self.task, self.finest.choice.graph()
         native, kinds = Native(graph), itertools.islice(itertools.cycle(_KINDS), count)
         made = [task.cases.variant(task.declared, task.exact, kind) for kind in kinds]
-        return [case for case in made if (case.tried(native, graph).ratios <= _OBSERVED_SHARE).all()]
+        return [case for case in made if (case.tried(native, graph).ratios <= self._share).all()]
 
     def _steer(self, worth: Array, count: int) -> tuple[Trial, Array]:
         """Raises the worth of each port's error while the port fails, and lowers it while it passes."""
@@ -255,7 +259,7 @@ class Search:
 
     def worst(self, trial: Trial) -> float:
         """Its greatest error, as a share of the tolerance."""
-        return float((trial.ratios * np.where(self.proved, _PROOF_SHARE, _OBSERVED_SHARE)).max())
+        return float((trial.ratios * np.where(self.proved, _PROOF_SHARE, self._share)).max())
 
     def trade(self, best: Trial) -> list[Trial]:
         """Words for looser and tighter tolerances, of which none is both dearer and worse than another."""
