@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 
 def on_files(files, config):
     """Adds what the manual links to outside docs/."""
-    for path in (ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *ROOT.glob("examples/*.py")):
+    for path in (ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *ROOT.glob("examples/**/*.py")):
         files.append(File.generated(config, path.relative_to(ROOT).as_posix(), abs_src_path=str(path)))
     return files
 
